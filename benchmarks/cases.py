@@ -1,0 +1,71 @@
+"""Running a case, in the format of the conformance file, through us or through SillyTavern."""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from wi_core import Engine, Lorebook, Message, ScanResult, Scene, Settings
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+PEER = SHARED / "peer" / "sillytavern"
+SLOTS = ("before", "after", "an_top", "an_bottom", "em_top", "em_bottom")
+Case = dict[str, Any]
+
+
+class FixedRoll:
+    def __init__(self, roll: float) -> None:
+        self._roll = roll
+
+    def random(self) -> float:
+        return self._roll
+
+
+def engine_for(case: Case, dialect: str, count_tokens: Any = len) -> Engine:
+    books = [Lorebook.from_dict(b["file"], name=b["name"], scope=b["scope"]) for b in case["books"]]
+    settings = Settings(dialect=dialect, **case["settings"])
+    return Engine(books, settings=settings, count_tokens=count_tokens)
+
+
+def calls(case: Case) -> Iterator[tuple[list[Message], dict[str, Any]]]:
+    """The messages and the options of each turn's scan."""
+    scene = Scene(**case["scene"])
+    chat = [
+        Message(m["text"], "user" if m["name"] == scene.user else "assistant", m["name"])
+        for m in case["chat"]
+    ]
+    for turn in case["turns"]:
+        options = {name: turn[name] for name in ("trigger", "force") if name in turn}
+        yield chat[: turn["length"]], {"scene": scene, "rng": FixedRoll(turn["roll"]), **options}
+
+
+def play(case: Case, engine: Engine) -> Iterator[ScanResult]:
+    state = None
+    for messages, options in calls(case):
+        result = engine.scan(messages, state=state, **options)
+        state = json.loads(json.dumps(result.state))
+        yield result
+
+
+def outcome(result: ScanResult) -> dict[str, Any]:
+    found = {
+        "activated": [activation.id for activation in result.activated],
+        "at_depth": [list(block) for block in result.at_depth],
+        "outlets": result.outlets,
+        **{slot: result.text(slot) for slot in SLOTS},
+    }
+    return {name: value for name, value in found.items() if value or name == "activated"}
+
+
+def has_peer() -> bool:
+    return PEER.exists() and bool(shutil.which("node") and shutil.which("npm"))
+
+
+def peer_turns(case: Case) -> list[dict[str, Any]]:
+    """SillyTavern's result and milliseconds for each turn."""
+    done = subprocess.run(
+        [PEER], input=json.dumps(case) + "\n", capture_output=True, encoding="utf-8", check=True
+    )
+    return list(json.loads(done.stdout)["turns"])

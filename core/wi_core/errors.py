@@ -1,0 +1,27 @@
+"""The errors that bad input raises, and the wording that they share."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable
+
+
+class LorebookError(ValueError):
+    """A book, chat file or state cannot be used. The message says where and why."""
+
+
+class UnknownEntryError(LorebookError, KeyError):
+    """No single entry has this id or title."""
+
+    __str__ = LorebookError.__str__  # KeyError would put the sentence in quotes.
+
+
+def brief(value: object) -> str:
+    """A value as an error message shows it: quoted, escaped and short."""
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = 70
+    return shortener.repr(value)
+
+
+def likely(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` seems to misspell."""
+    return next(iter(difflib.get_close_matches(name[:70], list(known), n=1, cutoff=0.75)), None)

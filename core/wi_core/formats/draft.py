@@ -1,0 +1,73 @@
+"""What a format's reader hands on: rows in names that `Entry` knows, not yet validated."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from wi_core.errors import LorebookError, brief
+
+MAX_ENTRIES = 500_000
+
+
+@dataclass(slots=True)
+class Row:
+    """One entry of a file."""
+
+    values: dict[str, Any]
+    slot: str | None = None  # its key, in a file whose `entries` is an object
+    file_names: dict[str, str] = field(default_factory=dict)  # for the names that we changed
+    notes: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, data: object, slot: str | None = None) -> Self:
+        if not isinstance(data, Mapping):
+            return cls({}, slot, errors=[f"it is {brief(data)}: expected an object of fields"])
+        return cls({str(name): value for name, value in data.items()}, slot)
+
+    def rename(self, names: Mapping[str, str]) -> Self:
+        for theirs, ours in names.items():
+            if theirs in self.values:
+                self.put(ours, self.values.pop(theirs), theirs)
+        return self
+
+    def put(self, name: str, value: object, file_name: str) -> None:
+        self.values[name] = value
+        self.file_names[name] = file_name
+
+
+@dataclass(slots=True)
+class Draft:
+    """One book of a file. `extra` is what stands beside its entries."""
+
+    rows: list[Row]
+    extra: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+
+
+def rows_of(entries: object) -> list[Row]:
+    if not isinstance(entries, list | tuple):
+        raise LorebookError(f"field 'entries' is {brief(entries)}: expected a list of entries")
+    check_count(len(entries))
+    return [Row.of(entry) for entry in entries]
+
+
+def check_count(entries: int) -> None:
+    if entries > MAX_ENTRIES:
+        raise LorebookError(f"it has {entries:,} entries; the limit is {MAX_ENTRIES:,}")
+
+
+def without(data: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {str(name): value for name, value in data.items() if name not in names}
+
+
+def child(data: object, name: str) -> Mapping[str, Any]:
+    """A nested object that the file may lack."""
+    value = data.get(name) if isinstance(data, Mapping) else None
+    return value if isinstance(value, Mapping) else {}
+
+
+def any_entry_has(entries: object, *names: str) -> bool:
+    return isinstance(entries, list | tuple) and any(
+        name in entry for entry in entries if isinstance(entry, Mapping) for name in names
+    )

@@ -1,0 +1,89 @@
+"""From a path to plain data, and from text to a file, with the limits on both."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from wi_core.errors import LorebookError
+from wi_core.formats import charx, png
+from wi_core.formats.json_text import parse_json
+
+MAX_FILE = 128 * 2**20
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Puts the file's name in front of whatever goes wrong with it."""
+    try:
+        yield
+    except LorebookError as error:
+        raise LorebookError(f"{source}: {error}") from None
+    except RecursionError:
+        raise LorebookError(f"{source}: it is nested too deeply to read") from None
+    except OSError as error:
+        raise LorebookError(f"{source}: {error.strerror or error}") from error
+
+
+def read_data(path: Path) -> Any:
+    raw = read_bytes(path)
+    if raw.startswith(png.SIGNATURE):
+        return parse_json(decode(png.embedded_json(raw)))
+    if raw.startswith(charx.SIGNATURE):
+        return parse_json(decode(charx.card_json(raw)))
+    return parse_text(decode(raw), named_yaml=path.suffix.lower() in (".yaml", ".yml"))
+
+
+def read_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        # A pipe has no size, so the read is bounded too.
+        if path.stat().st_size > MAX_FILE or len(raw := file.read(MAX_FILE + 1)) > MAX_FILE:
+            raise LorebookError(f"the file is larger than the limit of {MAX_FILE >> 20} MB")
+    return raw
+
+
+def decode(raw: bytes) -> str:
+    try:
+        text = raw.decode(json.detect_encoding(raw), "surrogatepass")
+    except UnicodeDecodeError as error:
+        cause = "it is cut short" if error.end == len(raw) else "save it again as UTF-8"
+        raise LorebookError(
+            f"it is not UTF-8 or UTF-16 text (at byte {error.start:,}); {cause}"
+        ) from None
+    if not text.strip():
+        raise LorebookError("the file is empty")
+    return text
+
+
+def parse_text(text: str, *, named_yaml: bool = False) -> Any:
+    if text.lstrip()[0] in "{[":
+        try:
+            return parse_json(text)
+        except LorebookError:
+            if not named_yaml:  # YAML's flow style starts with a bracket too.
+                raise
+    from wi_core.formats.yaml_text import parse_yaml  # Most programs never need PyYAML.
+
+    return parse_yaml(text)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Readers see the old file or the new one, never a part."""
+    target = path.resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        # A lone surrogate becomes \udXXX, which is JSON's own escape for it.
+        with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,32 @@
+"""Books typed by hand, in JSON or YAML: a list of entries, in `Entry`'s names or SillyTavern's."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from typing import Any
+
+from wi_core.formats.draft import Draft, rows_of, without
+from wi_core.model.entry import CharacterFilter, Entry, set_fields
+from wi_core.model.uids import assign_uids
+
+
+def recognises(data: Mapping[str, Any]) -> bool:
+    return "entries" in data
+
+
+def read(data: Mapping[str, Any]) -> Draft:
+    return Draft(rows_of(data["entries"]), without(data, "entries"))
+
+
+def write(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    """Only what differs from the defaults, so that the file is fit to edit."""
+    implied = assign_uids([None] * len(entries), [entry.comment for entry in entries])
+    needless = ["uid"] if implied == [entry.uid for entry in entries] else []
+    rows = [without(set_fields(entry), *needless) for entry in entries]
+    return [{name: _plain(value) for name, value in row.items()} for row in rows]
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, CharacterFilter):
+        return dataclasses.asdict(value)
+    return value.value if isinstance(value, Enum) else value

@@ -1,0 +1,73 @@
+"""Notes on what a file holds that the engine does not act on."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from wi_core.errors import brief, likely
+from wi_core.formats.draft import Row
+from wi_core.model.decorators import parse_decorator
+from wi_core.model.entry import Entry
+from wi_core.model.spelling import SILLYTAVERN_NAMES, as_flag, field_for
+from wi_core.model.text import squash
+
+BOOK_SETTINGS = {
+    "scan_depth": "scan_depth",
+    "token_budget": "budget",
+    "recursive_scanning": "recursive",
+}
+_MAX_GUESSES = 500  # Guessing is slow, and a file can have a million names.
+_KNOWN = {squash(name): name for pair in SILLYTAVERN_NAMES.items() for name in reversed(pair)}
+_OTHER_APPS = {"keywords": "keys", "keyword": "keys", "text": "content"}
+
+
+class Remarks:
+    """Remarks on one file."""
+
+    def __init__(self) -> None:
+        self._guesses: dict[str, str | None] = {}
+
+    def on_book(self, extra: Mapping[str, Any]) -> Iterator[str]:
+        for name, value in extra.items():
+            if name in BOOK_SETTINGS and value is not None:
+                yield f"{name} is {brief(value)}; it applies only through Settings.from_book"
+            elif name not in ("name", "description") and not _is_empty(value):
+                yield f"the book's field {brief(name)} is kept but not acted on"
+
+    def on_entry(self, entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
+        yield from row.notes
+        for name, value in entry.extra.items():
+            if not _is_empty(value):
+                yield from self._on_field(name, value, entry, row, live)
+        for line in entry.decorators:
+            if parse_decorator(line) is None:
+                yield f"decorator {brief(line)} is kept but not acted on"
+        if entry.automation_id:
+            yield "field 'automationId' is kept but not acted on"
+
+    def _on_field(
+        self, name: str, value: object, entry: Entry, row: Row, live: Mapping[str, str]
+    ) -> Iterator[str]:
+        field = field_for(name)[0]
+        if field in live:
+            if not _twins_agree(field, value, entry, row.values[live[field]]):
+                yield f"field {name!r} differs from {live[field]!r}, which is the one in use"
+        elif name != "use_regex":  # Written as true on every entry; a key's own form decides.
+            guess = self._guess(name)
+            hint = f"; did you mean {guess!r}?" if guess else ""
+            yield f"field {brief(name)} is kept but not acted on{hint}"
+
+    def _guess(self, name: str) -> str | None:
+        if name not in self._guesses and len(self._guesses) < _MAX_GUESSES:
+            near = likely(squash(name), _KNOWN)
+            self._guesses[name] = _OTHER_APPS.get(name) or (_KNOWN[near] if near else None)
+        return self._guesses.get(name)
+
+
+def _is_empty(value: object) -> bool:
+    return value is None or value in ("", [], {})
+
+
+def _twins_agree(field: str, twin: object, entry: Entry, live: object) -> bool:
+    if field == "enabled":
+        return as_flag(twin) == entry.enabled
+    return twin in (live, getattr(entry, field))

@@ -1,0 +1,115 @@
+"""YAML text to data, read so that a word stays the word that was typed.
+
+Stock YAML turns the keys `no`, `1.10`, `007` and `12:30` into False, 1.1, 7 and 750. Here only
+what JSON would write the same way is a number or a flag; fields convert the rest as they need.
+"""
+
+import math
+import re
+from typing import Any
+
+import yaml
+
+from wi_core.errors import LorebookError
+from wi_core.formats.json_text import unique_pairs
+
+MAX_REPEATED = 16 * 2**20
+_SCALARS = {
+    "null": r"~|null|",
+    "bool": r"true|false",
+    "int": r"0|-?[1-9][0-9]{0,99}",
+    "float": r"-?[0-9]+\.[0-9]+(?:e[-+][0-9]+)?",
+    "merge": r"<<",
+}
+
+
+class _Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012 (PyYAML's own registry)
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        unique_pairs([(name.value, _Place(name)) for name, _ in node.value if name.id == "scalar"])
+        return node
+
+    def construct_typed_float(self, node: yaml.ScalarNode) -> float | str:
+        number = self.construct_yaml_float(node)
+        return str(node.value) if node.value.endswith("0") and node.value != str(number) else number
+
+
+class _Place:
+    def __init__(self, node: yaml.Node) -> None:
+        self._line = node.start_mark.line + 1
+
+    def __repr__(self) -> str:
+        return f"line {self._line}"
+
+
+for _kind, _pattern in _SCALARS.items():
+    _Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+        f"tag:yaml.org,2002:{_kind}", re.compile(rf"(?:{_pattern})\Z"), None
+    )
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_typed_float)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # YAML folds its other line breaks into "\n" unless they are escaped.
+        style = '"' if re.search("[\x85\u2028\u2029]", text) else "|" if "\n" in text else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
+
+    def represent_words(self, words: tuple[str, ...]) -> yaml.SequenceNode:
+        return self.represent_sequence("tag:yaml.org,2002:seq", words, flow_style=True)
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(tuple, _Dumper.represent_words)
+
+
+def parse_yaml(text: str) -> Any:
+    try:
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        if root is None:
+            return None
+        if _unfolded_size(root, {}) > MAX_REPEATED + 2 * len(text):
+            raise LorebookError(
+                f"its aliases repeat more than the limit of {MAX_REPEATED >> 20} MB"
+            )
+        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+    except yaml.MarkedYAMLError as error:
+        raise LorebookError(_diagnosis(error, text)) from None
+    except LorebookError:
+        raise
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        # PyYAML lets plain errors through for a value that does not fit its !!tag.
+        raise LorebookError(f"it is not JSON or YAML: {str(error).splitlines()[0]}") from None
+
+
+def _unfolded_size(node: yaml.Node, sizes: dict[int, float]) -> float:
+    if isinstance(node, yaml.ScalarNode):
+        return len(node.value) + 1
+    if id(node) not in sizes:
+        sizes[id(node)] = math.inf  # A node that contains itself never ends.
+        pairs = node.value if isinstance(node, yaml.MappingNode) else [node.value]
+        sizes[id(node)] = 1 + sum(_unfolded_size(item, sizes) for pair in pairs for item in pair)
+    return sizes[id(node)]
+
+
+def _diagnosis(error: yaml.MarkedYAMLError, text: str) -> str:
+    mark = error.problem_mark
+    if mark is None:
+        return f"it is not JSON or YAML: {error.problem}"
+    line = text[text.rfind("\n", 0, mark.index) + 1 :].partition("\n")[0]
+    hint = "; put text that has {{macros}} or a colon in quotes"
+    needs_quotes = "{{" in line or line.count(": ") > 1
+    return f"it is not JSON or YAML: {error.problem} at line {mark.line + 1}{hint * needs_quotes}"
+
+
+def to_yaml(data: object) -> str:
+    try:
+        return yaml.dump(data, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100)
+    except yaml.YAMLError as error:
+        raise LorebookError(f"an extra field cannot be written: {error}") from None

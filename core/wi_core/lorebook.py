@@ -1,0 +1,173 @@
+"""A named, immutable list of entries: loading it, editing it and saving it."""
+
+import copy
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from pydantic import ValidationError
+
+from wi_core.errors import LorebookError, brief
+from wi_core.formats import loading, saving
+from wi_core.formats.draft import Row
+from wi_core.formats.files import PathLike, blaming, read_data, write_atomically
+from wi_core.model.directory import Directory
+from wi_core.model.entry import Entry, edited
+from wi_core.model.note import Note
+from wi_core.model.text import counted, encodable
+from wi_core.model.uids import assign_uids
+from wi_core.model.values import complaints
+
+Scope = Literal["global", "character", "persona", "chat"]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Lorebook:
+    """A book of entries. Every edit gives a new book.
+
+    An entry's id is `"<name>.<uid>"`. `scope` decides the book's place in the scan order, `extra`
+    holds the file's other top-level fields, and `notes` says what loading kept without acting on
+    it, or had to repair.
+    """
+
+    name: str = "world"
+    entries: Sequence[Entry] = ()
+    scope: Scope = "global"
+    extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    notes: Sequence[Note] = field(default=(), compare=False)
+    _origins: Mapping[object, tuple[Row, Entry]] = field(
+        default_factory=dict, compare=False, init=False
+    )
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise LorebookError(f"a book needs a name, not {brief(self.name)}")
+        if self.scope not in get_args(Scope):
+            raise LorebookError(f"scope is one of {get_args(Scope)}, not {brief(self.scope)}")
+        object.__setattr__(self, "name", encodable(self.name.strip()))
+        object.__setattr__(self, "entries", _with_uids(tuple(self.entries)))
+        object.__setattr__(self, "notes", tuple(self.notes))
+        object.__setattr__(self, "extra", copy.deepcopy(dict(self.extra)))
+
+    @classmethod
+    def load(cls, path: PathLike, *, name: str | None = None, scope: Scope = "global") -> Self:
+        """Reads a file in any known format. The name is the book's own, or else the file's stem."""
+        with blaming(path):
+            loaded = loading.load(read_data(Path(path)))
+            return cls._of(loaded, name or loaded.name or Path(path).stem, scope)
+
+    @classmethod
+    def from_dict(cls, data: Any, *, name: str | None = None, scope: Scope = "global") -> Self:
+        """Reads parsed JSON in any known format. The name is the book's own, or else "world"."""
+        with blaming(f"book {brief(name)}" if name else "book"):
+            loaded = loading.load(copy.deepcopy(data))
+            return cls._of(loaded, name or loaded.name or "world", scope)
+
+    @classmethod
+    def _of(cls, loaded: loading.Loaded, name: str, scope: Scope) -> Self:
+        book = cls(
+            name=name, entries=loaded.entries, scope=scope, extra=loaded.extra, notes=loaded.notes
+        )
+        object.__setattr__(book, "_origins", loaded.origins)
+        return book
+
+    def save(
+        self,
+        path: PathLike,
+        *,
+        format: Literal["sillytavern", "yaml"] | None = None,  # noqa: A002
+    ) -> list[Note]:
+        """Writes the book atomically, and returns notes on what the format cannot hold.
+
+        The format is "sillytavern" unless the path ends in .yaml or .yml.
+        """
+        by_suffix = "yaml" if Path(path).suffix.lower() in (".yaml", ".yml") else "sillytavern"
+        with blaming(path):
+            heading = {"name": self.name, **self.extra}
+            text, notes = saving.render(format or by_suffix, heading, self.entries, self._origins)
+            write_atomically(Path(path), text)
+        return notes
+
+    def add(self, entry: Entry) -> Self:
+        """A book with this entry at the end."""
+        return self._with([*self.entries, entry])
+
+    def edit(self, entry_id: int | str, /, **changes: Any) -> Self:
+        """A book in which one entry has these fields changed."""
+        place, entries = self._place(entry_id), list(self.entries)
+        try:
+            entries[place] = edited(entries[place], **changes)
+        except ValidationError as error:
+            raise LorebookError(f"entry {entry_id!r}: {'; '.join(complaints(error))}") from None
+        return self._with(entries)
+
+    def remove(self, entry_id: int | str, /) -> Self:
+        """A book without this entry. The others keep their ids."""
+        place = self._place(entry_id)
+        return self._with([*self.entries[:place], *self.entries[place + 1 :]])
+
+    def __getitem__(self, entry_id: int | str) -> Entry:
+        """The entry with this id, uid or unique title."""
+        return self.entries[self._place(entry_id)]
+
+    def __contains__(self, entry_id: int | str) -> bool:
+        return self._directory.get(self._qualified(entry_id)) is not None
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __repr__(self) -> str:
+        size = counted(len(self), "entry", "entries")
+        return f"<Lorebook {self.name!r}: {size}, {counted(len(self.notes), 'note')}>"
+
+    def _repr_html_(self) -> str:
+        from wi_core.views.book import book_html
+
+        return book_html(self)
+
+    @cached_property
+    def _directory(self) -> Directory:
+        return Directory((id_of(self, entry), entry.comment) for entry in self.entries)
+
+    def _qualified(self, entry_id: int | str) -> str:
+        by_uid = f"{self.name}.{entry_id}"
+        return by_uid if self._directory.get(by_uid) is not None else str(entry_id)
+
+    def _place(self, entry_id: int | str) -> int:
+        return self._directory[self._qualified(entry_id)]
+
+    def _with(self, entries: list[Entry]) -> Self:
+        uids = {None, *(entry.uid for entry in entries if isinstance(entry, Entry))}
+        notes = [note for note in self.notes if note.entry in uids]
+        book = dataclasses.replace(self, entries=entries, notes=notes)
+        object.__setattr__(book, "_origins", self._origins)
+        return book
+
+
+def id_of(book: Lorebook, entry: Entry) -> str:
+    return f"{book.name}.{entry.uid}"
+
+
+def _with_uids(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+    for entry in entries:
+        if not isinstance(entry, Entry):
+            raise TypeError(
+                f"expected an Entry, not {brief(entry)}; Lorebook.from_dict takes dicts"
+            )
+    counts = Counter(entry.uid for entry in entries)
+    if repeated := [uid for uid, count in counts.items() if count > 1 and uid is not None]:
+        raise LorebookError(f"two entries have the uid {brief(repeated[0])}")
+    if None not in counts:
+        return entries
+    uids = assign_uids([entry.uid for entry in entries], [entry.comment for entry in entries])
+    return tuple(
+        edited(entry, uid=uid) if entry.uid is None else entry
+        for entry, uid in zip(entries, uids, strict=True)
+    )

@@ -1,0 +1,1 @@
+"""`{{macros}}` in keys, content and the Author's Note: `syntax` parses them, `expand` runs them."""

@@ -1,0 +1,116 @@
+"""Running the macros of one scan."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from wi_core.chance import Chance
+from wi_core.macros.syntax import SCENE_MACROS, Macro, MacroLimitError, Template, parse
+from wi_core.scene import Scene
+
+MAX_GROWTH = 1_000_000  # characters that macros may produce in one text
+MAX_SCAN_GROWTH = 32_000_000  # and in all the texts of one scan
+MAX_DICE = 100
+_DICE = re.compile(r"(?:([0-9]{0,3})d)?([0-9]{1,9})([+-][0-9]{1,9})?", re.IGNORECASE)
+_DEFAULT_NAMES = {"user": "User", "char": "Assistant"}
+
+
+@dataclass(slots=True)
+class Expansion:
+    """One text with its macros run, and what they did on the side."""
+
+    owner: str
+    outlets: Mapping[str, str] | None
+    text: str = ""
+    hidden_keys: list[str] = field(default_factory=list)
+    assigned: dict[str, str] = field(default_factory=dict)
+    growth: int = 0
+
+
+class Macros:
+    def __init__(self, scene: Scene, chance: Chance) -> None:
+        self._scene, self._chance = scene, chance
+        self._assigned: dict[str, str] = {}
+        self._draws: dict[tuple[str, int], int] = {}
+        self._growth = 0
+
+    def expand(self, text: str, owner: str, outlets: Mapping[str, str] | None = None) -> Expansion:
+        """`owner` names the text, so that it draws the same however often a scan expands it."""
+        expansion = Expansion(owner, outlets)
+        expansion.text = self._render(parse(text), expansion)
+        return expansion
+
+    def commit(self, expansion: Expansion) -> None:
+        """Only an activated entry's `setvar` lasts."""
+        self._assigned.update(expansion.assigned)
+
+    def _render(self, template: Template, expansion: Expansion) -> str:
+        stretches: list[list[str]] = [[]]  # the text between one {{trim}} and the next
+        for piece in template:
+            if isinstance(piece, str):
+                stretches[-1].append(piece)
+            elif piece.name == "trim":
+                stretches.append([])
+            else:
+                stretches[-1].append(self._charge(self._value(piece, expansion), expansion))
+        return _trimmed(["".join(stretch) for stretch in stretches])
+
+    def _charge(self, value: str, expansion: Expansion) -> str:
+        expansion.growth += len(value)
+        if expansion.growth > MAX_GROWTH:
+            raise MacroLimitError(f"its macros produce more than {MAX_GROWTH:,} characters")
+        if self._growth + len(value) > MAX_SCAN_GROWTH:
+            raise MacroLimitError(f"this scan's macros exceed {MAX_SCAN_GROWTH:,} characters")
+        self._growth += len(value)
+        return value
+
+    def _value(self, macro: Macro, expansion: Expansion) -> str:
+        name = macro.name
+        if name in SCENE_MACROS:
+            return getattr(self._scene, name) or _DEFAULT_NAMES.get(name, "")
+        if name is None or (name == "outlet" and expansion.outlets is None):
+            return "{{" + self._render(macro.body, expansion) + "}}"
+        if name in ("comment", "newline"):
+            return "\n" if name == "newline" else ""
+        arguments = [self._render(argument, expansion).strip() for argument in macro.arguments]
+        if name in ("random", "pick", "roll"):
+            return self._drawn(macro, arguments, expansion.owner)
+        return self._stored(name, arguments, expansion)
+
+    def _stored(self, name: str, arguments: list[str], expansion: Expansion) -> str:
+        whole = "::".join(arguments)
+        if name == "outlet":
+            return (expansion.outlets or {}).get(whole, "")
+        if name == "getvar":
+            scopes = (expansion.assigned, self._assigned, self._scene.variables)
+            return next((scope[whole] for scope in scopes if whole in scope), "")
+        if name == "setvar":
+            expansion.assigned[arguments[0]] = "::".join(arguments[1:])
+        else:
+            expansion.hidden_keys.append(whole)
+        return ""
+
+    def _drawn(self, macro: Macro, arguments: list[str], owner: str) -> str:
+        def once(draw: Callable[[], int]) -> int:
+            if (owner, macro.number) not in self._draws:
+                self._draws[owner, macro.number] = draw()
+            return self._draws[owner, macro.number]
+
+        if macro.name == "pick":
+            return arguments[self._chance.fixed_choice(len(arguments), f"{owner}/{macro.number}")]
+        if macro.name == "random":
+            return arguments[once(lambda: self._chance.choice(len(arguments)))]
+        formula = _DICE.fullmatch("::".join(arguments).replace(" ", ""))
+        if formula is None:
+            return ""
+        dice, sides, bonus = int(formula[1] or 1), int(formula[2]), int(formula[3] or 0)
+        if not (0 < dice <= MAX_DICE and sides):
+            return ""
+        return str(bonus + once(lambda: sum(self._chance.choice(sides) + 1 for _ in range(dice))))
+
+
+def _trimmed(stretches: list[str]) -> str:
+    if len(stretches) == 1:
+        return stretches[0]
+    first, *middle, last = stretches
+    return first.rstrip("\r\n") + "".join(s.strip("\r\n") for s in middle) + last.lstrip("\r\n")

@@ -1,0 +1,48 @@
+"""All of a book's primary keys, sought in one pass over a text."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from wi_core.matching.folding import Passage
+from wi_core.matching.keys import Key, LiteralKey, RegexKey
+from wi_core.model.text import to_bytes
+
+# The automaton only proposes keys, so their starts are enough. Together with the window, this
+# bounds the matches that it can report at once, however repetitive the text and the keys.
+_NEEDLE_BYTES = 96
+_WINDOW_BYTES = 2**14
+
+Hit = tuple[Key, Sequence[int]]  # a key, and the ranks of the entries that have it
+
+
+class KeyIndex:
+    def __init__(self, owners: Mapping[Key, Sequence[int]]) -> None:
+        hits: dict[bytes, list[Hit]] = defaultdict(list)
+        for hit in owners.items():
+            for needle in hit[0].needles:
+                hits[to_bytes(needle)[:_NEEDLE_BYTES]].append(hit)
+        self._hits = list(hits.values())
+        self._automaton = BytesAhoCorasick(hits, implementation=Implementation.ContiguousNFA)
+        self._has_regexes = any(isinstance(key, RegexKey) for key in owners)
+
+    def search(self, passage: Passage) -> list[Hit]:
+        """The literal keys that match, and the regex keys that might."""
+        needles = self._needles_in(passage.loose)
+        if self._has_regexes and passage.normal != passage.text:
+            needles |= self._needles_in(passage.text.casefold())
+        return [
+            hit
+            for needle in needles
+            for hit in self._hits[needle]
+            if not isinstance(key := hit[0], LiteralKey) or key.find(passage)
+        ]
+
+    def _needles_in(self, text: str) -> set[int]:
+        data, find = to_bytes(text), self._automaton.find_matches_as_indexes
+        return {
+            match[0]
+            for start in range(0, len(data), _WINDOW_BYTES)
+            for match in find(data[start : start + _WINDOW_BYTES + _NEEDLE_BYTES], True)
+        }

@@ -1,0 +1,120 @@
+"""The three kinds of key: literal text, a regular expression, and one that has macros."""
+
+from functools import lru_cache
+
+import regex
+
+from wi_core.macros.syntax import VOLATILE_MACROS, MacroLimitError, has_macros, macros_in, parse
+from wi_core.matching.folding import Folding, Passage
+from wi_core.matching.javascript import analyse, parser
+from wi_core.matching.javascript.translate import translate
+from wi_core.matching.javascript.tree import InvalidPatternError, PatternLimitError, code_units
+from wi_core.model.text import REGEX_KEY
+
+MAX_UNROLLED = 5000
+
+
+class LiteralKey:
+    __slots__ = ("_folding", "_guards", "_sought", "case_sensitive", "needles", "text")
+
+    def __init__(
+        self, text: str, folding: Folding, case_sensitive: bool, whole_words: bool
+    ) -> None:
+        forms = folding.passage(text)
+        self.text, self.case_sensitive, self._folding = text, case_sensitive, folding
+        self.needles: tuple[str, ...] = (forms.loose,)
+        self._sought = forms.normal if case_sensitive else forms.caseless
+        self._guards = folding.guarded_edges(self._sought) if whole_words else (False, False)
+
+    def find(self, passage: Passage, start: int = 0) -> tuple[int, int] | None:
+        """Where it stands, in the form of the passage that it is compared with."""
+        text, sought = passage.normal if self.case_sensitive else passage.caseless, self._sought
+        (guards_start, guards_end), in_word = self._guards, self._folding.is_word_character
+        while (start := text.find(sought, start)) >= 0:
+            end = start + len(sought)
+            if not (
+                (guards_start and start and in_word(text[start - 1]))
+                or (guards_end and end < len(text) and in_word(text[end]))
+            ):
+                return start, end
+            start += 1
+        return None
+
+
+class RegexKey:
+    """Parsed when the engine is built, and compiled when it first has to run."""
+
+    __slots__ = ("_compiled", "_flags", "_is_bulky", "_source", "needles", "needs_context", "text")
+
+    def __init__(self, text: str, source: str, flags: str) -> None:
+        root = parser.parse(source, flags).root
+        size = analyse.unrolled_size(root)
+        if size > MAX_UNROLLED:
+            raise PatternLimitError(f"its repeats unroll to more than {MAX_UNROLLED:,} parts")
+        self.text, self._source, self._flags = text, source, flags
+        self.needles = tuple({literal.casefold() for literal in analyse.required_literals(root)})
+        self.needs_context = "y" in flags or analyse.needs_context(root)
+        self._is_bulky = size > 100 + 4 * len(source)
+        self._compiled: regex.Pattern[str] | None = None
+
+    def compiled(self) -> regex.Pattern[str]:
+        if self._is_bulky:  # A book full of these would fill the memory if each were kept.
+            return _compile_bulky(self._source, self._flags)
+        self._compiled = self._compiled or _compile(self._source, self._flags)
+        return self._compiled
+
+    def subject(self, text: str) -> str:
+        return text if "u" in self._flags else code_units(text)
+
+
+def _compile(source: str, flags: str) -> regex.Pattern[str]:
+    return regex.compile(translate(parser.parse(source, flags)), regex.V0, cache_pattern=False)
+
+
+_compile_bulky = lru_cache(maxsize=32)(_compile)
+
+
+class MacroKey:
+    """Becomes one of the other kinds in each scan. A volatile one depends on more than the scene."""
+
+    __slots__ = ("case_sensitive", "is_volatile", "text", "whole_words")
+    needles: tuple[str, ...] = ()
+
+    def __init__(self, text: str, case_sensitive: bool, whole_words: bool) -> None:
+        self.text, self.case_sensitive, self.whole_words = text, case_sensitive, whole_words
+        self.is_volatile = any(macro.name in VOLATILE_MACROS for macro in macros_in(parse(text)))
+
+
+class RefusedKey:
+    """One that is past a limit, and so never matches."""
+
+    __slots__ = ("problem", "text")
+    needles: tuple[str, ...] = ()
+
+    def __init__(self, text: str, problem: str) -> None:
+        self.text, self.problem = text, problem
+
+
+PlainKey = LiteralKey | RegexKey | RefusedKey
+Key = PlainKey | MacroKey
+
+
+def make_key(text: str, folding: Folding, case_sensitive: bool, whole_words: bool) -> Key:
+    if not has_macros(text):
+        return plain_key(text, folding, case_sensitive, whole_words)
+    try:
+        return MacroKey(text, case_sensitive, whole_words)
+    except MacroLimitError as error:
+        return RefusedKey(text, str(error))
+
+
+def plain_key(text: str, folding: Folding, case_sensitive: bool, whole_words: bool) -> PlainKey:
+    """The key for a text that is not blank, and whose macros have been expanded."""
+    if text[0] == "/" and (written := REGEX_KEY.fullmatch(text)):
+        try:
+            return RegexKey(text, written[1], written[2])
+        except PatternLimitError as error:
+            return RefusedKey(text, str(error))
+        except InvalidPatternError:
+            pass
+    return LiteralKey(text, folding, case_sensitive, whole_words)

@@ -1,0 +1,1 @@
+"""The values that everything else is made of: entries, messages and notes."""

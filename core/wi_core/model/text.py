@@ -1,0 +1,50 @@
+"""Small facts about text that several layers need."""
+
+import re
+import zlib
+from functools import lru_cache
+
+import regex
+
+REGEX_KEY = re.compile(r"/((?:\\.|[^\\/])++)/([gimsuy]*)", re.DOTALL)
+_SPACED_LETTER = regex.compile(
+    r"(?![\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])"
+    r"[\p{L}\p{M}\p{N}_]"
+)
+_SEPARATORS = str.maketrans("", "", "_- \t\u00a0")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_LIST_ITEM = re.compile(r"\s*(/(?:\\.|[^\\/]){1,2000}/[gimsuy]*(?=\s*(?:,|\Z))|[^,]+)", re.DOTALL)
+
+
+def squash(name: str) -> str:
+    """One spelling for `atDepth`, `at_depth` and `AT DEPTH`."""
+    return name.translate(_SEPARATORS).lower()
+
+
+def split_commas(text: str) -> list[str]:
+    """The items of a comma-separated list. A comma inside a /regex/ does not split."""
+    return [item for found in _LIST_ITEM.findall(text) if (item := found.strip())]
+
+
+@lru_cache(maxsize=8192)
+def is_spaced_letter(character: str) -> bool:
+    """Whether it is part of a word, in a script that puts spaces between words."""
+    return _SPACED_LETTER.match(character) is not None
+
+
+def encodable(text: str) -> str:
+    """The text without lone surrogates, which no model API or database accepts."""
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def fingerprint(text: str) -> int:
+    """A hash that is the same in every process. Stored states depend on it."""
+    return zlib.crc32(to_bytes(text))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,106 @@
+"""How many messages old a chat is, even when the list in hand is trimmed or summarised."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from wi_core.errors import brief
+from wi_core.model.message import Message
+from wi_core.model.text import fingerprint
+from wi_core.scan.chat import Chat
+from wi_core.scan.state import Seen, State
+
+REMEMBERED = 6
+EXCHANGE = 2
+SAME_TURN = ("regenerate", "swipe", "continue")
+MessageCount = int | Literal["auto"] | None
+
+
+class Clock(NamedTuple):
+    n: int
+    seen: Seen
+
+    @property
+    def replies(self) -> int:
+        """Of the messages that were trimmed away, half are taken to be the assistant's."""
+        return self.seen["replies"] + max(0, self.n - self.seen["messages"]) // 2
+
+
+def read_clock(chat: Chat, state: State | None, message_count: MessageCount, trigger: str) -> Clock:
+    seen = observe(chat, state["seen"] if state else None)
+    if message_count is None or (
+        message_count == "auto" and not (state and state["seen"]["recent"])
+    ):
+        return Clock(seen["messages"], seen)
+    if message_count == "auto" and state:
+        return Clock(_follow(chat, seen, state, trigger), seen)
+    if type(message_count) is not int or message_count < 0:
+        raise ValueError(f"message_count is a count, 'auto' or None, not {brief(message_count)}")
+    return Clock(message_count, seen)
+
+
+def observe(chat: Chat, before: Seen | None) -> Seen:
+    """Counts the chat. If it has only grown since the last scan, only the new part is read."""
+    opening = fingerprint("\n".join(message.text for message in chat.opening()))
+    if before and before["items"] <= chat.length and before["opening"] == opening:
+        added = chat.since(before["items"])
+        recent = _fingerprints(chat.newest(len(added) + REMEMBERED))
+        if recent[len(added) :] == before["recent"]:
+            messages, replies = before["messages"] + len(added), before["replies"] + _replies(added)
+            return _seen(chat, messages, replies, opening, recent[:REMEMBERED])
+    whole = chat.since(0)
+    return _seen(chat, len(whole), _replies(whole), opening, _fingerprints(whole[:REMEMBERED]))
+
+
+def _seen(chat: Chat, messages: int, replies: int, opening: int, recent: list[int]) -> Seen:
+    return Seen(
+        items=chat.length, messages=messages, replies=replies, opening=opening, recent=recent
+    )
+
+
+def _replies(messages: list[Message]) -> int:
+    return [message.role for message in messages].count("assistant")
+
+
+def _fingerprints(messages: Iterable[Message]) -> list[int]:
+    return [fingerprint(message.role + message.text) for message in messages]
+
+
+def _follow(chat: Chat, seen: Seen, state: State, trigger: str) -> int:
+    one_exchange_on = state["n"] + (0 if trigger in SAME_TURN else EXCHANGE)
+    if seen["messages"] == 1:
+        return one_exchange_on
+    shift = _shift(chat, seen, state["seen"])
+    if shift is not None:
+        return max(state["n"] + shift, seen["messages"])
+    if _continues(chat, seen, state["seen"]):
+        return max(one_exchange_on, seen["messages"])
+    return seen["messages"]
+
+
+def _shift(chat: Chat, seen: Seen, before: Seen) -> int | None:
+    """How many messages the chat has moved on, or back, judging by those that both lists have."""
+    old, growth = before["recent"], seen["messages"] - before["messages"]
+    if growth >= 0 and _fingerprints(chat.newest(len(old), skip=growth)) == old:
+        return growth
+    new = _fingerprints(chat.since(0))
+    shifts = {i - j for i, mark in enumerate(new) for j in range(len(old)) if old[j] == mark}
+
+    def fit(shift: int) -> int:
+        """A message that differs may have been edited, but it weighs more than one that agrees."""
+        pairs = [(new[j + shift], mark) for j, mark in enumerate(old) if 0 <= j + shift < len(new)]
+        return sum(1 if a == b else -2 for a, b in pairs)
+
+    is_whole = seen["opening"] == before["opening"]  # Then nothing was trimmed, and growth is sure.
+    if is_whole and growth in shifts and (growth or fit(growth) >= 0):
+        return growth
+    plausible = [shift for shift in shifts if fit(shift) >= 0]
+    return max(plausible, key=lambda shift: (fit(shift), shift >= 0, -abs(shift)), default=None)
+
+
+def _continues(chat: Chat, seen: Seen, before: Seen) -> bool:
+    """Whether a list with nothing familiar in it is still the same chat, one exchange later."""
+    is_summarised = seen["opening"] != before["opening"] and any(
+        message.role == "system" for message in chat.opening()
+    )
+    is_next_exchange = [message.role for message in chat.newest(3)] == ["user", "assistant"]
+    return bool(seen["messages"]) and (is_summarised or is_next_exchange)

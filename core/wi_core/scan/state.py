@@ -1,0 +1,66 @@
+"""What a chat carries from one scan to the next. It is plain JSON, and stored by users."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NotRequired
+
+from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from wi_core.errors import LorebookError, brief
+from wi_core.model.values import complaints
+
+VERSION = 1
+
+
+class Timer(TypedDict):
+    activated: NonNegativeInt  # the clock when the entry activated
+    released: NotRequired[NonNegativeInt]  # sillytavern: when a scan found its stickiness over
+
+
+class Seen(TypedDict):
+    """The list of messages that the last scan was given."""
+
+    items: NonNegativeInt  # its length
+    messages: NonNegativeInt  # the chat messages in it
+    replies: NonNegativeInt  # the assistant's among those
+    opening: int  # a fingerprint of the first chat message and all before it
+    recent: list[int]  # fingerprints of the last few chat messages, newest first
+
+
+class State(TypedDict):
+    version: int
+    n: NonNegativeInt  # the clock
+    seed: int
+    seen: Seen
+    timers: dict[str, Timer]  # by entry id
+    resting: dict[str, NonNegativeInt]  # regex keys that timed out, and the clock when they did
+
+
+@cache
+def _schema() -> TypeAdapter[State]:
+    return TypeAdapter(State)
+
+
+def read_state(state: Mapping[str, Any] | None) -> State | None:
+    """A checked copy, or None for a new chat."""
+    if state is None or state == {}:
+        return None
+    if not isinstance(state, Mapping):
+        raise LorebookError(f"the state must be a previous result.state, not {brief(state)}")
+    version = state.get("version")
+    if type(version) is int and version > VERSION:
+        raise LorebookError(
+            f"the state has version {version}, from a newer worldinfo; this one reads up to "
+            f"version {VERSION}. Upgrade the package to continue the chat."
+        )
+    try:
+        if version != VERSION:
+            raise _damaged(f"field 'version' is {brief(version)}")
+        return _schema().validate_python(state)
+    except ValidationError as error:
+        raise _damaged("; ".join(complaints(error)[:5])) from None
+
+
+def _damaged(how: str) -> LorebookError:
+    return LorebookError(f"the state is damaged: {how}. Pass state=None to start its timers anew.")

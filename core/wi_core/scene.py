@@ -1,0 +1,63 @@
+"""Who is talking, and what else a scan may read."""
+
+from dataclasses import field
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+from pydantic.dataclasses import dataclass
+
+from wi_core.errors import LorebookError
+from wi_core.formats.card import scene_fields
+from wi_core.formats.files import PathLike, blaming, read_data
+from wi_core.model.enums import Role
+from wi_core.model.values import STRICT_NAMES, Count, Labels, Text, Texts, Variables, complaints
+
+
+@dataclass(frozen=True, slots=True, config=STRICT_NAMES)
+class AuthorsNote:
+    """Standing guidance, placed in the chat between the `an_top` and `an_bottom` lore.
+
+    With `scan`, its text can trigger entries.
+    """
+
+    text: Text
+    depth: Count = field(default=4, kw_only=True)
+    role: Role = field(default=Role.SYSTEM, kw_only=True)
+    scan: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, config=STRICT_NAMES)
+class Scene:
+    """The names, the character's card and the other texts around a chat.
+
+    Every entry scans `scan_texts`; an entry scans the card's fields if its `match_*` flags ask.
+    `variables` is what `{{getvar::name}}` reads.
+    """
+
+    user: Text | None = None
+    char: Text | None = None
+    tags: Labels = ()
+    description: Text = ""
+    personality: Text = ""
+    scenario: Text = ""
+    persona: Text = ""
+    depth_prompt: Text = ""
+    creator_notes: Text = ""
+    scan_texts: Texts = ()
+    variables: Variables = field(default_factory=dict, hash=False)
+    authors_note: AuthorsNote | str | None = None
+
+    @classmethod
+    def from_card(cls, path: PathLike, **overrides: Any) -> Self:
+        """The scene of a character card (JSON, PNG or CHARX). Keywords set further fields."""
+        with blaming(path):
+            try:
+                return cls(**scene_fields(read_data(Path(path))) | overrides)
+            except ValidationError as error:
+                raise LorebookError("; ".join(complaints(error))) from None
+
+
+def note_of(scene: Scene) -> AuthorsNote | None:
+    note = scene.authors_note
+    return AuthorsNote(note) if isinstance(note, str) else note

@@ -1,0 +1,49 @@
+"""The options of an engine."""
+
+from typing import Any, Literal, Self
+
+from pydantic import ValidationError
+from pydantic.dataclasses import dataclass
+
+from wi_core.errors import LorebookError
+from wi_core.formats.remarks import BOOK_SETTINGS
+from wi_core.lorebook import Lorebook
+from wi_core.model.values import STRICT_NAMES, Count, Percent, complaints
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, config=STRICT_NAMES)
+class Settings:
+    """How an engine scans. docs/scan.md describes every field."""
+
+    dialect: Literal["standard", "sillytavern"] = "standard"
+    scan_depth: Count = 2
+    max_context: Count = 8192
+    budget_percent: Percent = 25
+    budget_cap: Count = 0
+    budget: Count | None = None
+    recursive: bool = True
+    max_recursion_steps: Count = 0
+    min_activations: Count = 0
+    min_activations_max_depth: Count = 0
+    case_sensitive: bool = False
+    match_whole_words: bool = True
+    include_names: bool = True
+    use_group_scoring: bool = False
+    strategy: Literal["character_first", "global_first", "evenly"] = "character_first"
+    max_similar: Count = 5
+    seed: int | None = None
+    randomness: bool = True
+
+    @classmethod
+    def from_book(cls, book: Lorebook, **overrides: Any) -> Self:
+        """The scan depth, budget and recursion that a book's file asks for. Keywords win."""
+        asked = {ours: book.extra.get(theirs) for theirs, ours in BOOK_SETTINGS.items()}
+        given = {name: value for name, value in asked.items() if value not in (None, "")}
+        if given.get("budget") in (0, "0"):  # Editors write 0 for "not set".
+            del given["budget"]
+        try:
+            return cls(**given | overrides)
+        except ValidationError as error:
+            theirs = {ours: name for name, ours in BOOK_SETTINGS.items() if ours not in overrides}
+            problems = "; ".join(complaints(error, theirs))
+            raise LorebookError(f"settings of book {book.name!r}: {problems}") from None
