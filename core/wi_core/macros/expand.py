@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from wi_core.chance import Chance
+from wi_core.chance import Chance, NoChance
 from wi_core.macros.syntax import SCENE_MACROS, Macro, MacroLimitError, Template, parse
 from wi_core.scene import Scene
 
@@ -25,6 +25,11 @@ class Expansion:
     hidden_keys: list[str] = field(default_factory=list)
     assigned: dict[str, str] = field(default_factory=dict)
     growth: int = 0
+
+    @property
+    def feed(self) -> str:
+        """The text as recursion sees it."""
+        return "\n".join([self.text, *self.hidden_keys])
 
 
 class Macros:
@@ -107,6 +112,14 @@ class Macros:
         if not (0 < dice <= MAX_DICE and sides):
             return ""
         return str(bonus + once(lambda: sum(self._chance.choice(sides) + 1 for _ in range(dice))))
+
+
+def preview(text: str, scene: Scene | None) -> Expansion:
+    """A text outside any scan: first choices, and as typed if it is past a limit."""
+    try:
+        return Macros(scene or Scene(), NoChance()).expand(text, owner="")
+    except MacroLimitError:
+        return Expansion("", None, text)
 
 
 def _trimmed(stretches: list[str]) -> str:

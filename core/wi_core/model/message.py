@@ -42,6 +42,11 @@ MessageLike = str | Message | Mapping[str, Any]
 Messages = str | Sequence[MessageLike]
 
 
+def role_named(name: str) -> str:
+    """For frameworks that allow any role. One that we do not know is a speaker in the chat."""
+    return name if name in _ROLES else _ROLE_ALIASES.get(name, "user")
+
+
 def as_message(item: MessageLike) -> Message:
     if isinstance(item, Message):
         return item

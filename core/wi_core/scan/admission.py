@@ -144,9 +144,5 @@ def _add_to(
     feed: Feed, lore: Lore, content: str, expansion: Expansion | None, *, tokens: int
 ) -> None:
     if not lore.entry.prevent_recursion:
-        feed.texts.append((lore, with_hidden_keys(expansion) if expansion else content))
+        feed.texts.append((lore, expansion.feed if expansion else content))
         feed.tokens += tokens
-
-
-def with_hidden_keys(expansion: Expansion) -> str:
-    return "\n".join([expansion.text, *expansion.hidden_keys])

@@ -1,0 +1,185 @@
+"""A chat engine that puts lore in all eight positions."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from llama_index.core import Settings
+from llama_index.core.base.llms.types import ChatMessage, ChatResponseAsyncGen, ChatResponseGen
+from llama_index.core.callbacks import trace_method
+from llama_index.core.chat_engine.types import (
+    AgentChatResponse,
+    BaseChatEngine,
+    StreamingAgentChatResponse,
+)
+from llama_index.core.llms import LLM
+from llama_index.core.memory import BaseMemory, Memory
+from llama_index.core.retrievers import BaseRetriever
+from llama_index.core.schema import NodeWithScore
+
+from wi_core import Engine, ScanResult, Scene
+from wi_core.adapters.request import OnScan, OnSemanticError, Options, placement_of
+from wi_core.prompt.weave import SystemAtDepth, check_system_at_depth, weave
+from wi_core.scan.state import restarted
+from wi_llamaindex.exchange import Exchange
+from wi_llamaindex.messages import KIT, chat_of, with_outlets
+from wi_llamaindex.nodes import lore_nodes
+from wi_llamaindex.turn import Turn
+
+History = list[ChatMessage] | None
+_REPLY_TOKENS = 256  # what LlamaIndex's own engines leave free
+
+
+class WorldInfoChatEngine(BaseChatEngine):
+    """One chat. Make it with `from_defaults`.
+
+    The chat methods also take `scene`, `trigger`, `force` and `message_count`. `state` is plain
+    JSON: save it beside the memory, and assign it or pass it to `from_defaults` to carry on. The
+    memory gets a message and its reply once the reply is whole, and never any lore.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        *,
+        llm: LLM | None = None,
+        memory: BaseMemory | None = None,
+        chat_history: History = None,
+        retriever: BaseRetriever | None = None,
+        system_prompt: str | None = None,
+        examples: Sequence[ChatMessage] = (),
+        state: dict[str, Any] | None = None,
+        scene: Scene | None = None,
+        semantic: BaseRetriever | None = None,
+        scan_retrieved: bool = False,
+        on_scan: OnScan | None = None,
+        on_semantic_error: OnSemanticError = "raise",
+        query_depth: int | None = None,
+        system_at_depth: SystemAtDepth = "user",
+    ) -> None:
+        check_system_at_depth(system_at_depth)
+        self.state = state
+        self.callback_manager = Settings.callback_manager
+        self._options = Options(
+            engine, scene, scan_retrieved, on_scan, on_semantic_error, query_depth
+        )
+        self._llm = llm or Settings.llm
+        self._memory = self._default_memory() if memory is None else memory
+        self._retriever, self._semantic = retriever, semantic
+        self._preamble = [KIT.make("system", system_prompt or ""), *examples]
+        self._system_at_depth = system_at_depth
+        if chat_history is not None:
+            self._memory.set(chat_history)
+
+    @classmethod
+    def from_defaults(cls, engine: Engine, **options: Any) -> Self:
+        """Takes the constructor's keywords; docs/llamaindex.md describes them."""
+        return cls(engine, **options)
+
+    @property
+    def chat_history(self) -> list[ChatMessage]:
+        """Every message in the memory."""
+        return self._memory.get_all()
+
+    def reset(self) -> None:
+        """Clears the memory and the timers."""
+        self._memory.reset()
+        self.state = None
+
+    @trace_method("chat")
+    def chat(self, message: str, chat_history: History = None, **call: Any) -> AgentChatResponse:
+        """The reply. Its `source_nodes` are the retrieved nodes and the lore."""
+        exchange, prompt, nodes = self._prepare(message, chat_history, call)
+        reply = self._llm.chat(prompt).message
+        exchange.record(reply)
+        return AgentChatResponse(response=reply.content or "", source_nodes=nodes)
+
+    @trace_method("chat")
+    async def achat(
+        self, message: str, chat_history: History = None, **call: Any
+    ) -> AgentChatResponse:
+        """`chat`, without blocking the event loop."""
+        exchange, prompt, nodes = await self._aprepare(message, chat_history, call)
+        reply = (await self._llm.achat(prompt)).message
+        await exchange.arecord(reply)
+        return AgentChatResponse(response=reply.content or "", source_nodes=nodes)
+
+    @trace_method("chat")
+    def stream_chat(
+        self, message: str, chat_history: History = None, **call: Any
+    ) -> StreamingAgentChatResponse:
+        """The reply as a stream. It is recorded when the stream has been read to its end."""
+        exchange, prompt, nodes = self._prepare(message, chat_history, call)
+
+        def stream() -> ChatResponseGen:
+            deltas = []
+            for response in self._llm.stream_chat(prompt):
+                deltas.append(response.delta or "")
+                yield response
+            exchange.record(KIT.make("assistant", "".join(deltas)))
+
+        return StreamingAgentChatResponse(
+            chat_stream=stream(), source_nodes=nodes, is_writing_to_memory=False
+        )
+
+    @trace_method("chat")
+    async def astream_chat(
+        self, message: str, chat_history: History = None, **call: Any
+    ) -> StreamingAgentChatResponse:
+        """`stream_chat`, without blocking the event loop."""
+        exchange, prompt, nodes = await self._aprepare(message, chat_history, call)
+
+        async def stream() -> ChatResponseAsyncGen:
+            deltas = []
+            async for response in await self._llm.astream_chat(prompt):
+                deltas.append(response.delta or "")
+                yield response
+            await exchange.arecord(KIT.make("assistant", "".join(deltas)))
+
+        return StreamingAgentChatResponse(
+            achat_stream=stream(), source_nodes=nodes, is_writing_to_memory=False
+        )
+
+    def _prepare(
+        self, message: str, chat_history: History, call: dict[str, Any]
+    ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
+        exchange = Exchange(self._memory, message, call).read(chat_history)
+        nodes = self._retriever.retrieve(message) if self._retriever else []
+        turn = self._turn(exchange, call, nodes)
+        return self._finish(exchange, turn, turn.run(self._state_for(chat_history)))
+
+    async def _aprepare(
+        self, message: str, chat_history: History, call: dict[str, Any]
+    ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
+        exchange = await Exchange(self._memory, message, call).aread(chat_history)
+        nodes = await self._retriever.aretrieve(message) if self._retriever else []
+        turn = self._turn(exchange, call, nodes)
+        return self._finish(exchange, turn, await turn.arun(self._state_for(chat_history)))
+
+    def _turn(self, exchange: Exchange, call: dict[str, Any], nodes: list[NodeWithScore]) -> Turn:
+        messages = chat_of(exchange.history, exchange.said.content or "")
+        return Turn(self._options, self._semantic, messages, call, nodes)
+
+    def _state_for(self, chat_history: History) -> dict[str, Any] | None:
+        return restarted(self.state) if chat_history == [] else self.state
+
+    def _finish(
+        self, exchange: Exchange, turn: Turn, result: ScanResult
+    ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
+        if not turn.is_side_call:
+            self.state = result.state
+        placement = placement_of(result)
+        preamble = [with_outlets(message, placement) for message in self._preamble]
+        prompt = weave(
+            placement,
+            [message for message in preamble if message.content != ""],
+            [*exchange.window, exchange.said],
+            KIT,
+            system_at_depth=self._system_at_depth,
+            context=turn.context,
+        )
+        return exchange, prompt, turn.passages + lore_nodes(result)
+
+    def _default_memory(self) -> Memory:
+        window = self._llm.metadata.context_window
+        left = window - self._options.engine._catalog.budget - _REPLY_TOKENS
+        return Memory.from_defaults(token_limit=max(left, window // 4))

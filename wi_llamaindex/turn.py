@@ -1,0 +1,62 @@
+"""One scan inside LlamaIndex: the vector search before it, and the event after it."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from llama_index.core.instrumentation import get_dispatcher
+from llama_index.core.instrumentation.events.base import BaseEvent
+from llama_index.core.retrievers import BaseRetriever
+from llama_index.core.schema import MetadataMode, NodeWithScore
+
+from wi_core import Message, ScanResult
+from wi_core.adapters.request import Options, Request
+
+_dispatcher = get_dispatcher(__name__)
+
+
+class WorldInfoScanEvent(BaseEvent):
+    """Sent to instrumentation handlers after each scan. `scan` is `ScanResult.to_dict()`."""
+
+    scan: dict[str, Any]
+
+    @classmethod
+    def class_name(cls) -> str:
+        """The name under which LlamaIndex serialises it."""
+        return "WorldInfoScanEvent"
+
+
+class Turn(Request[NodeWithScore]):
+    def __init__(
+        self,
+        options: Options,
+        semantic: BaseRetriever | None,
+        messages: Sequence[Message],
+        call: Mapping[str, Any],
+        nodes: Sequence[NodeWithScore],
+    ) -> None:
+        super().__init__(options, messages, call, text_of=_text_of)
+        self._semantic = semantic
+        self.add(nodes)
+
+    def run(self, state: Mapping[str, Any] | None) -> ScanResult:
+        if self._semantic is not None and (query := self.query).strip():
+            with self.searching():
+                self.add(self._semantic.retrieve(query))
+        return self._scan_and_report(state)
+
+    async def arun(self, state: Mapping[str, Any] | None) -> ScanResult:
+        if self._semantic is not None and (query := self.query).strip():
+            with self.searching():
+                self.add(await self._semantic.aretrieve(query))
+        # A scan is quick, but a slow regex key or the tokenizer's first use is not.
+        return await asyncio.to_thread(self._scan_and_report, state)
+
+    def _scan_and_report(self, state: Mapping[str, Any] | None) -> ScanResult:
+        result = self.scan(state)
+        _dispatcher.event(WorldInfoScanEvent(scan=result.to_dict()))
+        return result
+
+
+def _text_of(node: NodeWithScore) -> str:
+    return node.get_content(MetadataMode.LLM)
