@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from cases import engine_for, outcome, play
 
 LINES = gzip.decompress((Path(__file__).parent / "data" / "conformance.jsonl.gz").read_bytes())

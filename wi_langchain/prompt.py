@@ -85,9 +85,9 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         config: RunnableConfig | None = None,
         **kwargs: Any,
     ) -> tuple[ChatPromptValue, State]:
-        """The prompt and the new state, for a caller that keeps the state, such as a graph's node."""
+        """The prompt and the new state, for a caller that keeps it, such as a graph's node."""
 
-        def build(values: Any, config: RunnableConfig) -> ChatPromptValue:
+        def build(values: Any, run_manager: object, config: RunnableConfig) -> ChatPromptValue:
             nonlocal state
             turn = self._turn(values := self._values(values, kwargs))
             prompt, state = self._finish(values, turn, turn.run(state, config), state)
@@ -104,7 +104,9 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     ) -> tuple[ChatPromptValue, State]:
         """`invoke_with_state`, without blocking the event loop."""
 
-        async def build(values: Any, config: RunnableConfig) -> ChatPromptValue:
+        async def build(
+            values: Any, run_manager: object, config: RunnableConfig
+        ) -> ChatPromptValue:
             nonlocal state
             turn = self._turn(values := self._values(values, kwargs))
             prompt, state = self._finish(values, turn, await turn.arun(state, config), state)

@@ -1,22 +1,26 @@
 """The front door."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from wi_core.chance import Rng
 from wi_core.errors import brief
+from wi_core.formats.files import PathLike
 from wi_core.lorebook import Lorebook
-from wi_core.model.message import Messages
+from wi_core.model.message import MessageLike, Messages
 from wi_core.model.text import counted
 from wi_core.result import ScanResult
 from wi_core.scan.catalog import Catalog
-from wi_core.scan.chat import Chat
 from wi_core.scan.clock import MessageCount
-from wi_core.scan.run import Scan
-from wi_core.scan.turn import begin_turn
+from wi_core.scan.run import run_scan
 from wi_core.scene import Scene
 from wi_core.settings import Settings
 from wi_core.tokens import count_o200k
+from wi_core.tools.check import check
+from wi_core.tools.findings import Report
+from wi_core.tools.graph import Graph, graph
+from wi_core.tools.progress import Progress
+from wi_core.tools.replay import Replay, replay
 
 
 class Engine:
@@ -76,29 +80,44 @@ class Engine:
                 summaries; the default is the number of chat messages given.
             rng: Anything with `random()`, in place of the chat's own seeded generator.
         """
-        if scene is not None and not isinstance(scene, Scene):
-            raise TypeError(f"scene must be a Scene, not {brief(scene)}")
         is_bare_string = message_count is None and isinstance(messages, str)
-        chat = Chat(messages)
-        scan = Scan(
-            begin_turn(
-                self._catalog,
-                chat,
-                state=state,
-                scene=scene or _EMPTY_SCENE,
-                trigger=trigger,
-                force=force,
-                similar=similar,
-                message_count="auto" if is_bare_string else message_count,
-                rng=rng,
-            )
+        scan = run_scan(
+            self._catalog,
+            messages,
+            state=state,
+            scene=scene,
+            trigger=trigger,
+            force=force,
+            similar=similar,
+            message_count="auto" if is_bare_string else message_count,
+            rng=rng,
         )
-        scan.run(chat)
         return ScanResult(scan)
+
+    def replay(
+        self,
+        chat: Sequence[MessageLike] | PathLike,
+        *,
+        scene: Scene | None = None,
+        progress: Progress | None = None,
+    ) -> Replay:
+        """Scans a whole chat, or a chat file, at each of the user's messages.
+
+        `progress` is called with the turns done and their total.
+        """
+        return replay(self._catalog, chat, scene, progress)
+
+    def graph(self, around: str | None = None, *, scene: Scene | None = None) -> Graph:
+        """Which entries trigger which: all of them, or those around one id or title."""
+        return graph(self._catalog, around, scene)
+
+    def check(self, *, scene: Scene | None = None, progress: Progress | None = None) -> Report:
+        """Looks for mistakes in the books, under these settings. The report is a list of findings.
+
+        `progress` is called with the rules done and their total.
+        """
+        return check(self._catalog, scene, progress)
 
     def __repr__(self) -> str:
         size = counted(len(self._catalog.lore), "entry", "entries")
         return f"<Engine {[book.name for book in self.books]}: {size}, {self.settings.dialect}>"
-
-
-_EMPTY_SCENE = Scene()

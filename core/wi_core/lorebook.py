@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from wi_core.errors import LorebookError, brief
 from wi_core.formats import loading, saving
-from wi_core.formats.draft import Row
+from wi_core.formats.draft import Origin
 from wi_core.formats.files import PathLike, blaming, read_data, write_atomically
 from wi_core.model.directory import Directory
 from wi_core.model.entry import Entry, edited
@@ -39,9 +39,7 @@ class Lorebook:
     scope: Scope = "global"
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
     notes: Sequence[Note] = field(default=(), compare=False)
-    _origins: Mapping[object, tuple[Row, Entry]] = field(
-        default_factory=dict, compare=False, init=False
-    )
+    _origins: Mapping[object, Origin] = field(default_factory=dict, compare=False, init=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():

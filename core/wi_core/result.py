@@ -42,7 +42,7 @@ class ScanResult:
                 f"text() takes one of {', '.join(SLOTS)}, not {brief(position)}; "
                 "the rest is in .at_depth and .outlets"
             )
-        return self._placement.slots.get(position, "")  # type: ignore[arg-type]
+        return self._placement.slots.get(Position(position), "")
 
     def explain(self, entry_id: str) -> Explanation:
         """Why the entry with this id or unique title fired, or what stopped it."""

@@ -36,7 +36,7 @@ class Settings:
 
     @classmethod
     def from_book(cls, book: Lorebook, **overrides: Any) -> Self:
-        """The scan depth, budget and recursion that a book's file asks for. Keywords win."""
+        """The scan depth, budget, recursion and dialect that a book asks for. Keywords win."""
         asked = {ours: book.extra.get(theirs) for theirs, ours in BOOK_SETTINGS.items()}
         given = {name: value for name, value in asked.items() if value not in (None, "")}
         if given.get("budget") in (0, "0"):  # Editors write 0 for "not set".

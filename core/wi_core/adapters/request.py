@@ -61,7 +61,7 @@ class Options:
     def warn_of_lost_timers(self, remedy: str) -> None:
         if self.engine._catalog.has_timers:
             warnings.warn(
-                f"sticky and cooldown cannot work, as this chat has no id to keep them under: {remedy}",
+                f"sticky and cooldown cannot work for a chat with no id: {remedy}",
                 stacklevel=2,
             )
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from wi_core.errors import LorebookError, brief
+from wi_core.model.entry import Entry
 
 MAX_ENTRIES = 500_000
 
@@ -43,6 +44,13 @@ class Draft:
     rows: list[Row]
     extra: dict[str, Any]
     notes: list[str] = field(default_factory=list)
+
+
+class Origin(NamedTuple):
+    """A row of a SillyTavern file and the entry that it gave, so that saving can write it alike."""
+
+    row: Row
+    entry: Entry
 
 
 def rows_of(entries: object) -> list[Row]:

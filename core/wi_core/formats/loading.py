@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from wi_core.errors import LorebookError, brief
 from wi_core.formats.detect import read_draft
-from wi_core.formats.draft import Row, without
+from wi_core.formats.draft import Origin, Row, without
 from wi_core.formats.remarks import Remarks
 from wi_core.model.entry import Entry
 from wi_core.model.note import Note
@@ -26,7 +26,7 @@ class Loaded:
     entries: list[Entry]
     extra: dict[str, Any]
     notes: list[Note]
-    origins: dict[object, tuple[Row, Entry]]
+    origins: dict[object, Origin]
 
 
 def load(data: object) -> Loaded:
@@ -35,11 +35,11 @@ def load(data: object) -> Loaded:
     entries = _validated(draft.rows, names)
     remarks = Remarks()
     notes = [Note(None, text) for text in (*draft.notes, *remarks.on_book(draft.extra))]
-    origins: dict[object, tuple[Row, Entry]] = {}
+    origins: dict[object, Origin] = {}
     for row, entry, live in zip(draft.rows, entries, names, strict=True):
         notes += [Note(entry.uid, text) for text in remarks.on_entry(entry, row, live)]
         if row.slot is not None:
-            origins[entry.uid] = (row, entry)
+            origins[entry.uid] = Origin(row, entry)
     name = draft.extra.get("name")
     name = str(name).strip() if isinstance(name, str | int | float) else ""
     return Loaded(name, entries, copy.deepcopy(without(draft.extra, "name")), notes, origins)

@@ -14,6 +14,7 @@ BOOK_SETTINGS = {
     "scan_depth": "scan_depth",
     "token_budget": "budget",
     "recursive_scanning": "recursive",
+    "dialect": "dialect",
 }
 _MAX_GUESSES = 500  # Guessing is slow, and a file can have a million names.
 _KNOWN = {squash(name): name for pair in SILLYTAVERN_NAMES.items() for name in reversed(pair)}
@@ -28,6 +29,8 @@ class Remarks:
 
     def on_book(self, extra: Mapping[str, Any]) -> Iterator[str]:
         for name, value in extra.items():
+            if name == "dialect" and value == "standard":
+                continue
             if name in BOOK_SETTINGS and value is not None:
                 yield f"{name} is {brief(value)}; it applies only through Settings.from_book"
             elif name not in ("name", "description") and not _is_empty(value):
@@ -48,7 +51,7 @@ class Remarks:
         self, name: str, value: object, entry: Entry, row: Row, live: Mapping[str, str]
     ) -> Iterator[str]:
         field = field_for(name)[0]
-        if field in live:
+        if field and field in live:
             if not _twins_agree(field, value, entry, row.values[live[field]]):
                 yield f"field {name!r} differs from {live[field]!r}, which is the one in use"
         elif name != "use_regex":  # Written as true on every entry; a key's own form decides.

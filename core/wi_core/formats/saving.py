@@ -6,7 +6,7 @@ from typing import Any
 
 from wi_core.errors import LorebookError, brief
 from wi_core.formats import handwritten, sillytavern
-from wi_core.formats.draft import Row, without
+from wi_core.formats.draft import Origin, without
 from wi_core.formats.files import parse_text
 from wi_core.formats.loading import load
 from wi_core.model.decorators import CARD_V3, SILLYTAVERN, in_effect
@@ -20,7 +20,7 @@ def render(
     file_format: str,
     heading: Mapping[str, Any],
     entries: Sequence[Entry],
-    origins: Mapping[object, tuple[Row, Entry]],
+    origins: Mapping[object, Origin],
 ) -> tuple[str, list[Note]]:
     if file_format not in FORMATS:
         raise LorebookError(f"the format is one of {FORMATS}, not {brief(file_format)}")

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from wi_core.formats.draft import Draft, Row, check_count, without
+from wi_core.formats.draft import Draft, Origin, Row, check_count, without
 from wi_core.model.entry import CharacterFilter, Entry, set_fields
 from wi_core.model.enums import Numbered
 from wi_core.model.spelling import SILLYTAVERN_NAMES, live_names
@@ -32,16 +32,16 @@ def _slot_order(slot: str) -> tuple[bool, int]:
     return (False, int(slot)) if slot.isdecimal() and len(slot) < 19 else (True, 0)
 
 
-def write(entries: Sequence[Entry], origins: Mapping[object, tuple[Row, Entry]]) -> dict[str, Any]:
+def write(entries: Sequence[Entry], origins: Mapping[object, Origin]) -> dict[str, Any]:
     """The `entries` object. `origins` has, by uid, the rows that came from such a file."""
-    kept = {uid: pair for uid, pair in origins.items() if _is_native(pair[0])}
-    slots = [str(kept[e.uid][0].slot if e.uid in kept else e.uid) for e in entries]
+    kept = {uid: origin for uid, origin in origins.items() if _is_native(origin.row)}
+    slots = [str(kept[e.uid].row.slot if e.uid in kept else e.uid) for e in entries]
     renumber = not _keep_their_order(slots) or any(
         isinstance(entry.uid, str) and entry.uid not in kept for entry in entries
     )
     written = {}
     for index, (slot, entry) in enumerate(zip(slots, entries, strict=True)):
-        row = _as_before(entry, *kept[entry.uid]) if entry.uid in kept else _row(entry)
+        row = _as_before(entry, kept[entry.uid]) if entry.uid in kept else _row(entry)
         if renumber:
             row |= {"uid": index} | ({OWN_UID: entry.uid} if entry.uid != index else {})
         written[str(index) if renumber else slot] = row | without(entry.extra, *row)
@@ -67,10 +67,11 @@ def _row(entry: Entry) -> dict[str, Any]:
     return without(row, *(name for name in optional if row[name] is None))
 
 
-def _as_before(entry: Entry, origin: Row, original: Entry) -> dict[str, Any]:
+def _as_before(entry: Entry, origin: Origin) -> dict[str, Any]:
     """What was not edited is written as it was read, nulls and omissions included."""
-    row, unedited, before = _row(entry), _row(original), origin.values
-    needed = {SILLYTAVERN_NAMES.get(field) for field in (*set_fields(entry), *live_names(before))}
+    row, unedited, before = _row(entry), _row(origin.entry), origin.row.values
+    fields = set_fields(entry).keys() | live_names(before).keys()
+    needed = {SILLYTAVERN_NAMES.get(field) for field in fields}
     written = {name: row[name] for name in row if name in needed or name == "content"}
     for name in before.keys() & SILLYTAVERN_NAMES.values():
         if row.get(name) == unedited.get(name) and _same_kind(before[name], row.get(name)):

@@ -45,7 +45,7 @@ class _Place:
 
 
 for _kind, _pattern in _SCALARS.items():
-    _Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(
         f"tag:yaml.org,2002:{_kind}", re.compile(rf"(?:{_pattern})\Z"), None
     )
 _Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_typed_float)
@@ -78,7 +78,7 @@ def parse_yaml(text: str) -> Any:
             raise LorebookError(
                 f"its aliases repeat more than the limit of {MAX_REPEATED >> 20} MB"
             )
-        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+        return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         raise LorebookError(_diagnosis(error, text)) from None
     except LorebookError:

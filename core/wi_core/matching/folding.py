@@ -54,4 +54,4 @@ class AsciiFolding:
         return is_one_word, is_one_word
 
 
-Folding = type[UnicodeFolding] | type[AsciiFolding]
+Folding = UnicodeFolding | AsciiFolding

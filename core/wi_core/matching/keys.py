@@ -8,7 +8,12 @@ from wi_core.macros.syntax import VOLATILE_MACROS, MacroLimitError, has_macros, 
 from wi_core.matching.folding import Folding, Passage
 from wi_core.matching.javascript import analyse, parser
 from wi_core.matching.javascript.translate import translate
-from wi_core.matching.javascript.tree import InvalidPatternError, PatternLimitError, code_units
+from wi_core.matching.javascript.tree import (
+    InvalidPatternError,
+    Pattern,
+    PatternLimitError,
+    code_units,
+)
 from wi_core.model.text import REGEX_KEY
 
 MAX_UNROLLED = 5000
@@ -57,6 +62,9 @@ class RegexKey:
         self._is_bulky = size > 100 + 4 * len(source)
         self._compiled: regex.Pattern[str] | None = None
 
+    def parsed(self) -> Pattern:
+        return parser.parse(self._source, self._flags)
+
     def compiled(self) -> regex.Pattern[str]:
         if self._is_bulky:  # A book full of these would fill the memory if each were kept.
             return _compile_bulky(self._source, self._flags)
@@ -75,7 +83,7 @@ _compile_bulky = lru_cache(maxsize=32)(_compile)
 
 
 class MacroKey:
-    """Becomes one of the other kinds in each scan. A volatile one depends on more than the scene."""
+    """Becomes another kind in each scan. A volatile one depends on more than the scene."""
 
     __slots__ = ("case_sensitive", "is_volatile", "text", "whole_words")
     needles: tuple[str, ...] = ()

@@ -13,6 +13,7 @@ _SPACED_LETTER = regex.compile(
 )
 _SEPARATORS = str.maketrans("", "", "_- \t\u00a0")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LIST_ITEM = re.compile(r"\s*(/(?:\\.|[^\\/]){1,2000}/[gimsuy]*(?=\s*(?:,|\Z))|[^,]+)", re.DOTALL)
 
 
@@ -35,6 +36,15 @@ def is_spaced_letter(character: str) -> bool:
 def encodable(text: str) -> str:
     """The text without lone surrogates, which no model API or database accepts."""
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """Control characters written out, so that a stranger's text cannot drive a terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def to_bytes(text: str) -> bytes:

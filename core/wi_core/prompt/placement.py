@@ -1,7 +1,6 @@
 """The activated entries' text, joined by where it goes (D6)."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -59,7 +58,7 @@ def by_order(scan: Scan) -> list[Activation]:
     if scan.turn.catalog.dialect.ties_in_scan_order:
         ranked = dict(zip(scan.admission.admitted, activations, strict=True))
         return sorted([ranked[rank] for rank in sorted(ranked)], key=_order)
-    ordered = sorted(reversed(activations), key=_order)
+    ordered = sorted(activations[::-1], key=_order)
     outlets = [activation for activation in ordered if activation.position is Position.OUTLET]
     return [a for a in ordered if a.position is not Position.OUTLET] + outlets[::-1]
 

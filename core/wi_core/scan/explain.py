@@ -47,7 +47,8 @@ class Explanation:
     via: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.title or self.id} {'fired' if self.activated else 'did not fire'}: {self.detail}."
+        outcome = "fired" if self.activated else "did not fire"
+        return f"{self.title or self.id} {outcome}: {self.detail}."
 
 
 class Explainer:
@@ -148,7 +149,8 @@ class Explainer:
         if reason is Reason.COOLDOWN:
             return f"it is cooling down {self._until(turn.timers.cooling[lore.rank])}"
         if reason is Reason.CHARACTER_FILTER:
-            return f"its character filter rejects {turn.scene.char!r} with tags {list(turn.scene.tags)}"
+            tags = list(turn.scene.tags)
+            return f"its character filter rejects {turn.scene.char!r} with the tags {tags}"
         if entry.delay and turn.clock.n < (free := filters.first_free_message(entry, turn)):
             return f"it is delayed {self._until(free - 1)}"
         is_early = turn.clock.replies < conditions.after_replies

@@ -1,14 +1,16 @@
 """One scan, from the first pass to the new state."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from wi_core.macros.syntax import MacroLimitError, has_macros
 from wi_core.model.enums import Reason
-from wi_core.model.message import Message
+from wi_core.model.message import Message, Messages
 from wi_core.model.text import encodable
 from wi_core.scan import filters
 from wi_core.scan.admission import Admission, Feed, Refusal
 from wi_core.scan.buffer import Buffer
+from wi_core.scan.catalog import Catalog
 from wi_core.scan.chat import Chat
 from wi_core.scan.clock import REMEMBERED
 from wi_core.scan.filters import Candidate
@@ -16,8 +18,16 @@ from wi_core.scan.groups import Contest, Defeat
 from wi_core.scan.lore import Lore
 from wi_core.scan.passes import Passes, Stage
 from wi_core.scan.state import VERSION, State
-from wi_core.scan.turn import Turn
+from wi_core.scan.turn import Turn, begin_turn
 from wi_core.scene import note_of
+
+
+def run_scan(catalog: Catalog, messages: Messages, **options: Any) -> "Scan":
+    """Takes the options of `begin_turn`."""
+    chat = Chat(messages)
+    scan = Scan(begin_turn(catalog, chat, **options))
+    scan.run(chat)
+    return scan
 
 
 class Scan:

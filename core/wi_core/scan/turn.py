@@ -16,6 +16,7 @@ from wi_core.scan.timers import Timers
 from wi_core.scene import Scene
 
 REST = 10  # messages for which a regex key rests after it has timed out
+_EMPTY_SCENE = Scene()
 
 
 @dataclass(slots=True)
@@ -38,14 +39,17 @@ def begin_turn(
     catalog: Catalog,
     chat: Chat,
     *,
-    state: Mapping[str, Any] | None,
-    scene: Scene,
-    trigger: str,
-    force: Iterable[str],
-    similar: Iterable[str],
-    message_count: MessageCount,
-    rng: Rng | None,
+    state: Mapping[str, Any] | None = None,
+    scene: Scene | None = None,
+    trigger: str = "normal",
+    force: Iterable[str] = (),
+    similar: Iterable[str] = (),
+    message_count: MessageCount = None,
+    rng: Rng | None = None,
 ) -> Turn:
+    if scene is not None and not isinstance(scene, Scene):
+        raise TypeError(f"scene must be a Scene, not {brief(scene)}")
+    scene = scene or _EMPTY_SCENE
     before = read_state(state)
     clock = read_clock(chat, before, message_count, trigger)
     seed = catalog.settings.seed

@@ -1,0 +1,164 @@
+"""The four commands."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from wi_core.cli import terminal
+from wi_core.cli.setup import Setup, with_setup
+from wi_core.errors import LorebookError
+from wi_core.formats.chat_log import read_chat
+from wi_core.formats.files import blaming, write_atomically
+from wi_core.lorebook import Lorebook
+from wi_core.model.message import Message
+from wi_core.model.text import counted, printable
+from wi_core.prompt.placement import SLOTS
+from wi_core.result import ScanResult
+from wi_core.scan.explain import Explanation
+from wi_core.tools.replay import with_names
+
+app = typer.Typer(
+    help="Try, check, replay and convert lorebooks.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an offline page.")]
+_CHAT_HELP = "A SillyTavern .jsonl chat, or OpenAI-style JSON."
+
+
+def _command(function: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def run(**arguments: Any) -> None:
+        try:
+            function(**arguments)
+        except LorebookError as error:
+            typer.echo(printable(f"error: {error}"), err=True)
+            raise typer.Exit(2) from None
+
+    return app.command()(run)
+
+
+@_command
+@with_setup
+def scan(
+    setup: Setup,
+    message: Annotated[
+        list[str] | None,
+        typer.Option("--message", "-m", help="Repeat it for a chat that ends with the user."),
+    ] = None,
+    chat: Annotated[Path | None, typer.Option(metavar="FILE", help=_CHAT_HELP)] = None,
+    why: Annotated[list[str] | None, typer.Option(metavar="ID", help="Explain an entry.")] = None,
+    force: Annotated[list[str] | None, typer.Option(metavar="ID", help="Force an entry.")] = None,
+    trigger: Annotated[str, typer.Option(help="The kind of generation.")] = "normal",
+    as_json: AsJson = False,
+    html: Html = None,
+) -> None:
+    """Show the lore that a chat calls for, and why."""
+    if chat is None and not message:
+        raise LorebookError("there is nothing to scan; give -m MESSAGE or --chat FILE")
+    log = read_chat(chat) if chat else None
+    scene = with_names(setup.scene, log) if log else setup.scene
+    messages = [*(log.messages if log else []), *_alternating(message or [])]
+    result = setup.engine.scan(messages, scene=scene, trigger=trigger, force=force or ())
+    explanations = [result.explain(entry_id) for entry_id in why or ()]
+    _write_page(html, "worldinfo scan", lambda: [result, *setup.engine.books])
+    if as_json:
+        _print_json(_scan_data(result, explanations))
+    else:
+        terminal.show_scan(result, explanations)
+
+
+@_command
+@with_setup
+def check(
+    setup: Setup,
+    show_all: Annotated[bool, typer.Option("--all", help="List every finding.")] = False,
+    as_json: AsJson = False,
+    html: Html = None,
+) -> None:
+    """Look for mistakes in books. Exits with 1 if any is an error."""
+    engine = setup.engine
+    with terminal.progress_bar("Checking") as progress:
+        report = engine.check(scene=setup.scene, progress=progress)
+    _write_page(
+        html, "worldinfo check", lambda: [report, engine.graph(scene=setup.scene), *engine.books]
+    )
+    if as_json:
+        _print_json([dataclasses.asdict(found) for found in report])
+    else:
+        terminal.show_report(report, show_all=show_all)
+    raise typer.Exit(int(report.has_errors))
+
+
+@_command
+@with_setup
+def replay(
+    setup: Setup,
+    chat: Annotated[Path, typer.Option(metavar="FILE", help=_CHAT_HELP)],
+    as_json: AsJson = False,
+    html: Html = None,
+) -> None:
+    """Scan a whole chat turn by turn, and show the timeline."""
+    with terminal.progress_bar("Replaying") as progress:
+        replayed = setup.engine.replay(chat, scene=setup.scene, progress=progress)
+    _write_page(html, "worldinfo replay", lambda: [replayed, *replayed.results[-1:]])
+    if as_json:
+        totals = {"tokens": replayed.tokens, "tokens_saved": replayed.tokens_saved}
+        _print_json({"records": replayed.records(), "never_fired": replayed.never_fired, **totals})
+    else:
+        terminal.show_replay(replayed)
+
+
+@_command
+def convert(
+    source: Annotated[Path, typer.Argument(help="A book in any known format.")],
+    target: Annotated[Path, typer.Argument(help="YAML if it ends in .yaml or .yml.")],
+    file_format: Annotated[
+        Literal["sillytavern", "yaml"] | None, typer.Option("--format", help="Whatever its name.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save a book as a SillyTavern world file or as YAML."""
+    book = Lorebook.load(source)
+    notes = [*book.notes, *book.save(target, format=file_format)]
+    if as_json:
+        _print_json({"entries": len(book), "notes": notes})
+    else:
+        terminal.show_notes(notes)
+        terminal.say(f"Wrote {counted(len(book), 'entry', 'entries')} to {target}")
+
+
+def _alternating(texts: list[str]) -> list[Message]:
+    roles = ("assistant", "user")
+    return [Message(text, roles[(len(texts) - index) % 2]) for index, text in enumerate(texts)]
+
+
+def _scan_data(result: ScanResult, explanations: list[Explanation]) -> dict[str, Any]:
+    return {
+        **result.to_dict(),
+        "text": {slot: result.text(slot) for slot in SLOTS},
+        "at_depth": [block._asdict() for block in result.at_depth],
+        "outlets": result.outlets,
+        "why": [dataclasses.asdict(explanation) for explanation in explanations],
+    }
+
+
+def _print_json(data: object) -> None:
+    typer.echo(json.dumps(data, indent=2))
+
+
+def _write_page(path: Path | None, title: str, views: Callable[[], list[Any]]) -> None:
+    if path is not None:
+        from wi_core.views.render import page
+
+        with blaming(path):
+            write_atomically(path, page(title, views()))

@@ -1,0 +1,31 @@
+"""Running every rule over an engine's books."""
+
+from wi_core.scan.catalog import Catalog
+from wi_core.scene import Scene
+from wi_core.tools.findings import SEVERITIES, Report
+from wi_core.tools.progress import Progress, tracked
+from wi_core.tools.rules import budget, dialect, entries, keys
+from wi_core.tools.survey import Survey
+
+RULES = (
+    entries.never_fires,
+    keys.invalid_regex,
+    keys.slow_regex,
+    keys.common_key,
+    keys.joined_keys,
+    budget.constant_budget,
+    budget.oversized_entry,
+    budget.cascade,
+    budget.ignore_budget,
+    entries.idle_sticky,
+    entries.unnamed_outlet,
+    entries.unknown_macro,
+    entries.load_note,
+    dialect.dialect,
+)
+
+
+def check(catalog: Catalog, scene: Scene | None, progress: Progress | None) -> Report:
+    survey = Survey(catalog, scene)
+    findings = dict.fromkeys(found for rule in tracked(RULES, progress) for found in rule(survey))
+    return Report(sorted(findings, key=lambda found: SEVERITIES.index(found.severity)))

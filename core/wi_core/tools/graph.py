@@ -1,0 +1,116 @@
+"""Which entries trigger which, and what each can cost with all that it brings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from wi_core.model.text import counted
+from wi_core.scan.catalog import Catalog
+from wi_core.scan.lore import Lore
+from wi_core.scene import Scene
+from wi_core.tools.survey import Survey
+
+if TYPE_CHECKING:  # It is slow to import, so each function that needs it does so.
+    import networkx
+
+Triggers = Mapping[Lore, Mapping[Lore, str]]
+
+
+class Edge(NamedTuple):
+    """The content of `source` has `key`, a primary key of `target`. Both are ids."""
+
+    source: str
+    target: str
+    key: str
+
+
+@dataclass(frozen=True, repr=False)
+class Graph:
+    """`titles`, `tokens` and `cascades` are by id. A cascade is the worst case: the tokens of the
+    entry and of all that it can lead to, if no secondary key, group, roll or timer stops any."""
+
+    edges: list[Edge]
+    titles: dict[str, str]
+    tokens: dict[str, int]
+    cascades: dict[str, int]
+    budget: int
+    around: str | None
+
+    def to_mermaid(self) -> str:
+        """The whole graph as a Mermaid flowchart."""
+        names = {entry_id: f"n{number}" for number, entry_id in enumerate(self.titles)}
+        linked = {entry_id for edge in self.edges for entry_id in edge[:2]}
+        nodes = [
+            f'{names[i]}["{_quoted(title)}"]' for i, title in self.titles.items() if i in linked
+        ]
+        links = [f'{names[a]} -->|"{_quoted(key)}"| {names[b]}' for a, b, key in self.edges]
+        return "\n    ".join(["flowchart LR", *nodes, *links])
+
+    def __repr__(self) -> str:
+        size = counted(len(self.titles), "entry", "entries")
+        return f"<Graph: {size}, {counted(len(self.edges), 'trigger')}>"
+
+    def _repr_html_(self) -> str:
+        from wi_core.views.graph import graph_html
+
+        return graph_html(self)
+
+
+def graph(catalog: Catalog, around: str | None, scene: Scene | None) -> Graph:
+    centre = None if around is None else catalog[around]
+    survey = Survey(catalog, scene)
+    triggers, cascades = survey.triggers, _cascades(survey.triggers, survey.tokens)
+    if centre is not None:
+        triggers = _neighbourhood(triggers, centre)
+    return Graph(
+        edges=[
+            Edge(a.id, b.id, key) for a, targets in triggers.items() for b, key in targets.items()
+        ],
+        titles={lore.id: lore.label for lore in triggers},
+        tokens={lore.id: survey.tokens[lore] for lore in triggers},
+        cascades={lore.id: cascades[lore] for lore in triggers},
+        budget=catalog.budget,
+        around=centre.id if centre else None,
+    )
+
+
+def _digraph(triggers: Triggers) -> "networkx.DiGraph[Lore]":
+    import networkx
+
+    return networkx.DiGraph({source: list(targets) for source, targets in triggers.items()})
+
+
+def _neighbourhood(triggers: Triggers, centre: Lore) -> dict[Lore, dict[Lore, str]]:
+    """All that the entry leads to, and the entries that trigger it directly."""
+    import networkx
+
+    if centre not in triggers:  # It is disabled.
+        return {}
+    reached = networkx.bfs_tree(_digraph(triggers), centre)
+    causes = {lore: {centre: found[centre]} for lore, found in triggers.items() if centre in found}
+    return causes | {lore: dict(triggers[lore]) for lore in reached}
+
+
+def _cascades(triggers: Triggers, tokens: Mapping[Lore, int]) -> dict[Lore, int]:
+    """Sets of entries are bits of an integer, since thousands of them can each hold thousands."""
+    import networkx
+
+    loops = networkx.condensation(_digraph(triggers))
+    reach: dict[int, int] = {}
+    for loop in reversed(list(networkx.topological_sort(loops))):
+        reach[loop] = sum(1 << lore.rank for lore in loops.nodes[loop]["members"])
+        for later in loops.successors(loop):
+            reach[loop] |= reach[later]
+    powers = range(max(tokens.values(), default=0).bit_length())
+    planes = [
+        sum(1 << x.rank for x, cost in tokens.items() if cost >> power & 1) for power in powers
+    ]
+    totals = {
+        loop: sum((bits & plane).bit_count() << power for power, plane in enumerate(planes))
+        for loop, bits in reach.items()
+    }
+    return {lore: totals[loops.graph["mapping"][lore]] for lore in triggers}
+
+
+def _quoted(text: str) -> str:
+    return "".join(c if c.isalnum() or c == " " else f"#{ord(c)};" for c in text)

@@ -1,0 +1,116 @@
+"""A whole chat, scanned turn by turn."""
+
+import dataclasses
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wi_core.formats.chat_log import ChatLog, read_chat
+from wi_core.formats.files import PathLike
+from wi_core.model.enums import Reason
+from wi_core.model.message import CHAT_ROLES, MessageLike, as_message
+from wi_core.model.text import counted
+from wi_core.result import ScanResult
+from wi_core.scan.catalog import Catalog
+from wi_core.scan.run import run_scan
+from wi_core.scene import Scene
+from wi_core.tools.progress import Progress, tracked
+from wi_core.tools.survey import Survey
+
+MARKS = {"fired": "●", "sticky": "◆", "cooling": "○", "cut": "✕"}
+
+
+@dataclass(frozen=True, repr=False)
+class Replay:
+    """`results` has one scan for each turn. `never_fired` maps the ids of enabled entries that no
+    turn activated to their titles, and `book_tokens` is the cost of sending every entry once."""
+
+    results: list[ScanResult]
+    never_fired: dict[str, str]
+    book_tokens: int
+
+    @property
+    def tokens(self) -> int:
+        """What the lore of all the turns cost."""
+        return sum(result.tokens for result in self.results)
+
+    @property
+    def tokens_saved(self) -> int:
+        """Against sending the whole book on every turn."""
+        return self.book_tokens * len(self.results) - self.tokens
+
+    def records(self) -> list[dict[str, Any]]:
+        """Rows for `pandas.DataFrame`: what was fired, sticky, cooling or cut on each turn."""
+        return [
+            {
+                "turn": turn,
+                "message": result.state["n"],
+                "lore_id": entry_id,
+                "title": result._scan.turn.catalog[entry_id].label,
+                "status": status,
+                "reason": reason.value,
+                "tokens": tokens,
+            }
+            for turn, result in enumerate(self.results, 1)
+            for entry_id, status, reason, tokens in _statuses(result)
+        ]
+
+    def __repr__(self) -> str:
+        turns = counted(len(self.results), "turn")
+        return f"<Replay: {turns}, {counted(self.tokens, 'token')}, {self.tokens_saved:,} saved>"
+
+    def _repr_html_(self) -> str:
+        from wi_core.views.replay import replay_html
+
+        return replay_html(self)
+
+
+def replay(
+    catalog: Catalog,
+    chat: Sequence[MessageLike] | PathLike,
+    scene: Scene | None,
+    progress: Progress | None,
+) -> Replay:
+    if isinstance(chat, str | os.PathLike):
+        log = read_chat(chat)
+        chat, scene = log.messages, with_names(scene, log)
+    messages = [message for message in map(as_message, chat) if message.role in CHAT_ROLES]
+    ends = [number for number, message in enumerate(messages, 1) if message.role == "user"]
+    results: list[ScanResult] = []
+    if messages and not ends:  # only a greeting
+        ends = [len(messages)]
+    for end in tracked(ends, progress):
+        state = results[-1].state if results else None
+        results.append(ScanResult(run_scan(catalog, messages[:end], state=state, scene=scene)))
+    survey = Survey(catalog, scene)
+    fired = {activation.id for result in results for activation in result.activated}
+    never_fired = {lore.id: lore.label for lore in survey.entries if lore.id not in fired}
+    return Replay(results, never_fired, sum(survey.tokens.values()))
+
+
+def timeline(replayed: Replay) -> list[tuple[str, dict[int, str]]]:
+    """Each entry's title and its status by turn, in order of first appearance."""
+    rows: dict[str, tuple[str, dict[int, str]]] = {}
+    for record in replayed.records():
+        _, statuses = rows.setdefault(record["lore_id"], (record["title"], {}))
+        statuses[record["turn"]] = record["status"]
+    return list(rows.values())
+
+
+def with_names(scene: Scene | None, log: ChatLog) -> Scene:
+    """The scene, with the chat file's names where it has none."""
+    scene = scene or Scene()
+    return dataclasses.replace(scene, user=scene.user or log.user, char=scene.char or log.char)
+
+
+def _statuses(result: ScanResult) -> Iterator[tuple[str, str, Reason, int]]:
+    scan = result._scan
+    for activation in result.activated:
+        status = "sticky" if activation.reason is Reason.STICKY else "fired"
+        yield activation.id, status, activation.reason, activation.tokens
+    for rank in scan.turn.timers.cooling:
+        yield scan.turn.catalog.lore[rank].id, "cooling", Reason.COOLDOWN, 0
+    for refusal in scan.admission.refusals.values():
+        if refusal.reason is Reason.BUDGET:
+            yield refusal.candidate.lore.id, "cut", Reason.BUDGET, 0

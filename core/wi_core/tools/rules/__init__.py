@@ -1,0 +1,1 @@
+"""The rules of `check`. Each takes a survey of the books and yields findings of one code."""

@@ -1,0 +1,111 @@
+"""Keys that do not do what their author meant."""
+
+from collections.abc import Iterator
+
+from wi_core.errors import brief
+from wi_core.matching.javascript import parser
+from wi_core.matching.javascript.probes import probes
+from wi_core.matching.javascript.tree import InvalidPatternError
+from wi_core.matching.keys import Key, LiteralKey, MacroKey, PlainKey, RefusedKey, RegexKey
+from wi_core.model.enums import SelectiveLogic
+from wi_core.model.text import REGEX_KEY
+from wi_core.scan.lore import Lore
+from wi_core.tools.findings import Finding, finding
+from wi_core.tools.survey import Survey, is_always_on
+
+_PROBE_SECONDS = 0.05
+_MAX_SLOW = 100  # Each costs the whole of that time.
+# What nearly every pair of messages has. \x01 keeps a phrase from matching two of them.
+_EVERYDAY = (
+    "a an the and or but of to in on at for with as is are was be it that this not no so do have "
+    "what I me my you your he him his she her we they . , ? "
+    "的 了 是 我 你 他 她 在 不 有 一 這 这 那 。 の は が を に た て い 이 다 는 을"
+).replace(" ", " \x01 ")
+
+
+def _keys(survey: Survey) -> Iterator[tuple[Lore, PlainKey]]:
+    for lore in survey.entries:
+        yield from ((lore, key) for key in map(survey.plain, lore.all_keys) if key)
+
+
+def invalid_regex(survey: Survey) -> Iterator[Finding]:
+    for lore, key in _keys(survey):
+        if isinstance(key, LiteralKey) and (problem := _why_not_a_regex(key.text)):
+            message = f"key {brief(key.text)} is matched as plain text, because {problem}"
+            yield finding("invalid-regex", "error", lore, message, "correct the pattern")
+
+
+def _why_not_a_regex(text: str) -> str | None:
+    if written := REGEX_KEY.fullmatch(text):
+        try:
+            parser.parse(written[1], written[2])
+        except InvalidPatternError as error:
+            return str(error)
+    body, slash, flags = text[1:].rpartition("/")
+    if text[0] == "/" and slash and any(sign in body for sign in "\\|([*+?^$"):
+        return "a / inside it is not escaped" if "/" in body else f"{flags!r} is not among gimsuy"
+    return None
+
+
+def slow_regex(survey: Survey) -> Iterator[Finding]:
+    slow: set[str] = set()
+    for lore, key in _keys(survey):
+        if isinstance(key, RefusedKey):
+            message = f"key {brief(key.text)} never matches, as {key.problem}"
+            yield finding("slow-regex", "error", lore, message, "split it into simpler keys")
+        elif isinstance(key, RegexKey) and (
+            key.text in slow or (len(slow) < _MAX_SLOW and _stalls(key))
+        ):
+            slow.add(key.text)
+            message = f"key {brief(key.text)} stalls on a short text that almost matches"
+            fix = "rewrite it so that no two of its repeats can match the same text"
+            yield finding("slow-regex", "warning", lore, message, fix)
+
+
+def _stalls(key: RegexKey) -> bool:
+    try:
+        for text in probes(key.parsed()):
+            key.compiled().search(
+                text + "".join(key.needles), concurrent=False, timeout=_PROBE_SECONDS
+            )
+    except TimeoutError:
+        return True
+    return False
+
+
+def common_key(survey: Survey) -> Iterator[Finding]:
+    scene = survey.scene
+    speakers = f"{scene.user or 'User'}:\n\x01{scene.char or 'Assistant'}:"
+    fix = "use a rarer key, add secondary keys, or make the entry constant"
+    for lore in filter(_depends_on_primary_keys, survey.entries):
+        for key in lore.keys:
+            plain = survey.plain(key)
+            if survey.matches(plain, _EVERYDAY):
+                message = f"key {brief(key.text)} is in almost every message"
+                yield finding("common-key", "warning", lore, message, fix)
+            elif _names_a_speaker(key, survey) and survey.matches(plain, speakers):
+                message = f"key {brief(key.text)} matches the name in front of a speaker's messages"
+                yield finding("common-key", "warning", lore, message, fix)
+
+
+def _names_a_speaker(key: Key, survey: Survey) -> bool:
+    is_named = survey.scene.user or survey.scene.char or isinstance(key, MacroKey)
+    return bool(is_named) and survey.catalog.settings.include_names
+
+
+def _depends_on_primary_keys(lore: Lore) -> bool:
+    entry = lore.entry
+    needs_both = entry.selective_logic in (SelectiveLogic.AND_ANY, SelectiveLogic.AND_ALL)
+    is_narrowed = (
+        entry.selective and lore.secondary_keys and needs_both
+    ) or lore.conditions.additional_keys
+    return not (is_always_on(lore) or is_narrowed)
+
+
+def joined_keys(survey: Survey) -> Iterator[Finding]:
+    for lore, key in _keys(survey):
+        if isinstance(key, LiteralKey) and any(comma in key.text for comma in "，、"):
+            message = (
+                f"{brief(key.text)} is one key, since a full-width comma does not separate keys"
+            )
+            yield finding("joined-keys", "warning", lore, message, "list each key by itself")

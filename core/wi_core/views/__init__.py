@@ -1,0 +1,1 @@
+"""HTML for notebooks and `--html`. It is imported only when something is shown."""
