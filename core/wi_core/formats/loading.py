@@ -1,6 +1,7 @@
 """From a draft to valid entries, or to one error that lists every wrong one."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,7 +46,7 @@ def load(data: object) -> Loaded:
     return Loaded(name, entries, copy.deepcopy(without(draft.extra, "name")), notes, origins)
 
 
-def _validated(rows: list[Row], names: list[dict[str, str]]) -> list[Entry]:
+def _validated(rows: list[Row], names: list[Mapping[str, str]]) -> list[Entry]:
     titles = [_title(row, live) for row, live in zip(rows, names, strict=True)]
     asked = [_asked_uid(row, live) for row, live in zip(rows, names, strict=True)]
     uids = assign_uids(_with_slots(asked, rows), titles)
@@ -64,7 +65,7 @@ def _validated(rows: list[Row], names: list[dict[str, str]]) -> list[Entry]:
     return entries
 
 
-def _title(row: Row, live: dict[str, str]) -> str:
+def _title(row: Row, live: Mapping[str, str]) -> str:
     """Cards often leave `comment` blank and fill in `name`."""
     for name in (live.get("comment", ""), "name", "title"):
         value = row.values.get(name)
@@ -73,7 +74,7 @@ def _title(row: Row, live: dict[str, str]) -> str:
     return ""
 
 
-def _asked_uid(row: Row, live: dict[str, str]) -> int | str | None:
+def _asked_uid(row: Row, live: Mapping[str, str]) -> int | str | None:
     value = row.values.get(live["uid"]) if "uid" in live else None
     try:
         uid = None if value is None else as_uid(value)
@@ -94,7 +95,7 @@ def _with_slots(asked: list[int | str | None], rows: list[Row]) -> list[int | st
     return wanted
 
 
-def _entry(row: Row, live: dict[str, str], uid: int | str, title: str) -> Entry | None:
+def _entry(row: Row, live: Mapping[str, str], uid: int | str, title: str) -> Entry | None:
     fields = {name: row.values[name] for name in live.values()}
     fields[live.get("uid", "uid")] = uid
     if title:

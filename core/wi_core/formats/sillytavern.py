@@ -60,7 +60,8 @@ def _keep_their_order(slots: list[str]) -> bool:
 def _row(entry: Entry) -> dict[str, Any]:
     row = {name: _plain(getattr(entry, field)) for field, name in SILLYTAVERN_NAMES.items()}
     row["disable"] = not entry.enabled
-    row["content"] = "\n".join([*row.pop("decorators"), entry.content])
+    row["content"] = "\n".join([*entry.decorators, entry.content])
+    del row["decorators"]
     if entry.delay_until_recursion < 2:
         row["delayUntilRecursion"] = bool(entry.delay_until_recursion)
     optional = ("priority", "displayIndex", "characterFilter")

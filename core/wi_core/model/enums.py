@@ -13,7 +13,8 @@ class Numbered(StrEnum):
     @classmethod
     def _missing_(cls, value: object) -> Self | None:
         spellings: dict[str, Self] = cls._spellings()
-        return spellings.get(squash(str(value)).removesuffix(".0"))
+        text = str(value)
+        return spellings.get(text) or spellings.get(squash(text).removesuffix(".0"))
 
     @classmethod
     @cache

@@ -73,10 +73,15 @@ def field_for(name: str) -> tuple[str | None, int]:
     return _SPELLINGS.get(squash(name), (None, 0))
 
 
-def live_names(row: Mapping[str, Any]) -> dict[str, str]:
+def live_names(row: Mapping[str, Any]) -> Mapping[str, str]:
     """For each field that the row has, the name under which its value stands."""
+    return _live_names(tuple(row))
+
+
+@lru_cache(maxsize=256)  # The rows of one file have few shapes between them.
+def _live_names(given: tuple[str, ...]) -> Mapping[str, str]:
     names: dict[str, str] = {}
-    for name in row:
+    for name in given:
         field, rank = field_for(name)
         if field and (field not in names or rank < field_for(names[field])[1]):
             names[field] = name

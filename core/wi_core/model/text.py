@@ -35,7 +35,9 @@ def is_spaced_letter(character: str) -> bool:
 
 def encodable(text: str) -> str:
     """The text without lone surrogates, which no model API or database accepts."""
-    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+    if text.isascii() or not _LONE_SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def printable(text: str) -> str:

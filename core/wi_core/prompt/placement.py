@@ -58,7 +58,8 @@ def by_order(scan: Scan) -> list[Activation]:
     if scan.turn.catalog.dialect.ties_in_scan_order:
         ranked = dict(zip(scan.admission.admitted, activations, strict=True))
         return sorted([ranked[rank] for rank in sorted(ranked)], key=_order)
-    ordered = sorted(activations[::-1], key=_order)
+    latest_first = activations[::-1]
+    ordered = sorted(latest_first, key=_order)
     outlets = [activation for activation in ordered if activation.position is Position.OUTLET]
     return [a for a in ordered if a.position is not Position.OUTLET] + outlets[::-1]
 

@@ -83,7 +83,11 @@ class Admission:
             self._turn.warnings.append(f"entry {lore.id!r} was left out: {error}")
 
     def refuse(self, refusal: Refusal) -> None:
-        self.refusals[refusal.candidate.lore.rank] = refusal
+        """A group's loser loses again in each later pass, but the first defeat says why."""
+        rank = refusal.candidate.lore.rank
+        earlier = self.refusals[rank].defeat if rank in self.refusals else None
+        if not (earlier and refusal.defeat and earlier.winner is refusal.defeat.winner):
+            self.refusals[rank] = refusal
 
     def _fails_roll(self, candidate: Candidate) -> bool:
         entry = candidate.lore.entry
@@ -113,7 +117,7 @@ class Admission:
 
     def _content(self, lore: Lore) -> tuple[str, Expansion | None]:
         if not lore.has_macros:
-            return encodable(lore.entry.content), None
+            return lore.content, None
         expansion = self._turn.macros.expand(lore.entry.content, lore.id)
         return encodable(expansion.text), expansion
 

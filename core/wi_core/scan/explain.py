@@ -223,7 +223,8 @@ class Explainer:
     def _until(self, last: int) -> str:
         if last >= ENDLESS - 1:
             return "for the rest of the chat"
-        return f"through message {last} ({counted(last - self._turn.clock.n, 'more message')})"
+        left = counted(last - self._turn.clock.n + 1, "message")
+        return f"through message {last} ({left} left, counting this one)"
 
 
 def _everything_said(scan: Scan) -> Buffer:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from wi_core.macros.syntax import has_macros
@@ -9,7 +11,7 @@ from wi_core.matching.keys import Key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
 from wi_core.model.enums import Position, Role
-from wi_core.model.text import split_commas
+from wi_core.model.text import encodable, split_commas
 from wi_core.scan.dialect import Dialect
 from wi_core.settings import Settings
 
@@ -23,6 +25,7 @@ SCENE_FIELDS = {
     "scenario": "match_scenario",
     "creator_notes": "match_creator_notes",
 }
+_scene_flags = attrgetter(*SCENE_FIELDS.values())
 KeyMaker = Callable[[str, bool, bool], Key]
 
 
@@ -47,6 +50,7 @@ class Lore:
     id: str
     written: Entry
     entry: Entry  # with the fields that its decorators set
+    content: str
     keys: tuple[Key, ...]
     secondary_keys: tuple[Key, ...]
     conditions: Conditions
@@ -82,11 +86,12 @@ def prepare(
         id=entry_id,
         written=entry,
         entry=edited(entry, **_field_changes(entry, decorators)) if decorators else entry,
+        content=encodable(entry.content),
         keys=keys(entry.keys),
         secondary_keys=keys(entry.secondary_keys),
         conditions=_conditions(decorators, keys) if decorators else NO_CONDITIONS,
         groups=tuple(dict.fromkeys(filter(None, groups))) if entry.group else (),
-        scene_fields=tuple([name for name, flag in SCENE_FIELDS.items() if getattr(entry, flag)]),
+        scene_fields=tuple(compress(SCENE_FIELDS, _scene_flags(entry))),
         has_macros=has_macros(entry.content),
     )
 

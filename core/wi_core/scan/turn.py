@@ -1,8 +1,9 @@
 """What is fixed for the length of one scan."""
 
-import secrets
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from wi_core.chance import Chance, NoChance, Rng
@@ -16,7 +17,7 @@ from wi_core.scan.timers import Timers
 from wi_core.scene import Scene
 
 REST = 10  # messages for which a regex key rests after it has timed out
-_EMPTY_SCENE = Scene()
+_empty_scene = cache(Scene)
 
 
 @dataclass(slots=True)
@@ -49,12 +50,12 @@ def begin_turn(
 ) -> Turn:
     if scene is not None and not isinstance(scene, Scene):
         raise TypeError(f"scene must be a Scene, not {brief(scene)}")
-    scene = scene or _EMPTY_SCENE
+    scene = scene or _empty_scene()
     before = read_state(state)
     clock = read_clock(chat, before, message_count, trigger)
     seed = catalog.settings.seed
     if seed is None:
-        seed = before["seed"] if before else secrets.randbits(48)  # exact in any JSON parser
+        seed = before["seed"] if before else int.from_bytes(os.urandom(6))  # exact in any JSON
     chance = Chance(seed, clock.n, rng) if catalog.settings.randomness else NoChance()
     rests = before["resting"] if before else {}
     warnings = list(catalog.warnings)

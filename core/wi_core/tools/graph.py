@@ -77,7 +77,10 @@ def graph(catalog: Catalog, around: str | None, scene: Scene | None) -> Graph:
 def _digraph(triggers: Triggers) -> "networkx.DiGraph[Lore]":
     import networkx
 
-    return networkx.DiGraph({source: list(targets) for source, targets in triggers.items()})
+    digraph: networkx.DiGraph[Lore] = networkx.DiGraph()
+    digraph.add_nodes_from(triggers)
+    digraph.add_edges_from((a, b) for a, targets in triggers.items() for b in targets)
+    return digraph
 
 
 def _neighbourhood(triggers: Triggers, centre: Lore) -> dict[Lore, dict[Lore, str]]:

@@ -63,10 +63,10 @@ def case_variants(*, unicode: bool) -> dict[str, str]:
 
     The `regex` module's own rules differ, for one in making i match İ.
     """
+    blocks = "".join(map(chr, itertools.chain(*itertools.starmap(range, _CASED_BLOCKS))))
     alike = defaultdict(list)
-    for character in map(chr, itertools.chain(*itertools.starmap(range, _CASED_BLOCKS))):
-        if character.swapcase() != character or character.istitle():
-            alike[character.casefold() if unicode else _upper(character)].append(character)
+    for character in regex.findall(r"\p{Changes_When_Casemapped}", blocks):
+        alike[character.casefold() if unicode else _upper(character)].append(character)
     return {c: "".join(group) for group in alike.values() if len(group) > 1 for c in group}
 
 

@@ -1,0 +1,33 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# No framework may phone home from a test.
+os.environ |= {"LANGSMITH_TRACING": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def embedding_model():
+    """Downloaded in a process of its own, since the tests themselves may only use loopback."""
+    import subprocess
+    import sys
+
+    from helpers import ROOT, needs
+    from local_embeddings import MiniLM
+
+    download = [sys.executable, "-c", "import local_embeddings; local_embeddings.MiniLM()"]
+    done = subprocess.run(download, cwd=ROOT / "examples", capture_output=True, text=True)
+    needs(
+        done.returncode == 0, f"the embedding model could not be downloaded: {done.stderr[-200:]}"
+    )
+    return MiniLM(local_files_only=True)
