@@ -1,7 +1,11 @@
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from helpers import ROOT, needs
 
 # No framework may phone home from a test.
 os.environ |= {"LANGSMITH_TRACING": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}
@@ -19,10 +23,6 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def embedding_model():
     """Downloaded in a process of its own, since the tests themselves may only use loopback."""
-    import subprocess
-    import sys
-
-    from helpers import ROOT, needs
     from local_embeddings import MiniLM
 
     download = [sys.executable, "-c", "import local_embeddings; local_embeddings.MiniLM()"]

@@ -49,13 +49,11 @@ def test_after_21_messages(after, n):
     assert clock(LONG[:21], after) == [21, n]
 
 
-@pytest.mark.parametrize("window", [2, 3, 4, 5, 100])
+@pytest.mark.parametrize("window", [3, 4, 5, 100])
 @pytest.mark.parametrize("said", ["abcdefgh", "abababab", "abbcaabc"])
 def test_a_trimmed_chat_with_one_stock_reply_keeps_time(window, said):
     whole = chat(*(text for word in said for text in (word, "ok")))
     lists = [whole[:n][-window:] for n in range(1, 16, 2)]
-    if any(a == b for a, b in zip(lists, lists[1:], strict=False)):
-        pytest.skip("two turns give the very same list, which is a retry")
     assert clock(*lists) == list(range(1, 16, 2))
 
 

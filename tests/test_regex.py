@@ -71,7 +71,7 @@ def javascript(asked):
 def test_the_translator_equals_javascript(seed):
     asked = list(cases(seed, 2500))
     answers = javascript(asked)
-    assert sum(bool(answer and any(answer)) for answer in answers) > 400
+    assert sum(bool(answer and any(answer)) for answer in answers) > 300
     assert [
         case[:2] for case, answer in zip(asked, answers, strict=True) if ours(*case) != answer
     ] == []

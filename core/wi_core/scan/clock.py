@@ -69,7 +69,7 @@ def _follow(chat: Chat, seen: Seen, state: State, trigger: str) -> int:
     one_exchange_on = state["n"] + (0 if trigger in SAME_TURN else EXCHANGE)
     if seen["messages"] == 1:
         return one_exchange_on
-    shift = _shift(chat, seen, state["seen"])
+    shift = _shift(chat, seen, state)
     if shift is not None:
         return max(state["n"] + shift, seen["messages"])
     if _continues(chat, seen, state["seen"]):
@@ -77,22 +77,27 @@ def _follow(chat: Chat, seen: Seen, state: State, trigger: str) -> int:
     return seen["messages"]
 
 
-def _shift(chat: Chat, seen: Seen, before: Seen) -> int | None:
+def _shift(chat: Chat, seen: Seen, state: State) -> int | None:
     """How many messages the chat has moved on, or back, judging by those that both lists have."""
+    before = state["seen"]
     old, growth = before["recent"], seen["messages"] - before["messages"]
     if growth >= 0 and _fingerprints(chat.newest(len(old), skip=growth)) == old:
         return growth
     new = _fingerprints(chat.since(0))
     shifts = {i - j for i, mark in enumerate(new) for j in range(len(old)) if old[j] == mark}
 
+    def agreement(shift: int) -> list[bool]:
+        return [new[j + shift] == mark for j, mark in enumerate(old) if 0 <= j + shift < len(new)]
+
     def fit(shift: int) -> int:
         """A message that differs may have been edited, but it weighs more than one that agrees."""
-        pairs = [(new[j + shift], mark) for j, mark in enumerate(old) if 0 <= j + shift < len(new)]
-        return sum(1 if a == b else -2 for a, b in pairs)
+        return sum(1 if agrees else -2 for agrees in agreement(shift))
 
-    is_whole = seen["opening"] == before["opening"]  # Then nothing was trimmed, and growth is sure.
-    if is_whole and growth in shifts and (growth or fit(growth) >= 0):
+    is_untrimmed = seen["opening"] == before["opening"] and state["n"] == before["messages"]
+    if is_untrimmed and growth in shifts and (growth or fit(growth) >= 0):
         return growth
+    if EXCHANGE in shifts and all(agreement(EXCHANGE)):  # A new turn is likelier than an edit.
+        return EXCHANGE
     plausible = [shift for shift in shifts if fit(shift) >= 0]
     return max(plausible, key=lambda shift: (fit(shift), shift >= 0, -abs(shift)), default=None)
 
