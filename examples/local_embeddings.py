@@ -8,7 +8,7 @@ from langchain_core.embeddings import Embeddings
 from llama_index.core.embeddings import BaseEmbedding
 
 NAME = "Xenova/all-MiniLM-L6-v2"
-THRESHOLD = 0.3  # the cosine similarity below which this model's hits are noise
+THRESHOLD = 0.35  # the cosine similarity below which this model's hits are noise
 
 TextEmbedding.add_custom_model(
     NAME,

@@ -2,9 +2,9 @@ import os
 from pathlib import Path
 
 import pytest
-from cases import SHARED
 
-from wi_core import Engine, Entry, Lorebook, Message, Settings
+from cases import SHARED
+from wi_core import Engine, Entry, Lorebook, Message, Position, Settings
 
 ROOT = Path(__file__).resolve().parents[1]
 SALTMERE = ROOT / "examples" / "saltmere.yaml"
@@ -48,3 +48,11 @@ def talk(engine, *texts, **options):
         results.append(engine.scan(text, state=state, **options))
         state = results[-1].state
     return results
+
+
+EVERYWHERE = engine_of(
+    *(
+        entry(place, "x", content=place, position=place, depth=1, outlet_name="o")
+        for place in Position
+    )
+)

@@ -2,8 +2,8 @@ import json
 from collections.abc import Sequence
 
 import pytest
-from helpers import chat, engine_of, entry, fired
 
+from helpers import chat, engine_of, entry, fired
 from wi_core import LorebookError, Message
 
 ENGINE = engine_of()

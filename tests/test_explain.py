@@ -1,7 +1,7 @@
 import pytest
+
 from cases import FixedRoll
 from helpers import chat, engine_of, entry, talk
-
 from wi_core import LorebookError, Scene
 
 

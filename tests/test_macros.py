@@ -1,7 +1,7 @@
 import pytest
+
 from cases import FixedRoll
 from helpers import chat, engine_of, entry, fired, talk
-
 from wi_core import AuthorsNote, Scene
 
 SCENE = Scene(

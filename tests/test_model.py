@@ -4,9 +4,9 @@ import inspect
 import pickle
 
 import pytest
-from helpers import chat, engine_of, entry, fired
 from tiktoken_ext import openai_public
 
+from helpers import chat, engine_of, entry, fired
 from wi_core import (
     Engine,
     Entry,

@@ -7,8 +7,8 @@ import subprocess
 import sys
 
 import pytest
-from helpers import engine_of, entry, fired, needs, talk
 
+from helpers import engine_of, entry, fired, needs, talk
 from wi_core import Scene
 from wi_core.matching import allowance
 from wi_core.matching.folding import UnicodeFolding
@@ -18,19 +18,135 @@ from wi_core.matching.keys import LiteralKey, plain_key
 # V8 tries a failed `u` pattern again from the middle of a surrogate pair. The standard does not.
 ORACLE = """
 const starts = (text, flags) => flags.includes('y') ? [0]
-  : (flags.includes('u') ? [...text] : text.split('')).reduce((a, c) => [...a, a.at(-1) + c.length], [0]);
+  : (flags.includes('u') ? [...text] : text.split(''))
+    .reduce((a, c) => [...a, a.at(-1) + c.length], [0]);
 const answers = JSON.parse(require('fs').readFileSync(0, 'utf8')).map(([source, flags, texts]) => {
   let pattern;
-  try { pattern = new RegExp(source, flags.includes('y') ? flags : flags + 'y'); } catch { return null; }
-  return texts.map(text => starts(text, flags).some(i => { pattern.lastIndex = i; return pattern.test(text); }));
+  try { pattern = new RegExp(source, flags.includes('y') ? flags : flags + 'y'); }
+  catch { return null; }
+  return texts.map(text => starts(text, flags)
+    .some(i => { pattern.lastIndex = i; return pattern.test(text); }));
 });
 console.log(JSON.stringify(answers));
 """
-PIECES = r"""a a b b A k s i é К к ß ſ İ 龍 🐉 - _ 1 . . ^ $ | | ( ( ( ) ) ) (?: (?= (?! (?<= (?<! (?<n> \k<n> \k
-* + ? *? +? ?? {2} {1,2} {2,} {,2} {2,1} { } {e} [ ] [^ [^] [] [a-z] [^a] [\w-] [\d-a] [^\W] [\b] [z-a] [🐉]
-[[:alpha:]] [\s\S] [^\P{L}] \w \W \d \D \s \S \b \B \1 \2 \8 \0 \01 \n \cJ \c \x61 \x6 \u0061 \u{61} \u{1F409}
-\ud83d \ud83d\udc09 \p{L} \P{Lu} \p{Ll} \p{Han} \p{Script=Han} \p{Emoji} \A \Z \h \K \- \. \/ (?P<n> (?i) (?# (?> ++
-(a) (a|b) (a)? (?:(a)|b)+ (a*) [К-к]""".split()
+PIECES = [
+    r"a",
+    r"a",
+    r"b",
+    r"b",
+    r"A",
+    r"k",
+    r"s",
+    r"i",
+    r"é",
+    r"К",
+    r"к",
+    r"ß",
+    r"ſ",
+    r"İ",
+    r"龍",
+    r"🐉",
+    r"-",
+    r"_",
+    r"1",
+    r".",
+    r".",
+    r"^",
+    r"$",
+    r"|",
+    r"|",
+    r"(",
+    r"(",
+    r"(",
+    r")",
+    r")",
+    r")",
+    r"(?:",
+    r"(?=",
+    r"(?!",
+    r"(?<=",
+    r"(?<!",
+    r"(?<n>",
+    r"\k<n>",
+    r"\k",
+    r"*",
+    r"+",
+    r"?",
+    r"*?",
+    r"+?",
+    r"??",
+    r"{2}",
+    r"{1,2}",
+    r"{2,}",
+    r"{,2}",
+    r"{2,1}",
+    r"{",
+    r"}",
+    r"{e}",
+    r"[",
+    r"]",
+    r"[^",
+    r"[^]",
+    r"[]",
+    r"[a-z]",
+    r"[^a]",
+    r"[\w-]",
+    r"[\d-a]",
+    r"[^\W]",
+    r"[\b]",
+    r"[z-a]",
+    r"[🐉]",
+    r"[[:alpha:]]",
+    r"[\s\S]",
+    r"[^\P{L}]",
+    r"\w",
+    r"\W",
+    r"\d",
+    r"\D",
+    r"\s",
+    r"\S",
+    r"\b",
+    r"\B",
+    r"\1",
+    r"\2",
+    r"\8",
+    r"\0",
+    r"\01",
+    r"\n",
+    r"\cJ",
+    r"\c",
+    r"\x61",
+    r"\x6",
+    r"\u0061",
+    r"\u{61}",
+    r"\u{1F409}",
+    r"\ud83d",
+    r"\ud83d\udc09",
+    r"\p{L}",
+    r"\P{Lu}",
+    r"\p{Ll}",
+    r"\p{Han}",
+    r"\p{Script=Han}",
+    r"\p{Emoji}",
+    r"\A",
+    r"\Z",
+    r"\h",
+    r"\K",
+    r"\-",
+    r"\.",
+    r"\/",
+    r"(?P<n>",
+    r"(?i)",
+    r"(?#",
+    r"(?>",
+    r"++",
+    r"(a)",
+    r"(a|b)",
+    r"(a)?",
+    r"(?:(a)|b)+",
+    r"(a*)",
+    r"[К-к]",
+]
 ALPHABET = "aaabbABkKsSiIéÉКкßſİı\u212a龍🐉🐊\ud83d-_1٣ \xa0\x1c\ufeff\n\r\u2028\x01\\c{}e:]pL"
 
 

@@ -3,9 +3,9 @@
 from collections import Counter
 
 import pytest
+
 from cases import FixedRoll
 from helpers import chat, engine_of, entry, fired
-
 from wi_core import AuthorsNote, Engine, Entry, Lorebook, Message, Scene, Settings
 
 WEATHER = [entry(name, "天氣", group="weather") for name in ("晴天", "雨天", "雪天")]

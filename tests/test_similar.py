@@ -1,4 +1,5 @@
 import pytest
+
 from cases import FixedRoll
 from helpers import engine_of, entry, fired
 
@@ -42,7 +43,7 @@ def test_every_other_rule_applies_and_no_match_is_displaced(fields, reason):
 def test_the_best_hits_fill_max_similar_whatever_the_step_cap():
     entries = [entry(name, enabled=name != "c") for name in "abcd"]
     result = engine_of(*entries, max_similar=2, max_recursion_steps=1).scan(
-        "x", similar="d c d b a".split()
+        "x", similar=["d", "c", "d", "b", "a"]
     )
     assert fired(result) == ["d", "b"]
     assert "max_similar=2" in result.explain("a").detail

@@ -9,8 +9,11 @@ from langchain_core.prompts import PromptTemplate
 from wi_core.macros.syntax import OUTLET
 
 _VARIABLES = {"f-string": "{%s}", "mustache": "{{{%s}}}", "jinja2": "{{ %s }}"}
-# In an f-string template, people also double the braces once more to escape them.
-_ESCAPED_OUTLET = re.compile(rf"\{{\{{({OUTLET.pattern})\}}\}}", re.IGNORECASE)
+# The macro may be escaped in the template's own way. In jinja2 it has to be.
+_ESCAPED = {
+    "f-string": re.compile(rf"\{{\{{({OUTLET.pattern})\}}\}}", re.IGNORECASE),
+    "jinja2": re.compile(rf"\{{% *raw *%\}}({OUTLET.pattern})\{{% *endraw *%\}}", re.IGNORECASE),
+}
 
 
 class Outlets:
@@ -33,8 +36,8 @@ class Outlets:
         if not isinstance(prompt, PromptTemplate) or not OUTLET.search(prompt.template):
             return prompt
         style, text = prompt.template_format, prompt.template
-        if style == "f-string":
-            text = _ESCAPED_OUTLET.sub(r"\1", text)
+        if style in _ESCAPED:
+            text = _ESCAPED[style].sub(r"\1", text)
         text = OUTLET.sub(lambda macro: _VARIABLES[style] % self._variable(macro[1].strip()), text)
         partials = dict(prompt.partial_variables)
         return PromptTemplate.from_template(text, template_format=style, partial_variables=partials)

@@ -23,7 +23,7 @@ from wi_core.scan.state import restarted
 from wi_llamaindex.exchange import Exchange
 from wi_llamaindex.messages import KIT, chat_of, with_outlets
 from wi_llamaindex.nodes import lore_nodes
-from wi_llamaindex.turn import Turn
+from wi_llamaindex.turn import Turn, aretrieve
 
 History = list[ChatMessage] | None
 _REPLY_TOKENS = 256  # what LlamaIndex's own engines leave free
@@ -50,6 +50,7 @@ class WorldInfoChatEngine(BaseChatEngine):
         state: dict[str, Any] | None = None,
         scene: Scene | None = None,
         semantic: BaseRetriever | None = None,
+        similarity_cutoff: float | None = None,
         scan_retrieved: bool = False,
         on_scan: OnScan | None = None,
         on_semantic_error: OnSemanticError = "raise",
@@ -64,7 +65,7 @@ class WorldInfoChatEngine(BaseChatEngine):
         )
         self._llm = llm or Settings.llm
         self._memory = self._default_memory() if memory is None else memory
-        self._retriever, self._semantic = retriever, semantic
+        self._retriever, self._semantic, self._cutoff = retriever, semantic, similarity_cutoff
         self._preamble = [KIT.make("system", system_prompt or ""), *examples]
         self._system_at_depth = system_at_depth
         if chat_history is not None:
@@ -151,13 +152,13 @@ class WorldInfoChatEngine(BaseChatEngine):
         self, message: str, chat_history: History, call: dict[str, Any]
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
         exchange = await Exchange(self._memory, message, call).aread(chat_history)
-        nodes = await self._retriever.aretrieve(message) if self._retriever else []
+        nodes = await aretrieve(self._retriever, message) if self._retriever else []
         turn = self._turn(exchange, call, nodes)
         return self._finish(exchange, turn, await turn.arun(self._state_for(chat_history)))
 
     def _turn(self, exchange: Exchange, call: dict[str, Any], nodes: list[NodeWithScore]) -> Turn:
         messages = chat_of(exchange.history, exchange.said.content or "")
-        return Turn(self._options, self._semantic, messages, call, nodes)
+        return Turn(self._options, self._semantic, messages, call, nodes, self._cutoff)
 
     def _state_for(self, chat_history: History) -> dict[str, Any] | None:
         return restarted(self.state) if chat_history == [] else self.state

@@ -25,13 +25,14 @@ class Exchange:
     def read(self, replacement: list[ChatMessage] | None) -> Self:
         if replacement is not None:
             self._memory.set(replacement)
-        return self._take(self._memory.get_all(), self._memory.get(input=self.said.content))
+        window = self._memory.get(input=self.said.content)
+        return self._take(self._memory.get_all(), window, is_given=replacement is not None)
 
     async def aread(self, replacement: list[ChatMessage] | None) -> Self:
         if replacement is not None:
             await self._memory.aset(replacement)
         window = await self._memory.aget(input=self.said.content)
-        return self._take(await self._memory.aget_all(), window)
+        return self._take(await self._memory.aget_all(), window, is_given=replacement is not None)
 
     def record(self, reply: ChatMessage) -> None:
         if self._replaces_last:
@@ -45,9 +46,12 @@ class Exchange:
         elif self._trigger != SIDE_CALL:
             await self._memory.aput_messages([self.said, reply])
 
-    def _take(self, history: list[ChatMessage], window: list[ChatMessage]) -> Self:
+    def _take(
+        self, history: list[ChatMessage], window: list[ChatMessage], *, is_given: bool
+    ) -> Self:
+        """A history that the caller gives ends before the message, whatever the trigger."""
         self.history, self.window = list(history), list(window)
-        if self._trigger in ("regenerate", "swipe"):
+        if self._trigger in ("regenerate", "swipe") and not is_given:
             self.history, self.window = self._before_said(history), self._before_said(window)
             self._replaces_last = len(self.history) < len(history)
         return self

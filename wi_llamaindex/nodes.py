@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from llama_index.core.schema import NodeRelationship, NodeWithScore, RelatedNodeInfo, TextNode
+from llama_index.core.schema import NodeWithScore, TextNode
 
 from wi_core import Engine, ScanResult, Scene
 from wi_core.adapters.embedding import embeddables
@@ -16,13 +16,8 @@ def to_nodes(
     engine: Engine, *, only_vectorized: bool = False, scene: Scene | None = None
 ) -> list[TextNode]:
     """The enabled entries, for embedding. Ids are stable, and `scene` fills in their macros."""
-    nodes = []
-    for item in embeddables(engine, only_vectorized=only_vectorized, scene=scene):
-        node = _node(item.id, item.text, {"lore_id": item.lore_id})
-        # Vector stores replace and delete a node by the id of its source.
-        node.relationships[NodeRelationship.SOURCE] = RelatedNodeInfo(node_id=item.id)
-        nodes.append(node)
-    return nodes
+    items = embeddables(engine, only_vectorized=only_vectorized, scene=scene)
+    return [_node(item.id, item.text, {"lore_id": item.lore_id}) for item in items]
 
 
 def lore_nodes(result: ScanResult) -> list[NodeWithScore]:

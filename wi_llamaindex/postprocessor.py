@@ -34,6 +34,7 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
     scene: Scene | None = Field(default=None, exclude=True)
     semantic: BaseRetriever | None = Field(default=None, exclude=True)
     on_scan: OnScan | None = Field(default=None, exclude=True)
+    similarity_cutoff: float | None = None
     scan_retrieved: bool = False
     on_semantic_error: OnSemanticError = "raise"
     query_depth: PositiveInt | None = None
@@ -70,7 +71,7 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
     ) -> Turn:
         messages = chat_of(history, query.query_str if query else "")
         call = {"trigger": self.trigger, "force": self.force}
-        return Turn(Options.of(self), self.semantic, messages, call, nodes)
+        return Turn(Options.of(self), self.semantic, messages, call, nodes, self.similarity_cutoff)
 
     def _state_for(self, history: list[ChatMessage]) -> dict[str, Any] | None:
         """An empty memory is a new chat, whether it was reset or its first turn failed."""

@@ -1,7 +1,7 @@
 """One scan inside LlamaIndex: the vector search before it, and the event after it."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from llama_index.core.retrievers import BaseRetriever
@@ -34,10 +34,15 @@ class Turn(Request[NodeWithScore]):
         messages: Sequence[Message],
         call: Mapping[str, Any],
         nodes: Sequence[NodeWithScore],
+        similarity_cutoff: float | None,
     ) -> None:
         super().__init__(options, messages, call, text_of=_text_of)
-        self._semantic = semantic
+        self._semantic, self._cutoff = semantic, similarity_cutoff
         self.add(nodes)
+
+    def add(self, retrieved: Iterable[NodeWithScore]) -> None:
+        """LlamaIndex's retrievers have no threshold, so they find something even for small talk."""
+        super().add(node for node in retrieved if not self._is_weak_hit(node))
 
     def run(self, state: Mapping[str, Any] | None) -> ScanResult:
         if self._semantic is not None and (query := self.query).strip():
@@ -48,14 +53,26 @@ class Turn(Request[NodeWithScore]):
     async def arun(self, state: Mapping[str, Any] | None) -> ScanResult:
         if self._semantic is not None and (query := self.query).strip():
             with self.searching():
-                self.add(await self._semantic.aretrieve(query))
+                self.add(await aretrieve(self._semantic, query))
         # A scan is quick, but a slow regex key or the tokenizer's first use is not.
         return await asyncio.to_thread(self._scan_and_report, state)
+
+    def _is_weak_hit(self, node: NodeWithScore) -> bool:
+        if self._cutoff is None or node.score is None:
+            return False
+        return "lore_id" in node.metadata and node.score < self._cutoff
 
     def _scan_and_report(self, state: Mapping[str, Any] | None) -> ScanResult:
         result = self.scan(state)
         _dispatcher.event(WorldInfoScanEvent(scan=result.to_dict()))
         return result
+
+
+async def aretrieve(retriever: BaseRetriever, query: str) -> list[NodeWithScore]:
+    """A retriever with no async form of its own would run its sync one on the event loop."""
+    if getattr(type(retriever), "_aretrieve", None) is BaseRetriever._aretrieve:
+        return await asyncio.to_thread(retriever.retrieve, query)
+    return await retriever.aretrieve(query)
 
 
 def _text_of(node: NodeWithScore) -> str:
