@@ -1,6 +1,7 @@
 """Running a case, in the format of the conformance file, through us or through SillyTavern."""
 
 import json
+import random
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -69,3 +70,18 @@ def peer_turns(case: Case) -> list[dict[str, Any]]:
         [PEER], input=json.dumps(case) + "\n", capture_output=True, encoding="utf-8", check=True
     )
     return list(json.loads(done.stdout)["turns"])
+
+
+def case_from_keys(path: Path, *, turns: int, filler: str = "") -> Case:
+    """A chat about a SillyTavern world file, each message naming three of its plain keys."""
+    rng, book = random.Random(0), Lorebook.load(path)
+    keys = [key for entry in book for key in entry.keys if key[0] != "/"] or ["nothing"]
+    texts = [f"{filler} {', '.join(rng.choices(keys, k=3))}." for _ in range(2 * turns)]
+    return {
+        "id": path.stem,
+        "books": [{"name": "world", "scope": "global", "file": json.loads(path.read_bytes())}],
+        "settings": {"scan_depth": 2, "max_context": 48_000},
+        "scene": {"user": "Ada", "char": "Mira"},
+        "chat": [{"name": ("Ada", "Mira")[i % 2], "text": text} for i, text in enumerate(texts)],
+        "turns": [{"length": 2 * turn + 1, "roll": rng.random()} for turn in range(turns)],
+    }

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -31,3 +32,15 @@ def embedding_model():
         done.returncode == 0, f"the embedding model could not be downloaded: {done.stderr[-200:]}"
     )
     return MiniLM(local_files_only=True)
+
+
+@pytest.fixture
+def file(tmp_path):
+    """Writes bytes, text or JSON data, and gives the path."""
+
+    def write(content, name="book.dat"):
+        text = content if isinstance(content, bytes | str) else json.dumps(content)
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write

@@ -77,11 +77,20 @@ def _as_before(entry: Entry, origin: Origin) -> dict[str, Any]:
     for name in before.keys() & SILLYTAVERN_NAMES.values():
         if row.get(name) == unedited.get(name) and _same_kind(before[name], row.get(name)):
             written[name] = before[name]
+    for usual, name in _card_only_names(before).items():
+        if row.get(usual) == unedited.get(usual):
+            written = without(written, usual) | {name: before[name]}
     if "decorators" in before:  # A file that lists them in a field of their own keeps it.
         is_edited = row["content"] != unedited["content"]
         written["decorators"] = list(entry.decorators) if is_edited else before["decorators"]
         written["content"] = entry.content if is_edited else before.get("content", "")
     return written
+
+
+def _card_only_names(row: Mapping[str, Any]) -> dict[str, str]:
+    """By SillyTavern's name, the fields that a row from Chub has under a card's name alone."""
+    names = {SILLYTAVERN_NAMES.get(field, name): name for field, name in live_names(row).items()}
+    return {usual: name for usual, name in names.items() if usual != name and "keys" in row}
 
 
 def _same_kind(typed: object, proper: object) -> bool:
