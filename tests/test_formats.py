@@ -180,7 +180,7 @@ TYPED = {
     '"content": "Un\\nthé 龍", "position": "atDepth", "selectiveLogic": "NOT_ANY", '
     '"constant": "TRUE"}]}\n\n',
     "yaml": "entries:  \n- comment: Café \n  keys: café, 1984\n  order: '5'\n  content: |-\n    Un\n"
-    "    thé 龍\n  position: At Depth\n  selectiveLogic: 2\n  constant: Yes\n",
+    "    thé 龍\n  position: Ａt Depth\n  selectiveLogic: 2\n  constant: Yes\n",
 }
 
 

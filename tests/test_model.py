@@ -148,6 +148,13 @@ def test_a_chain_of_5000_entries_runs_to_its_end():
     assert len(engine_of(*links, budget=10**6).scan("k0").activated) == 5000
 
 
+def test_a_book_contrived_to_scan_for_minutes_is_cut_off():
+    waiting = (entry(f"n{i}", "x", delay_until_recursion=i + 1) for i in range(2000))
+    result = engine_of(entry("first", "x"), *waiting, budget=10**9).scan("x")
+    assert result.warnings == ["the scan was cut off after 103 passes"]  # 200,000 second looks
+    assert len(result.activated) > 50
+
+
 def test_a_key_at_the_end_of_a_10_mb_message_is_found():
     engine = engine_of(
         entry("plain", "dragon"), entry("regex", r"/\bdrag\w+/"), entry("noise", "ab")

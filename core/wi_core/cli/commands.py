@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import io
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -38,6 +40,8 @@ _CHAT_HELP = "A SillyTavern .jsonl chat, or OpenAI-style JSON."
 def _command(function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def run(**arguments: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show every script.
+            sys.stdout.reconfigure(errors="replace")
         try:
             function(**arguments)
         except LorebookError as error:

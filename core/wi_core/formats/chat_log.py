@@ -1,6 +1,7 @@
 """Chat files: SillyTavern's JSON Lines, and OpenAI-style JSON."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +33,7 @@ def read_chat(path: PathLike) -> ChatLog:
 
 
 def _records(text: str) -> list[Any]:
-    lines = text.strip().split("\n")
+    lines = re.split(r"\r\n?|\n", text.strip())
     if len(lines) > 1 and lines[0].startswith("{") and lines[0].rstrip().endswith("}"):
         return [_line(line, number) for number, line in enumerate(lines, 1) if line.strip()]
     data = parse_json(text)
@@ -56,7 +57,7 @@ def _is_header(record: object) -> bool:
 
 def _name(header: Mapping[str, Any], field: str) -> str | None:
     name = header.get(field)
-    return name if isinstance(name, str) and name != "unused" else None
+    return name.strip() if isinstance(name, str) and name != "unused" else None
 
 
 def _message(record: Any, number: int) -> Message:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from wi_core.errors import LorebookError, brief
+from wi_core.formats.slips import advice
 
 CHAT_LOG = "it is a chat log, not a lorebook"
 
@@ -37,9 +38,10 @@ def _diagnosis(error: json.JSONDecodeError) -> str:
     first_line = error.doc[: error.pos]
     if error.msg == "Extra data" and ('"user_name"' in first_line or '"role"' in first_line):
         return CHAT_LOG
-    if error.msg != "Extra data" and not error.doc.rstrip().endswith(("}", "]")):
+    if error.pos and error.msg != "Extra data" and not error.doc.rstrip().endswith(("}", "]")):
         return f"the JSON is truncated: it stops unfinished, near {place}"
     if error.msg.startswith("Unterminated") or error.pos >= len(error.doc.rstrip()):
         return f"the JSON is truncated, or lacks a closing bracket or quote, near {place}"
     found = brief(error.doc[error.pos : error.pos + 20])
-    return f"it is not valid JSON: {error.msg} at {place}, before {found}"
+    hint = advice(error.doc, error.pos)
+    return f"it is not valid JSON: {error.msg} at {place}, before {found}{hint}"

@@ -1,6 +1,5 @@
 """From a draft to valid entries, or to one error that lists every wrong one."""
 
-import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -43,7 +42,7 @@ def load(data: object) -> Loaded:
             origins[entry.uid] = Origin(row, entry)
     name = draft.extra.get("name")
     name = str(name).strip() if isinstance(name, str | int | float) else ""
-    return Loaded(name, entries, copy.deepcopy(without(draft.extra, "name")), notes, origins)
+    return Loaded(name, entries, without(draft.extra, "name"), notes, origins)
 
 
 def _validated(rows: list[Row], names: list[Mapping[str, str]]) -> list[Entry]:
@@ -96,6 +95,8 @@ def _with_slots(asked: list[int | str | None], rows: list[Row]) -> list[int | st
 
 
 def _entry(row: Row, live: Mapping[str, str], uid: int | str, title: str) -> Entry | None:
+    if row.errors and not row.values:
+        return None
     fields = {name: row.values[name] for name in live.values()}
     fields[live.get("uid", "uid")] = uid
     if title:

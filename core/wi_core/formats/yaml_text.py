@@ -12,6 +12,7 @@ import yaml
 
 from wi_core.errors import LorebookError
 from wi_core.formats.json_text import unique_pairs
+from wi_core.formats.slips import advice
 
 MAX_REPEATED = 16 * 2**20
 _SCALARS = {
@@ -102,10 +103,8 @@ def _diagnosis(error: yaml.MarkedYAMLError, text: str) -> str:
     mark = error.problem_mark
     if mark is None:
         return f"it is not JSON or YAML: {error.problem}"
-    line = text[text.rfind("\n", 0, mark.index) + 1 :].partition("\n")[0]
-    hint = "; put text that has {{macros}} or a colon in quotes"
-    needs_quotes = "{{" in line or line.count(": ") > 1
-    return f"it is not JSON or YAML: {error.problem} at line {mark.line + 1}{hint * needs_quotes}"
+    place = f"line {mark.line + 1}"
+    return f"it is not JSON or YAML: {error.problem} at {place}{advice(text, mark.index)}"
 
 
 def to_yaml(data: object) -> str:

@@ -1,6 +1,7 @@
 """Small facts about text that several layers need."""
 
 import re
+import unicodedata
 import zlib
 from functools import lru_cache
 
@@ -11,7 +12,7 @@ _SPACED_LETTER = regex.compile(
     r"(?![\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])"
     r"[\p{L}\p{M}\p{N}_]"
 )
-_SEPARATORS = str.maketrans("", "", "_- \t\u00a0")
+_SEPARATORS = str.maketrans("", "", "_- \t")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LIST_ITEM = re.compile(r"\s*(/(?:\\.|[^\\/]){1,2000}/[gimsuy]*(?=\s*(?:,|\Z))|[^,]+)", re.DOTALL)
@@ -19,7 +20,7 @@ _LIST_ITEM = re.compile(r"\s*(/(?:\\.|[^\\/]){1,2000}/[gimsuy]*(?=\s*(?:,|\Z))|[
 
 def squash(name: str) -> str:
     """One spelling for `atDepth`, `at_depth` and `AT DEPTH`."""
-    return name.translate(_SEPARATORS).lower()
+    return unicodedata.normalize("NFKC", name).translate(_SEPARATORS).lower()
 
 
 def split_commas(text: str) -> list[str]:

@@ -21,6 +21,10 @@ from wi_core.scan.state import VERSION, State
 from wi_core.scan.turn import Turn, begin_turn
 from wi_core.scene import note_of
 
+# An entry that is held back is looked at again in every pass. Thousands of such entries and
+# thousands of passes, which only a contrived book has, would take minutes.
+MAX_SECOND_LOOKS = 200_000
+
 
 def run_scan(catalog: Catalog, messages: Messages, **options: Any) -> "Scan":
     """Takes the options of `begin_turn`."""
@@ -39,6 +43,7 @@ class Scan:
         self.unread_feed: Feed | None = None  # The last pass's feed is searched only if needed.
         self.recent_messages: list[Message] = []  # newest first, for explanations and views
         self._has_feed = False
+        self._looks_left = len(turn.catalog.lore) + MAX_SECOND_LOOKS
         self._forced_similar: set[int] = set()
 
     def run(self, chat: Chat) -> None:
@@ -103,10 +108,14 @@ class Scan:
                 for candidate in self._group_winners(self._queue()):
                     self.admission.consider(candidate, feed)
             self._end_pass(feed)
+            if self._looks_left < 0:
+                self.turn.warnings.append(
+                    f"the scan was cut off after {self.passes.count:,} passes"
+                )
+                return
+            has_grown = len(active) > before
             if not self.passes.advance(
-                gave_cause=len(active) > before
-                if dialect.any_activation_recurses
-                else bool(feed.texts),
+                gave_cause=has_grown if dialect.any_activation_recurses else bool(feed.texts),
                 has_feed=self._has_feed,
                 overflowed=self.admission.budget.overflowed,
                 active=len(active),
@@ -134,6 +143,7 @@ class Scan:
         settled = self.admission.settled
         ranks = sorted([rank for rank in woken if rank not in settled])
         self.buffer.woken = set(ranks)
+        self._looks_left -= len(ranks)
         queue = [candidate for rank in ranks if (candidate := self._candidate(lore[rank]))]
         if self.turn.forced and self.turn.catalog.dialect.forced_go_first:
             queue.sort(

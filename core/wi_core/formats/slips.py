@@ -1,0 +1,26 @@
+"""Common slips in a typed or pasted file, which a parser's own message does not name."""
+
+import re
+
+_ANYWHERE = {
+    r"\A\s*```": "remove the Markdown ``` lines around it",
+    r"(?m)^ *(//|/\*)": "JSON has no comments, and YAML's start with #",
+}
+_AT_THE_FAULT = {
+    r",\s*[]}]": "remove the comma before the closing bracket",
+    r"[“”，：]": "quotes, commas and colons must be the plain ASCII ones",
+    "\u00a0": "replace the no-break space with an ordinary one",
+    r"(?m)^ *\t *[-\w]": "indent with spaces, not tabs",
+    r"(?m)^[^\"\n]*(\{\{|: .*: )": "put text that has {{macros}} or a colon in quotes",
+}
+
+
+def advice(text: str, fault: int) -> str:
+    """The end of an error message, or nothing. A slip often shows only on the line after it."""
+    before, after = text[:fault].split("\n")[-2:], text[fault:].partition("\n")[0]
+    near = "\n".join(before)[-500:] + after[:500]
+    for slips, place in ((_ANYWHERE, text), (_AT_THE_FAULT, near)):
+        for pattern, remedy in slips.items():
+            if re.search(pattern, place):
+                return f"; {remedy}"
+    return ""
