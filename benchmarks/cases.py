@@ -85,3 +85,12 @@ def case_from_keys(path: Path, *, turns: int, filler: str = "") -> Case:
         "chat": [{"name": ("Ada", "Mira")[i % 2], "text": text} for i, text in enumerate(texts)],
         "turns": [{"length": 2 * turn + 1, "roll": rng.random()} for turn in range(turns)],
     }
+
+
+def without_repeated_uids(case: Case) -> Case:
+    """In SillyTavern, entries with one uid hide each other. We keep both."""
+    rows = case["books"][0]["file"]["entries"]
+    uids = [row["uid"] for row in rows.values()]
+    for slot in [slot for slot, row in rows.items() if uids.count(row["uid"]) > 1]:
+        del rows[slot]
+    return case

@@ -90,6 +90,7 @@ def main(path: str | None) -> None:
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every script.
     try:
         main(sys.argv[1] if sys.argv[1:] else None)
     except LorebookError as error:

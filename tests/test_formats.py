@@ -179,8 +179,8 @@ TYPED = {
     "json": '{"entries": [{\n"comment": " Café", "keys ": [" café ", 1984], "order": " 5",\n'
     '"content": "Un\\nthé 龍", "position": "atDepth", "selectiveLogic": "NOT_ANY", '
     '"constant": "TRUE"}]}\n\n',
-    "yaml": "entries:  \n- comment: Café \n  keys: café, 1984\n  order: '5'\n  content: |-\n    Un\n"
-    "    thé 龍\n  position: Ａt Depth\n  selectiveLogic: 2\n  constant: Yes\n",
+    "yaml": "entries:  \n- comment: Café \n  keys: café, 1984\n  order: '5'\n  content: |-\n"
+    "    Un\n    thé 龍\n  position: Ａt Depth\n  selectiveLogic: 2\n  constant: Yes\n",
 }
 
 

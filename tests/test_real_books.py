@@ -5,7 +5,16 @@ import json
 
 import pytest
 
-from cases import SHARED, case_from_keys, engine_for, has_peer, outcome, peer_turns, play
+from cases import (
+    SHARED,
+    case_from_keys,
+    engine_for,
+    has_peer,
+    outcome,
+    peer_turns,
+    play,
+    without_repeated_uids,
+)
 from helpers import needs_shared
 from wi_core import Engine, Lorebook, LorebookError, Scene, Settings
 
@@ -53,15 +62,6 @@ def test_load_save_load_gives_an_equal_book(name, file_format, tmp_path):
     book = Lorebook.load(FOLDER / name)
     book.save(tmp_path / "saved", format=file_format)
     assert Lorebook.load(tmp_path / "saved") == book
-
-
-def without_repeated_uids(case):
-    """In SillyTavern, entries with one uid hide each other. We keep both."""
-    rows = case["books"][0]["file"]["entries"]
-    uids = [row["uid"] for row in rows.values()]
-    for slot in [slot for slot, row in rows.items() if uids.count(row["uid"]) > 1]:
-        del rows[slot]
-    return case
 
 
 def peer_outcomes(case):

@@ -1,0 +1,164 @@
+"""How time and memory grow: with the book, the history, the users, a chain and a message."""
+
+import gc
+import itertools
+import json
+import multiprocessing
+import runpy
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.prompts import ChatPromptTemplate
+
+from cases import SHARED, Case, engine_for
+from timing import alternating_ms
+from wi_core import Engine, Entry, Lorebook, Message, Scene, Settings
+from wi_langchain import WorldInfoPrompt
+
+T = TypeVar("T")
+WORKLOAD = SHARED / "peer" / "workload.py"
+EXAMPLE = Path(__file__).parents[1] / "examples" / "saltmere.yaml"
+
+
+def workload(entries: int, language: str = "en") -> Case:
+    return runpy.run_path(str(WORKLOAD))["make_case"](entries, language)
+
+
+def compared(small: float, large: float, unit: str = "ms") -> str:
+    return f"{large:,.2f} against {small:,.2f} {unit}: {large / small:.2f}×"
+
+
+def chatter(case: Case, older: int = 2) -> Callable[[], None]:
+    """Each call is the next turn of the case's chat, which has `older` messages ahead of it."""
+    chat = [Message(m["text"], ("user", "assistant")[i % 2]) for i, m in enumerate(case["chat"])]
+    engine, scene = engine_for(case, "sillytavern"), Scene(**case["scene"])
+    history, unsaid = [chat[i % 2] for i in range(older - 1)], iter(chat[1:])
+    state = engine.scan(history).state
+
+    def turn() -> None:
+        nonlocal state
+        history.extend(itertools.islice(unsaid, 2))
+        state = engine.scan(history, state=state, scene=scene).state
+
+    return turn
+
+
+def book_size(language: str) -> str:
+    turns = [chatter(workload(entries, language)) for entries in (300, 30_000)]
+    return compared(*alternating_ms(turns, 59))
+
+
+def history() -> str:
+    return compared(*alternating_ms([chatter(workload(3_000), n) for n in (10, 10_000)], 59))
+
+
+def megabytes(field: str) -> float:
+    """Of the whole process, so that the automaton counts. Linux only."""
+    gc.collect()
+    return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def in_new_process(function: Callable[..., T], *arguments: object) -> T:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def build_cost(path: Path) -> tuple[float, float, float]:
+    """Milliseconds, and the megabytes that are kept and that are needed at the peak."""
+    Engine(Lorebook(entries=[Entry()]))
+    before, started = megabytes("VmRSS"), time.perf_counter()
+    engine = Engine(Lorebook.load(path), count_tokens=len)
+    elapsed = (time.perf_counter() - started) * 1000
+    engine.scan("")
+    return elapsed, megabytes("VmRSS") - before, megabytes("VmHWM") - before
+
+
+def building() -> dict[str, str]:
+    costs = []
+    with tempfile.TemporaryDirectory() as folder:
+        for entries in (3_000, 30_000):
+            path = Path(folder) / "world.json"
+            path.write_text(json.dumps(workload(entries)["books"][0]["file"]))
+            runs = [in_new_process(build_cost, path) for _ in range(3)]
+            costs.append(map(statistics.median, zip(*runs, strict=True)))
+    times, kept, peak = zip(*costs, strict=True)
+    return {
+        "Load and build, 30,000 entries against 3,000": compared(*times),
+        "Memory kept, 30,000 against 3,000": compared(*kept, "MB"),
+        "Memory at the peak of loading, 30,000 against 3,000": compared(*peak, "MB"),
+    }
+
+
+def memory_over_turns() -> str:
+    """The example world has the user's name in a regex key and in content."""
+    engine, readings = Engine(Lorebook.load(EXAMPLE), count_tokens=len), []
+    for turn in range(1, 50_001):
+        engine.scan(f"I steal {turn} coins at the inn.", scene=Scene(user=f"User {turn}"))
+        if turn % 10_000 == 0:
+            readings.append(f"{megabytes('VmRSS'):.1f}")
+    return f"{', '.join(readings)} MB"
+
+
+def prompt_overhead() -> str:
+    case = workload(3_000)
+    chat = [(HumanMessage, AIMessage)[i % 2](m["text"]) for i, m in enumerate(case["chat"])]
+    inputs = [{"history": chat[:i][-20:], "input": chat[i].text} for i in range(0, len(chat), 2)]
+    template = ChatPromptTemplate(
+        [("system", "Be a guide."), ("placeholder", "{history}"), ("human", "{input}")]
+    )
+    prompt, engine = (
+        WorldInfoPrompt(engine_for(case, "standard"), template),
+        engine_for(case, "standard"),
+    )
+    config = {"configurable": {"thread_id": 1}}
+    texts = [[*(message.text for message in x["history"]), x["input"]] for x in inputs]
+    for_bare, for_prompt, state = zip(inputs, texts, strict=True), iter(inputs), None
+
+    def bare() -> None:
+        nonlocal state
+        values, messages = next(for_bare)
+        state = engine.scan(messages, state=state, message_count="auto").state
+        template.invoke(values, config)
+
+    return compared(*alternating_ms([bare, lambda: prompt.invoke(next(for_prompt), config)], 60))
+
+
+def chain() -> str:
+    def scan(length: int) -> Callable[[], object]:
+        entries = [Entry(keys=[f"k{i}"], content=f"k{i + 1}") for i in range(length)]
+        engine = Engine(
+            Lorebook(entries=entries), settings=Settings(budget=10**9), count_tokens=len
+        )
+        return partial(engine.scan, "k0")
+
+    return compared(*alternating_ms([scan(5_000), scan(50_000)], 3))
+
+
+def message() -> str:
+    engine = Engine(Lorebook.load(EXAMPLE))
+    line = "The king's men saw a dragonfly near the café by the docks. "
+    scans = [partial(engine.scan, line * (size // len(line))) for size in (10**6, 10**7)]
+    return compared(*alternating_ms(scans, 3))
+
+
+def figures() -> dict[str, str]:
+    found = {}
+    if WORKLOAD.exists():
+        found["Turn, 30,000 entries against 300, English"] = book_size("en")
+        found["Turn, 30,000 entries against 300, Chinese"] = book_size("zh")
+        found["Turn, 10,000 messages of history against 10"] = history()
+        found["WorldInfoPrompt against the template plus the scan"] = prompt_overhead()
+    if WORKLOAD.exists() and sys.platform == "linux":
+        found |= building()
+    if sys.platform == "linux":
+        found["Process memory after each 10,000 users"] = in_new_process(memory_over_turns)
+    found["Chain of 50,000 entries against 5,000"] = chain()
+    found["Message of 10 MB against 1 MB"] = message()
+    return found
