@@ -3,26 +3,20 @@
 import gc
 import itertools
 import json
-import multiprocessing
 import runpy
 import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
-
-from langchain_core.messages import AIMessage, HumanMessage
-from langchain_core.prompts import ChatPromptTemplate
 
 from cases import SHARED, Case, engine_for
-from timing import alternating_ms
+from timing import alternating_ms, in_new_process
 from wi_core import Engine, Entry, Lorebook, Message, Scene, Settings
-from wi_langchain import WorldInfoPrompt
 
-T = TypeVar("T")
 WORKLOAD = SHARED / "peer" / "workload.py"
 EXAMPLE = Path(__file__).parents[1] / "examples" / "saltmere.yaml"
 
@@ -65,34 +59,34 @@ def megabytes(field: str) -> float:
     return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
-def in_new_process(function: Callable[..., T], *arguments: object) -> T:
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, arguments)
+@contextmanager
+def world_file(case: Case) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "world.json"
+        path.write_text(json.dumps(case["books"][0]["file"], ensure_ascii=False), "utf-8")
+        yield path
 
 
-def build_cost(path: Path) -> tuple[float, float, float]:
-    """Milliseconds, and the megabytes that are kept and that are needed at the peak."""
+def build_cost(path: Path) -> tuple[float, float]:
+    """Milliseconds, and megabytes at the peak."""
     Engine(Lorebook(entries=[Entry()]))
     before, started = megabytes("VmRSS"), time.perf_counter()
     engine = Engine(Lorebook.load(path), count_tokens=len)
     elapsed = (time.perf_counter() - started) * 1000
     engine.scan("")
-    return elapsed, megabytes("VmRSS") - before, megabytes("VmHWM") - before
+    return elapsed, megabytes("VmHWM") - before
 
 
 def building() -> dict[str, str]:
     costs = []
-    with tempfile.TemporaryDirectory() as folder:
-        for entries in (3_000, 30_000):
-            path = Path(folder) / "world.json"
-            path.write_text(json.dumps(workload(entries)["books"][0]["file"]))
-            runs = [in_new_process(build_cost, path) for _ in range(3)]
-            costs.append(map(statistics.median, zip(*runs, strict=True)))
-    times, kept, peak = zip(*costs, strict=True)
+    for entries in (3_000, 30_000):
+        with world_file(workload(entries)) as path:
+            runs = [in_new_process(build_cost, path) for _ in range(5)]
+        costs.append(map(statistics.median, zip(*runs, strict=True)))
+    times, peak = zip(*costs, strict=True)
     return {
         "Load and build, 30,000 entries against 3,000": compared(*times),
-        "Memory kept, 30,000 against 3,000": compared(*kept, "MB"),
-        "Memory at the peak of loading, 30,000 against 3,000": compared(*peak, "MB"),
+        "Peak memory, 30,000 entries against 3,000": compared(*peak, "MB"),
     }
 
 
@@ -107,6 +101,12 @@ def memory_over_turns() -> str:
 
 
 def prompt_overhead() -> str:
+    # The processes that measure the core import this file, and must not carry a framework.
+    from langchain_core.messages import AIMessage, HumanMessage
+    from langchain_core.prompts import ChatPromptTemplate
+
+    from wi_langchain import WorldInfoPrompt
+
     case = workload(3_000)
     chat = [(HumanMessage, AIMessage)[i % 2](m["text"]) for i, m in enumerate(case["chat"])]
     inputs = [{"history": chat[:i][-20:], "input": chat[i].text} for i in range(0, len(chat), 2)]

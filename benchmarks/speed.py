@@ -5,7 +5,6 @@ Usage: python benchmarks/speed.py [--chart]
 
 import gc
 import importlib.metadata
-import json
 import platform
 import statistics
 import subprocess
@@ -31,12 +30,13 @@ from cases import (
     play,
     without_repeated_uids,
 )
-from scaling import EXAMPLE, WORKLOAD, workload
-from timing import median_ms, print_table
+from scaling import EXAMPLE, WORKLOAD, workload, world_file
+from timing import in_new_process, median_ms, print_table
 from wi_core import Engine, Lorebook, Scene, Settings
 
 REAL_BOOK = SHARED / "lorebooks" / "st-zenless-338.json"
 PEER_TURNS = {300: 60, 3_000: 20, 30_000: 4}
+RUNS = 5
 FILLER = "We walked on for a while and talked about what had happened the day before. " * 7
 
 
@@ -50,9 +50,11 @@ class Row(NamedTuple):
     cold: float  # load, build and first turn
 
 
-def turn_times(case: Case, engine: Engine) -> list[float]:
-    """Each turn once, in order."""
-    times, state = [], None
+def turn_times(case: Case, dialect: str, count_tokens: object) -> list[float]:
+    """Each turn once, in order, on a fresh engine."""
+    engine, times, state = engine_for(case, dialect, count_tokens), [], None
+    engine.scan("")  # The vocabulary loads once in a process.
+    gc.collect()  # The garbage of the build is no part of a turn.
     for messages, options in list(calls(case)):
         started = time.perf_counter()
         state = engine.scan(messages, state=state, **options).state
@@ -61,9 +63,9 @@ def turn_times(case: Case, engine: Engine) -> list[float]:
 
 
 def fresh_times(case: Case, dialect: str, count_tokens: object) -> list[float]:
-    engine = engine_for(case, dialect, count_tokens)
-    gc.collect()  # The garbage of the build is no part of a turn.
-    return turn_times(case, engine)
+    """A chat takes 20 ms, which one busy moment can spoil, so several are pooled."""
+    runs = (in_new_process(turn_times, case, dialect, count_tokens) for _ in range(RUNS))
+    return [ms for times in runs for ms in times]
 
 
 def checked_peer_times(case: Case, turns: int) -> list[float]:
@@ -86,16 +88,18 @@ def bare_pass_ms(case: Case) -> float:
     return median_ms(lambda: search(next(texts), overlapping=True), len(case["turns"]))
 
 
-def cold_start_ms(case: Case) -> float:
-    def start() -> None:
-        settings = Settings(dialect="sillytavern", **case["settings"])
-        engine = Engine(Lorebook.load(path), settings=settings, count_tokens=len)
-        engine.scan(case["chat"][0]["text"], scene=Scene(**case["scene"]))
+def start_ms(path: Path, case: Case) -> float:
+    started = time.perf_counter()
+    settings = Settings(dialect="sillytavern", **case["settings"])
+    engine = Engine(Lorebook.load(path), settings=settings, count_tokens=len)
+    engine.scan(case["chat"][0]["text"], scene=Scene(**case["scene"]))
+    return (time.perf_counter() - started) * 1000
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "world.json"
-        path.write_text(json.dumps(case["books"][0]["file"]))
-        return median_ms(start, 3)
+
+def cold_start_ms(case: Case) -> float:
+    with world_file(case) as path:
+        runs = [in_new_process(start_ms, path, case | {"books": []}) for _ in range(RUNS)]
+    return statistics.median(runs)
 
 
 def measure(name: str, case: Case) -> Row:
@@ -143,7 +147,6 @@ def import_ms() -> float:
 
 
 def main() -> None:
-    Engine(Lorebook.load(EXAMPLE)).scan("inn")  # The vocabulary loads once in a process.
     rows = [measure(name, case) for name, case in all_cases()]
     print("Milliseconds; a turn's are the median / the 95th percentile.\n")
     print_table([cells(row) for row in rows])

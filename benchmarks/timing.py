@@ -1,8 +1,12 @@
 """Timing a call, and printing figures."""
 
+import multiprocessing
 import statistics
 import time
 from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def median_ms(call: Callable[[], object], repeats: int) -> float:
@@ -18,6 +22,12 @@ def alternating_ms(calls: list[Callable[[], object]], repeats: int) -> list[floa
             call()
             own.append((time.perf_counter() - started) * 1000)
     return [statistics.median(own) for own in times]
+
+
+def in_new_process(function: Callable[..., T], *arguments: object) -> T:
+    """No cache is warm there, and the collector has none of the benchmark's data to walk."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
 
 
 def print_table(rows: list[dict[str, str]]) -> None:

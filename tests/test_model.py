@@ -201,3 +201,9 @@ def test_compose_places_depth_lore_by_chat_messages():
         "0 system",
     ]
     assert [m["role"] for m in prompt].count("system") == 1
+
+
+def test_recursion_reads_what_the_build_had_no_time_for(monkeypatch):
+    monkeypatch.setattr("wi_core.scan.catalog.READ_AHEAD_SECONDS", -1)
+    engine = engine_of(entry("inn", "inn", content="A dragon."), entry("dragon", "dragon"))
+    assert engine.scan("inn").explain("dragon").via == "world.inn"

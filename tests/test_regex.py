@@ -1,5 +1,6 @@
 """Regex keys against a real JavaScript engine, and against patterns that explode."""
 
+import gc
 import json
 import random
 import shutil
@@ -13,7 +14,7 @@ from wi_core import Scene
 from wi_core.matching import allowance
 from wi_core.matching.folding import UnicodeFolding
 from wi_core.matching.javascript.characters import case_variants
-from wi_core.matching.keys import LiteralKey, plain_key
+from wi_core.matching.keys import LiteralKey, RegexKey, plain_key
 
 # V8 tries a failed `u` pattern again from the middle of a surrogate pair. The standard does not.
 ORACLE = """
@@ -262,3 +263,15 @@ def test_slow_keys_share_one_allowance(monkeypatch):
     assert fired(result) == ["plain"]
     assert len(result.state["resting"]) < 30
     assert any("ran out" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("repeat", ["", "{200}"])
+def test_the_regex_keys_of_past_users_are_forgotten(repeat):
+    def blocks_after(users):
+        for user in users:
+            RegexKey("", f"user{user}x{repeat}", "").compiled()
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    before = blocks_after(range(600))
+    assert blocks_after(range(600, 4600)) - before < 4000

@@ -15,6 +15,7 @@ _NEEDLE_BYTES = 96
 _WINDOW_BYTES = 2**14
 
 Hit = tuple[Key, Sequence[int]]  # a key, and the ranks of the entries that have it
+Reading = tuple[Passage, list[Hit]]  # a text, and the keys in it
 
 
 class KeyIndex:

@@ -76,10 +76,15 @@ class RegexKey:
 
 
 def _compile(source: str, flags: str) -> regex.Pattern[str]:
-    return regex.compile(translate(parser.parse(source, flags)), regex.V0, cache_pattern=False)
+    # With cache_pattern=False, `regex` would remember each pattern's text for ever.
+    return regex.compile(translate(parser.parse(source, flags)), regex.V0)
 
 
-_compile_bulky = lru_cache(maxsize=32)(_compile)
+@lru_cache(maxsize=32)
+def _compile_bulky(source: str, flags: str) -> regex.Pattern[str]:
+    compiled = _compile(source, flags)
+    regex.purge()  # Its own cache has room for 500, whatever their size.
+    return compiled
 
 
 class MacroKey:

@@ -3,11 +3,11 @@
 import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 from wi_core.matching.allowance import Allowance
 from wi_core.matching.folding import Passage
-from wi_core.matching.index import Hit
+from wi_core.matching.index import Reading
 from wi_core.matching.keys import Key, LiteralKey, MacroKey, RefusedKey, RegexKey
 from wi_core.model.message import Message
 from wi_core.scan.catalog import refusal
@@ -31,7 +31,8 @@ class Source:
         return self.passage.text
 
 
-class Match(NamedTuple):
+@dataclass(slots=True)
+class Match:
     key: LiteralKey | RegexKey
     source: Source | None  # None for a regex match that no single source holds
 
@@ -66,21 +67,20 @@ class Buffer:
     def add_messages(self, newest_first: Iterable[Message]) -> None:
         for message in newest_first:
             reading = self._turn.catalog.read_afresh(self._line(message))
-            self.messages.append(self._add("message", len(self.messages), *reading))
+            self.messages.append(self._add("message", len(self.messages), reading))
 
     def add_scene(self, scan_texts: Sequence[str]) -> None:
         for name in self._turn.catalog.scene_fields:
             if text := getattr(self._turn.scene, name):
-                self._add("scene", name, *self._read(text))
+                self._add("scene", name, self._read(text))
         for index, text in enumerate(scan_texts):
-            self._add("scan_text", index, *self._read(text))
+            self._add("scan_text", index, self._read(text))
         self._scan_texts = scan_texts
 
     def add_feed(self, feed: Sequence[tuple[Lore, str]]) -> None:
         self._feeds.append("\n".join([text for _, text in feed]))
         for lore, text in feed:
-            read = self._read if lore.has_macros else self._turn.catalog.read
-            self._add("entry", lore.id, *read(text))
+            self._add("entry", lore.id, lore.reading or self._read(text))
 
     def first_match(self, lore: Lore) -> Match | None:
         """The first of its primary keys that matches. The index has ruled most of them out."""
@@ -90,13 +90,15 @@ class Buffer:
         return None
 
     def match(self, key: Key | None, lore: Lore) -> Match | None:
-        if isinstance(key, MacroKey):
-            key = self._turn.catalog.resolve(key, self._turn.macros)
-            if isinstance(key, RefusedKey):
-                self.allowance.warnings[key.text] = refusal(key, lore)
         if isinstance(key, LiteralKey):
             return self._match_literal(key, lore)
-        return self._match_regex(key, lore) if isinstance(key, RegexKey) else None
+        if isinstance(key, RegexKey):
+            return self._match_regex(key, lore)
+        if isinstance(key, MacroKey):
+            return self.match(self._turn.catalog.resolve(key, self._turn.macros), lore)
+        if isinstance(key, RefusedKey):
+            self.allowance.warnings[key.text] = refusal(key, lore)
+        return None
 
     def live_keys(self, keys: Iterable[Key]) -> list[Key]:
         """Without those whose macros come to nothing: a blank key is dropped."""
@@ -165,11 +167,12 @@ class Buffer:
         is_named = name and self._turn.catalog.settings.include_names
         return (f"{name}: {message.text}" if is_named else message.text).strip()
 
-    def _read(self, text: str) -> tuple[Passage, list[Hit]]:
+    def _read(self, text: str) -> Reading:
         catalog = self._turn.catalog
         return catalog.read(text) if len(text) <= LONGEST_CACHED else catalog.read_afresh(text)
 
-    def _add(self, kind: SourceKind, place: str | int, passage: Passage, hits: list[Hit]) -> Source:
+    def _add(self, kind: SourceKind, place: str | int, reading: Reading) -> Source:
+        passage, hits = reading
         source = Source(kind, place, passage)
         self.sources.append(source)
         if self._scene_index:

@@ -1,5 +1,6 @@
 """What an engine prepares once, so that no scan has to visit every entry."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
@@ -10,8 +11,7 @@ from wi_core.errors import brief
 from wi_core.lorebook import Lorebook
 from wi_core.macros.expand import Macros
 from wi_core.macros.syntax import SCENE_MACROS, MacroLimitError
-from wi_core.matching.folding import Passage
-from wi_core.matching.index import Hit, KeyIndex
+from wi_core.matching.index import KeyIndex, Reading
 from wi_core.matching.keys import Key, MacroKey, PlainKey, RefusedKey, make_key, plain_key
 from wi_core.model.directory import Directory
 from wi_core.scan.budget import budget_of
@@ -24,6 +24,7 @@ from wi_core.settings import Settings
 CACHED_TEXTS = 2048
 CACHED_SCENES = 64
 MAX_REPORTED = 20
+READ_AHEAD_SECONDS = 1.0
 
 
 class Catalog:
@@ -45,6 +46,8 @@ class Catalog:
         self.has_timers = any(lore.entry.sticky or lore.entry.cooldown for lore in enabled)
         self.warnings = _refusals(enabled)
         self._index_keys(enabled)
+        if settings.recursive:
+            self._read_ahead(enabled)
 
         self.read = lru_cache(CACHED_TEXTS)(self.read_afresh)
         self.cost = lru_cache(CACHED_TEXTS)(self.cost_afresh)
@@ -58,7 +61,7 @@ class Catalog:
     def __getitem__(self, name: str) -> Lore:
         return self.lore[self.directory[name]]
 
-    def read_afresh(self, text: str) -> tuple[Passage, list[Hit]]:
+    def read_afresh(self, text: str) -> Reading:
         passage = self.dialect.folding.passage(text)
         return passage, self._index.search(passage)
 
@@ -109,6 +112,15 @@ class Catalog:
         )
         keyless = (x.rank for x in enabled if x.entry.constant or x.conditions.activate)
         self.always_considered = frozenset(keyless).union(*unindexed)
+
+    def _read_ahead(self, enabled: list[Lore]) -> None:
+        """Finds what each entry's content triggers. Any that time leaves out, a scan reads."""
+        deadline = time.monotonic() + READ_AHEAD_SECONDS
+        for lore in enabled:
+            if time.monotonic() > deadline:
+                return
+            if not (lore.has_macros or lore.entry.prevent_recursion):
+                lore.reading = self.read_afresh(lore.content)
 
     def _build_scene_index(self, *values: Any) -> tuple[KeyIndex, list[int]]:
         macros = Macros(Scene(**dict(zip(SCENE_MACROS, values, strict=True))), NoChance())

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from wi_core.macros.syntax import has_macros
+from wi_core.matching.index import Reading
 from wi_core.matching.keys import Key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
@@ -57,6 +58,7 @@ class Lore:
     groups: tuple[str, ...]
     scene_fields: tuple[str, ...]
     has_macros: bool
+    reading: Reading | None = None  # of its content, if the catalog has read ahead
 
     @property
     def label(self) -> str:
