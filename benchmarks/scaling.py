@@ -72,8 +72,8 @@ def build_cost(path: Path) -> tuple[float, float]:
     Engine(Lorebook(entries=[Entry()]))
     before, started = megabytes("VmRSS"), time.perf_counter()
     engine = Engine(Lorebook.load(path), count_tokens=len)
-    elapsed = (time.perf_counter() - started) * 1000
     engine.scan("")
+    elapsed = (time.perf_counter() - started) * 1000
     return elapsed, megabytes("VmHWM") - before
 
 

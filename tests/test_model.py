@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 import hashlib
 import inspect
 import pickle
@@ -207,3 +208,12 @@ def test_recursion_reads_what_the_build_had_no_time_for(monkeypatch):
     monkeypatch.setattr("wi_core.scan.catalog.READ_AHEAD_SECONDS", -1)
     engine = engine_of(entry("inn", "inn", content="A dragon."), entry("dragon", "dragon"))
     assert engine.scan("inn").explain("dragon").via == "world.inn"
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_a_build_leaves_the_collector_as_it_was_even_if_it_fails(switch):
+    switch()
+    before = gc.isenabled()
+    with pytest.raises(LorebookError):
+        Engine([Lorebook.from_dict({"entries": []})] * 2)
+    assert gc.isenabled() == before

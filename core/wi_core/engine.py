@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from wi_core.chance import Rng
+from wi_core.collector import collector_paused
 from wi_core.errors import brief
 from wi_core.formats.files import PathLike
 from wi_core.lorebook import Lorebook
@@ -43,7 +44,8 @@ class Engine:
         for book in shelf:
             if not isinstance(book, Lorebook):
                 raise TypeError(f"expected a Lorebook, not {brief(book)}; see Lorebook.load")
-        self._catalog = Catalog(shelf, settings or Settings(), count_tokens or count_o200k)
+        with collector_paused():
+            self._catalog = Catalog(shelf, settings or Settings(), count_tokens or count_o200k)
 
     @property
     def books(self) -> tuple[Lorebook, ...]:

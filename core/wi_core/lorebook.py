@@ -11,6 +11,7 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import ValidationError
 
+from wi_core.collector import collector_paused
 from wi_core.errors import LorebookError, brief
 from wi_core.formats import loading, saving
 from wi_core.formats.draft import Origin
@@ -54,14 +55,14 @@ class Lorebook:
     @classmethod
     def load(cls, path: PathLike, *, name: str | None = None, scope: Scope = "global") -> Self:
         """Reads a file in any known format. The name is the book's own, or else the file's stem."""
-        with blaming(path):
+        with blaming(path), collector_paused():
             loaded = loading.load(read_data(Path(path)))
             return cls._of(loaded, name or loaded.name or Path(path).stem, scope)
 
     @classmethod
     def from_dict(cls, data: Any, *, name: str | None = None, scope: Scope = "global") -> Self:
         """Reads parsed JSON in any known format. The name is the book's own, or else "world"."""
-        with blaming(f"book {brief(name)}" if name else "book"):
+        with blaming(f"book {brief(name)}" if name else "book"), collector_paused():
             loaded = loading.load(copy.deepcopy(data))
             return cls._of(loaded, name or loaded.name or "world", scope)
 

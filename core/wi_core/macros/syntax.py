@@ -13,8 +13,8 @@ OUTLET = re.compile(r"\{\{\s*outlet\s*::([^{}]*)\}\}", re.IGNORECASE)
 _BARE = {*SCENE_MACROS, "newline", "trim"}
 _WITH_ARGUMENTS = VOLATILE_MACROS | {"outlet", "comment", "hidden_key"}
 _ANGLED = {"<user>": "user", "<bot>": "char", "<char>": "char"}
-_ANGLE = re.compile("|".join(_ANGLED), re.IGNORECASE | re.ASCII)
-_TOKEN = re.compile(rf"(\{{\{{(?!\{{)|\}}\}}|{_ANGLE.pattern})", re.IGNORECASE | re.ASCII)
+_ANGLE = re.compile("<(?ai:user|bot|char)>")
+_TOKEN = re.compile(rf"(\{{\{{(?!\{{)|\}}\}}|{_ANGLE.pattern})")
 _HEAD = re.compile(r"\s*+(//|[a-zA-Z_]++)\s*+(::?)?")
 _COMMA = re.compile(r"(?<!\\),")
 

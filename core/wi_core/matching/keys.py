@@ -75,16 +75,15 @@ class RegexKey:
         return text if "u" in self._flags else code_units(text)
 
 
-def _compile(source: str, flags: str) -> regex.Pattern[str]:
-    # With cache_pattern=False, `regex` would remember each pattern's text for ever.
-    return regex.compile(translate(parser.parse(source, flags)), regex.V0)
+def _compile(source: str, flags: str, *, cached: bool = True) -> regex.Pattern[str]:
+    """`regex` remembers the text of every pattern until its cache overflows or is purged."""
+    return regex.compile(translate(parser.parse(source, flags)), regex.V0, cache_pattern=cached)
 
 
 @lru_cache(maxsize=32)
 def _compile_bulky(source: str, flags: str) -> regex.Pattern[str]:
-    compiled = _compile(source, flags)
-    regex.purge()  # Its own cache has room for 500, whatever their size.
-    return compiled
+    regex.purge()
+    return _compile(source, flags, cached=False)
 
 
 class MacroKey:
