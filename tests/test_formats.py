@@ -63,7 +63,7 @@ def test_a_world_file_is_read_by_ascending_key_and_keeps_entries_whose_uids_repe
     }
     book = Lorebook.from_dict({"entries": rows})
     assert [(entry.uid, entry.content) for entry in book] == [(1, "a"), (10, "b"), ("x", "c")]
-    assert book.notes == ("entry 10: its uid 1 was taken, so it has this one",)
+    assert book.notes == ("entry 10: its uid 1 was taken, so it was given another",)
 
 
 def test_nulls_take_the_defaults():

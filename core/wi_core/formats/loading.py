@@ -52,7 +52,7 @@ def _validated(rows: list[Row], names: list[Mapping[str, str]]) -> list[Entry]:
     entries, problems, wrong = [], [], 0
     for index, (row, live, title, uid) in enumerate(zip(rows, names, titles, uids, strict=True)):
         if asked[index] not in (None, uid):
-            row.notes.append(f"its uid {brief(asked[index])} was taken, so it has this one")
+            row.notes.append(f"its uid {brief(asked[index])} was taken, so it was given another")
         if entry := _entry(row, live, uid, title):
             entries.append(entry)
         else:

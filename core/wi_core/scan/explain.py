@@ -177,7 +177,8 @@ class Explainer:
         if not lore.keys:
             return "it has no keys"
         depth = min(self.buffer.depth_for(lore), len(self.buffer.messages))
-        miss = f"none of its keys ({_listed(lore.keys)}) is in the last {counted(depth, 'message')}"
+        window = "message" if depth == 1 else f"{depth:,} messages"
+        miss = f"none of its keys ({_listed(lore.keys)}) is in the last {window}"
         hint = self.near_miss(lore)
         return f"{miss}; {hint}" if hint else f"{miss} or in the other scanned text"
 

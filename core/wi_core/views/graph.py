@@ -10,8 +10,8 @@ from fast_sugiyama import from_edges
 from wi_core.tools.graph import Edge, Graph
 from wi_core.views.render import render
 
-MAX_NODES, MAX_EDGES, MAX_ROWS = 36, 60, 400
-MAX_FAN_OUT = 6  # in a drawing that has to be cut down
+MAX_NODES, MAX_EDGES, MAX_ROWS = 20, 60, 400
+MAX_FAN_OUT = 4  # in a drawing that has to be cut down
 BOX_WIDTH, BOX_HEIGHT, COLUMN, ROW = 168, 36, 232, 46
 Point = tuple[float, float]
 

@@ -1,0 +1,68 @@
+import pandas
+
+from helpers import chat, engine_of, entry
+
+ENGINE = engine_of(
+    entry("Inn", "inn", content="A dragon."),
+    entry("Dragon", "dragon", content="Her lair.", sticky=2, cooldown=2),
+    entry("Lair", "lair", content="An inn.", prevent_recursion=True),
+    entry("Saga", "saga", content="x" * 99),
+    entry("Ferry", "ferry", content="A lair."),
+    entry("Bridge", "inn", enabled=False),
+    budget=50,
+)
+CHAT = chat("inn", "Yes.", "Go on.", "Yes.", "dragon saga", "Yes.")
+
+
+def test_a_replay_has_a_record_for_each_entry_and_turn():
+    table = pandas.DataFrame(ENGINE.replay(CHAT).records())
+    assert table[["turn", "message", "title", "status"]].values.tolist() == [
+        [1, 1, "Inn", "fired"],
+        [1, 1, "Dragon", "fired"],
+        [1, 1, "Lair", "fired"],
+        [2, 3, "Dragon", "sticky"],
+        [2, 3, "Lair", "fired"],
+        [3, 5, "Dragon", "cooling"],
+        [3, 5, "Saga", "cut"],
+    ]
+
+
+def test_a_replay_counts_what_was_saved_and_what_never_fired():
+    steps = []
+    replay = ENGINE.replay(CHAT, progress=lambda done, total: steps.append((done, total)))
+    assert replay.never_fired == {"world.Saga": "Saga", "world.Ferry": "Ferry"}
+    assert (replay.tokens, replay.book_tokens, replay.tokens_saved) == (46, 136, 3 * 136 - 46)
+    assert steps == [(1, 3), (2, 3), (3, 3)]
+
+
+def test_a_sillytavern_chat_gives_its_names_and_hides_its_system_lines(file):
+    lines = [
+        '{"user_name": "Ada", "character_name": "Mira"}',
+        '{"name": "Mira", "is_user": false, "is_system": true, "mes": "ferry"}',
+        '{"name": "Ada", "is_user": true, "mes": "hello"}',
+    ]
+    engine = engine_of(entry("Hello", "hello", content="{{user}}, {{char}}"), entry("F", "ferry"))
+    for line_end in ("\n", "\r\n", "\r"):
+        [result] = engine.replay(file("\ufeff" + line_end.join(lines))).results
+        assert result.text("before") == "Ada, Mira"
+
+
+def test_the_graph_has_the_triggers_that_recursion_can_follow():
+    assert ENGINE.graph().edges == [
+        ("world.Inn", "world.Dragon", "dragon"),
+        ("world.Dragon", "world.Lair", "lair"),
+        ("world.Ferry", "world.Lair", "lair"),
+    ]
+    assert list(ENGINE.graph("Dragon").titles.values()) == ["Inn", "Dragon", "Lair"]
+
+
+def test_a_cascade_counts_each_entry_once_even_round_a_loop():
+    a, b = entry("A", "a", content="b c"), entry("B", "b", content="a c..")
+    graph = engine_of(a, b, entry("C", "c", content=".")).graph()
+    assert list(graph.cascades.values()) == [4 + 6 + 2, 4 + 6 + 2, 2]
+
+
+def test_titles_stay_text_in_mermaid():
+    graph = engine_of(entry('"]-->x', "a", content="b"), entry("B", "b")).graph()
+    assert 'n0["#34;#93;#45;#45;#62;x"]' in graph.to_mermaid()
+    assert 'n0 -->|"b"| n1' in graph.to_mermaid()
