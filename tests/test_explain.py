@@ -133,3 +133,9 @@ def test_an_unknown_or_ambiguous_name_is_an_error():
         result.explain("dragn")
     with pytest.raises(KeyError, match=r"several entries are titled 'twin'.*world\.1"):
         result.explain("twin")
+
+
+def test_a_key_in_content_that_prevents_recursion_is_pointed_out():
+    inn = entry("Inn", "inn", content="A dragon.", prevent_recursion=True)
+    why = engine_of(inn, entry("Dragon", "dragon")).scan("inn").explain("Dragon")
+    assert why.detail.endswith("'dragon' is in the content of 'Inn', which prevents recursion")

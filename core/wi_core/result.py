@@ -85,7 +85,7 @@ class ScanResult:
 
     def __repr__(self) -> str:
         names = brief([activation.entry.comment or activation.id for activation in self.activated])
-        cost = f"{self.tokens:,} of {counted(self.budget, 'token')}"
+        cost = f"{counted(self.tokens, 'token')}, budget {self.budget:,}"
         return f"<ScanResult {names}: {cost}{', overflowed' * self.overflowed}>"
 
     def _repr_html_(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from wi_core.errors import brief
 from wi_core.matching.keys import Key, LiteralKey, RefusedKey
@@ -201,7 +202,17 @@ class Explainer:
                 is_cased = key.case_sensitive and key.text not in source.passage.normal
                 how = "in another case" if is_cased else "inside a longer word"
                 return f"{brief(key.text)} is in {self._place(source)} only {how}"
+        for source in self._withheld:
+            if key.find(source.passage):
+                return f"{brief(key.text)} is in {self._place(source)}, which prevents recursion"
         return None
+
+    @cached_property
+    def _withheld(self) -> list[Source]:
+        """The content of the active entries that trigger no others."""
+        admission, folding = self._scan.admission, self._turn.catalog.dialect.folding
+        quiet = (a for a in admission.activations if a.entry.prevent_recursion)
+        return [Source("entry", a.id, folding.passage(a.content)) for a in quiet]
 
     def _sighting(self, match: Match) -> str:
         place = self._place(match.source) if match.source else "the scan text"

@@ -1,0 +1,98 @@
+"""The manual's examples run, print what they say, and link to what exists."""
+
+import dataclasses
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from typer.testing import CliRunner
+
+from helpers import CHINESE, ROOT
+from wi_core import Entry, Reason, Settings
+from wi_core.cli import app
+
+PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
+OFFLINE = "import pytest_socket; pytest_socket.socket_allow_hosts(['127.0.0.1'], True)\n"
+
+
+def found_in(page, pattern):
+    return re.findall(pattern, page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def pages_with(pattern):
+    cases = [pytest.param(page, found_in(page, pattern), id=page.name) for page in PAGES]
+    return pytest.mark.parametrize(("page", "found"), [case for case in cases if case.values[1]])
+
+
+def python(*arguments):
+    environment = os.environ | {"PYTHONUTF8": "1", "HF_HUB_OFFLINE": "1"}
+    command = [sys.executable, *arguments]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(autouse=True)
+def _scratch_checkout(tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pages_with(r"^```python\n(.*?)^```")
+def test_python_examples(page, found, request):
+    if "local_embeddings" in (code := "\n".join(found)):
+        request.getfixturevalue("embedding_model")
+    assert python("-c", OFFLINE + code).splitlines() == found_in(page, r"^# → ([^\n]*)")
+
+
+@pages_with(r"^worldinfo ((?:scan|check|replay|convert) [^\n]*)")
+def test_commands(page, found):
+    assert {CliRunner().invoke(app, shlex.split(line)).exit_code for line in found} == {0}
+
+
+@pages_with(r"\]\(([^)#]*)#?([^)]*)\)")
+def test_links(page, found):
+    for path, anchor in found:
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        if anchor:
+            headings = found_in(target, r"^##+ ([^\n]*)")
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("entries.md", [field.name for field in dataclasses.fields(Entry)]),
+        ("scan.md", [*(field.name for field in dataclasses.fields(Settings)), *Reason]),
+    ],
+)
+def test_every_field_is_described(page, names):
+    assert set(names) <= set(found_in(ROOT / "docs" / page, r"`(\w+)`"))
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks(path, request, monkeypatch):
+    notebook = nbformat.read(path, as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    stored = [len(cell.outputs) for cell in code]
+    if any("local_embeddings" in cell.source for cell in code):
+        request.getfixturevalue("embedding_model")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(OFFLINE))
+    NotebookClient(notebook, resources={"metadata": {"path": path.parent}}).execute()
+    assert all(cell.outputs for cell, outputs in zip(code, stored, strict=True) if outputs)
+    assert any(stored)
+
+
+@pytest.mark.parametrize(("book", "shown"), [([], "Dragon fired"), ([CHINESE], "睡龍酒館 fired")])
+def test_the_demo(book, shown):
+    demo = "import runpy; runpy.run_path('examples/demo.py', run_name='__main__')"
+    output = python("-c", OFFLINE + demo, *book)
+    assert shown in output
+    assert "[system]" in output.split("The final prompt")[1]
