@@ -41,8 +41,11 @@ def retrieval(scores: dict[str, dict[str, float]]) -> None:
     figure = _figure(3)
     for axes, name in zip(figure.axes, ("Recall", "Precision", "Tokens"), strict=True):
         colours = ["#2f9e5f" if method == "Hybrid" else "#999" for method in scores]
-        bars = axes.bar(scores.keys(), [own[name] for own in scores.values()], color=colours)
-        axes.bar_label(bars, fmt="%.0f" if name == "Tokens" else "%.2f")
-        axes.set(title="Tokens a turn" if name == "Tokens" else name, yticks=[])
-        axes.tick_params(axis="x", labelrotation=90)
+        bars = axes.barh(scores.keys(), [own[name] for own in scores.values()], color=colours)
+        axes.bar_label(bars, fmt="%.0f" if name == "Tokens" else "%.2f", padding=3)
+        axes.set(title="Tokens a turn" if name == "Tokens" else name, xticks=[])
+        axes.margins(x=0.25)
+        axes.invert_yaxis()
+        axes.label_outer(remove_inner_ticks=True)
+    figure.set_figheight(2)
     figure.savefig(IMAGES / "retrieval.png")

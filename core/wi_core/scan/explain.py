@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 from wi_core.errors import brief
 from wi_core.matching.keys import Key, LiteralKey, RefusedKey
@@ -180,7 +179,7 @@ class Explainer:
         depth = min(self.buffer.depth_for(lore), len(self.buffer.messages))
         window = "message" if depth == 1 else f"{depth:,} messages"
         miss = f"none of its keys ({_listed(lore.keys)}) is in the last {window}"
-        hint = self.near_miss(lore)
+        hint = self.near_miss(lore) or self._withheld(lore)
         return f"{miss}; {hint}" if hint else f"{miss} or in the other scanned text"
 
     def near_miss(self, lore: Lore) -> str | None:
@@ -202,17 +201,17 @@ class Explainer:
                 is_cased = key.case_sensitive and key.text not in source.passage.normal
                 how = "in another case" if is_cased else "inside a longer word"
                 return f"{brief(key.text)} is in {self._place(source)} only {how}"
-        for source in self._withheld:
-            if key.find(source.passage):
-                return f"{brief(key.text)} is in {self._place(source)}, which prevents recursion"
         return None
 
-    @cached_property
-    def _withheld(self) -> list[Source]:
-        """The content of the active entries that trigger no others."""
-        admission, folding = self._scan.admission, self._turn.catalog.dialect.folding
-        quiet = (a for a in admission.activations if a.entry.prevent_recursion)
-        return [Source("entry", a.id, folding.passage(a.content)) for a in quiet]
+    def _withheld(self, lore: Lore) -> str | None:
+        """Where a key stands in the content of an active entry that triggers no others."""
+        catalog = self._turn.catalog
+        for active in self._scan.admission.activations:
+            for key in lore.keys if active.entry.prevent_recursion else ():
+                if isinstance(key, LiteralKey) and key.find(catalog.read(active.content)[0]):
+                    place = f"the content of {catalog[active.id].label!r}"
+                    return f"{brief(key.text)} is in {place}, which prevents recursion"
+        return None
 
     def _sighting(self, match: Match) -> str:
         place = self._place(match.source) if match.source else "the scan text"
