@@ -26,12 +26,12 @@ class KeyIndex:
                 hits[to_bytes(needle)[:_NEEDLE_BYTES]].append(hit)
         self._hits = list(hits.values())
         self._automaton = BytesAhoCorasick(hits, implementation=Implementation.ContiguousNFA)
-        self._has_regexes = any(isinstance(key, RegexKey) for key in owners)
+        self.regexes = [key for key in owners if isinstance(key, RegexKey)]
 
     def search(self, passage: Passage) -> list[Hit]:
         """The literal keys that match, and the regex keys that might."""
         needles = self._needles_in(passage.loose)
-        if self._has_regexes and passage.normal != passage.text:
+        if self.regexes and passage.normal != passage.text:
             needles |= self._needles_in(passage.text.casefold())
         return [
             hit

@@ -47,7 +47,7 @@ class LiteralKey:
 
 
 class RegexKey:
-    """Parsed when the engine is built, and compiled when it first has to run."""
+    """Parsed when the engine is built, and compiled on demand."""
 
     __slots__ = ("_compiled", "_flags", "_is_bulky", "_source", "needles", "needs_context", "text")
 

@@ -4,7 +4,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
-from typing import Any
+from itertools import takewhile
+from typing import Any, TypeVar
 
 from wi_core.chance import NoChance
 from wi_core.errors import brief
@@ -25,6 +26,8 @@ CACHED_TEXTS = 2048
 CACHED_SCENES = 64
 MAX_REPORTED = 20
 READ_AHEAD_SECONDS = 1.0
+COMPILE_AHEAD_SECONDS = 0.04
+T = TypeVar("T")
 
 
 class Catalog:
@@ -46,8 +49,7 @@ class Catalog:
         self.has_timers = any(lore.entry.sticky or lore.entry.cooldown for lore in enabled)
         self.warnings = _refusals(enabled)
         self._index_keys(enabled)
-        if settings.recursive:
-            self._read_ahead(enabled)
+        self._work_ahead(enabled)
 
         self.read = lru_cache(CACHED_TEXTS)(self.read_afresh)
         self.cost = lru_cache(CACHED_TEXTS)(self.cost_afresh)
@@ -113,14 +115,13 @@ class Catalog:
         keyless = (x.rank for x in enabled if x.entry.constant or x.conditions.activate)
         self.always_considered = frozenset(keyless).union(*unindexed)
 
-    def _read_ahead(self, enabled: list[Lore]) -> None:
-        """Finds what each entry's content triggers. Any that time leaves out, a scan reads."""
-        deadline = time.monotonic() + READ_AHEAD_SECONDS
-        for lore in enabled:
-            if time.monotonic() > deadline:
-                return
+    def _work_ahead(self, enabled: list[Lore]) -> None:
+        """Spares the first scans some work. Whatever the time does not allow, they do."""
+        for lore in _for_at_most(READ_AHEAD_SECONDS, enabled if self.settings.recursive else ()):
             if not (lore.has_macros or lore.entry.prevent_recursion):
                 lore.reading = self.read_afresh(lore.content)
+        for key in _for_at_most(COMPILE_AHEAD_SECONDS, self._index.regexes):
+            key.compiled()
 
     def _build_scene_index(self, *values: Any) -> tuple[KeyIndex, list[int]]:
         macros = Macros(Scene(**dict(zip(SCENE_MACROS, values, strict=True))), NoChance())
@@ -130,6 +131,11 @@ class Catalog:
                 owners[resolved] += ranks
         unindexed = [rank for key, ranks in owners.items() if not key.needles for rank in ranks]
         return KeyIndex(owners), unindexed
+
+
+def _for_at_most(seconds: float, items: Iterable[T]) -> Iterable[T]:
+    deadline = time.monotonic() + seconds
+    return takewhile(lambda _: time.monotonic() < deadline, items)
 
 
 def refusal(key: RefusedKey, lore: Lore) -> str:
