@@ -64,6 +64,7 @@ def test_a_side_call_leaves_the_state_alone(app):
 
 
 @pytest.mark.parametrize("kept", ["whole", "trimmed"])
+@pytest.mark.filterwarnings("ignore:Exception in thread")  # LlamaIndex streams in one.
 def test_a_failed_call_and_its_retry_count_once(app, kept):
     for (past, text), lore in zip(histories(), LORE, strict=True):
         app.log.failures = 1

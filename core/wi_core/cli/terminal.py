@@ -107,11 +107,14 @@ def show_notes(notes: Iterable[Note]) -> None:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Progress]:
+def progress_bar(label: str) -> Iterator[Progress | None]:
     """On standard error, and only on a terminal."""
     from rich.progress import Progress as Bar  # slow to import, and --help has no use for it
 
     console = Console(stderr=True)
-    with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
+    if not console.is_terminal:
+        yield None
+        return
+    with Bar(console=console, transient=True) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

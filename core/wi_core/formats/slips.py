@@ -17,8 +17,9 @@ _AT_THE_FAULT = {
 
 def advice(text: str, fault: int) -> str:
     """The end of an error message, or nothing. A slip often shows only on the line after it."""
-    before, after = text[:fault].split("\n")[-2:], text[fault:].partition("\n")[0]
-    near = "\n".join(before)[-500:] + after[:500]
+    before = "\n".join(text[:fault].split("\n")[-2:])
+    after = re.findall(r",?\s*.*", text[fault : fault + 500])[0]  # Newer Pythons stop at a comma.
+    near = before[-500:] + after
     for slips, place in ((_ANYWHERE, text), (_AT_THE_FAULT, near)):
         for pattern, remedy in slips.items():
             if re.search(pattern, place):

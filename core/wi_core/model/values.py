@@ -1,9 +1,16 @@
 """Field types that take values as people type them, and refuse what they cannot mean."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    WrapValidator,
+)
 
 from wi_core.errors import brief
 from wi_core.model.text import encodable, split_commas
@@ -54,6 +61,11 @@ def _as_number(value: Any) -> float:
     return int(number) if number == int(number) else number
 
 
+def _number_in_range(value: object, check_range: Callable[[float], object]) -> float:
+    check_range(number := _as_number(value))
+    return number
+
+
 def _not_a_flag(value: object) -> object:
     if value is True:
         raise ValueError("expected a number")
@@ -80,8 +92,8 @@ Texts = Annotated[Sequence[str], PlainValidator(_as_texts)]
 Labels = Annotated[Sequence[str], PlainValidator(_as_labels)]
 Group = Annotated[str, PlainValidator(_as_group)]
 Number = Annotated[float, PlainValidator(_as_number)]
-Weight = Annotated[Number, Field(ge=0)]
-Percent = Annotated[Number, Field(ge=0, le=100)]
+Weight = Annotated[float, Field(ge=0), WrapValidator(_number_in_range)]
+Percent = Annotated[float, Field(ge=0, le=100), WrapValidator(_number_in_range)]
 Level = Annotated[int, Field(ge=0, le=LARGEST)]
 Count = Annotated[Level, BeforeValidator(_not_a_flag)]
 Uid = Annotated[int | str, PlainValidator(as_uid)]
