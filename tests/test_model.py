@@ -204,6 +204,11 @@ def test_compose_places_depth_lore_by_chat_messages():
     assert [m["role"] for m in prompt].count("system") == 1
 
 
+def test_a_build_does_not_read_a_huge_entry_that_no_scan_may_need():
+    engine = engine_of(entry("small", "a"), entry("huge", "b", content="a" * 20_001))
+    assert [lore.reading is None for lore in engine._catalog.lore] == [False, True]
+
+
 def test_recursion_reads_what_the_build_had_no_time_for(monkeypatch):
     monkeypatch.setattr("wi_core.scan.catalog.READ_AHEAD_SECONDS", -1)
     engine = engine_of(entry("inn", "inn", content="A dragon."), entry("dragon", "dragon"))

@@ -8,7 +8,7 @@ from wi_core.macros.syntax import MacroLimitError
 from wi_core.model.entry import Entry
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.text import encodable
-from wi_core.scan.buffer import LONGEST_CACHED
+from wi_core.scan.catalog import LONGEST_CACHED
 from wi_core.scan.filters import Candidate
 from wi_core.scan.groups import Defeat
 from wi_core.scan.lore import Lore

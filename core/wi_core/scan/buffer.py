@@ -10,12 +10,11 @@ from wi_core.matching.folding import Passage
 from wi_core.matching.index import Reading
 from wi_core.matching.keys import Key, LiteralKey, MacroKey, RefusedKey, RegexKey
 from wi_core.model.message import Message
-from wi_core.scan.catalog import refusal
+from wi_core.scan.catalog import LONGEST_CACHED, refusal
 from wi_core.scan.lore import Lore
 from wi_core.scan.turn import Turn
 
 SEPARATOR = "\n\x01"
-LONGEST_CACHED = 20_000  # for a text that may never come again
 SourceKind = Literal["message", "scene", "scan_text", "entry"]
 
 
@@ -80,7 +79,8 @@ class Buffer:
     def add_feed(self, feed: Sequence[tuple[Lore, str]]) -> None:
         self._feeds.append("\n".join([text for _, text in feed]))
         for lore, text in feed:
-            self._add("entry", lore.id, lore.reading or self._read(text))
+            read = self._read if lore.has_macros else self._turn.catalog.read
+            self._add("entry", lore.id, lore.reading or read(text))
 
     def first_match(self, lore: Lore) -> Match | None:
         """The first of its primary keys that matches. The index has ruled most of them out."""

@@ -24,6 +24,7 @@ from wi_core.settings import Settings
 
 CACHED_TEXTS = 2048
 CACHED_SCENES = 64
+LONGEST_CACHED = 20_000  # for a text that may never be needed again
 MAX_REPORTED = 20
 READ_AHEAD_SECONDS = 1.0
 COMPILE_AHEAD_SECONDS = 0.04
@@ -118,7 +119,8 @@ class Catalog:
     def _work_ahead(self, enabled: list[Lore]) -> None:
         """Spares the first scans some work. Whatever the time does not allow, they do."""
         for lore in _for_at_most(READ_AHEAD_SECONDS, enabled if self.settings.recursive else ()):
-            if not (lore.has_macros or lore.entry.prevent_recursion):
+            is_fed_as_written = not (lore.has_macros or lore.entry.prevent_recursion)
+            if is_fed_as_written and len(lore.content) <= LONGEST_CACHED:
                 lore.reading = self.read_afresh(lore.content)
         for key in _for_at_most(COMPILE_AHEAD_SECONDS, self._index.regexes):
             key.compiled()
