@@ -212,6 +212,16 @@ def test_min_activations_digs_deeper_then_recurses_and_stops_at_its_limits():
 # Groups.
 
 
+def test_after_digging_deeper_recursion_resumes_even_if_nothing_new_was_found():
+    engine = engine_of(
+        entry("inn", "inn", content="It has a cellar."),
+        entry("cellar", "cellar", secondary_keys=["rats"]),
+        scan_depth=1,
+        min_activations=2,
+    )
+    assert fired(engine.scan(["rats", "inn"])) == ["inn", "cellar"]
+
+
 def test_a_sticky_member_keeps_its_group():
     engine = default_engine(
         entry("rain", "rain", group="g", sticky=4),

@@ -18,11 +18,8 @@ class Passes:
         self.depth = catalog.settings.scan_depth
         self.count = 0
         self.highest_level = 0  # that any pass has reached
-        self._dialect, self._levels, self._chat_length = (
-            catalog.dialect,
-            catalog.levels,
-            chat_length,
-        )
+        self._dialect, self._levels = catalog.dialect, catalog.levels
+        self._chat_length = chat_length
         self._level_index = 0
         self.enter(Stage.INITIAL)
 

@@ -190,10 +190,8 @@ class Scan:
         for rank in self.turn.similar:
             if len(admission.activations) >= enough:
                 return
-            lore = catalog.lore[rank]
-            if rank in admission.settled or not (
-                candidate := self._candidate(lore, is_similar=True)
-            ):
+            lore, is_open = catalog.lore[rank], rank not in admission.settled
+            if not (is_open and (candidate := self._candidate(lore, is_similar=True))):
                 continue
             if group := next((g for g in lore.groups if g in admission.holders), None):
                 defeat = Defeat(group, admission.holders[group], "was already active")

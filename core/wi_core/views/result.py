@@ -33,9 +33,8 @@ def result_html(result: ScanResult) -> str:
 def _chat(result: ScanResult, missed: list[str]) -> Iterator[dict[str, Any]]:
     scan, buffer = result._scan, result._explainer.buffer
     catalog = scan.turn.catalog
-    styled = [(catalog[a.id], "hit") for a in result.activated] + [
-        (catalog[i], "near") for i in missed
-    ]
+    styled = [(catalog[activation.id], "hit") for activation in result.activated]
+    styled += [(catalog[entry_id], "near") for entry_id in missed]
     keys = [
         (lore, match.key, style)
         for lore, style in styled
