@@ -242,6 +242,11 @@ def test_a_key_past_a_limit_costs_only_itself(key):
     assert "never matches" in result.warnings[0]
 
 
+def test_many_keys_past_a_limit_are_reported_in_a_few_warnings():
+    result = engine_of(*(entry(f"n{i}", f"/a{{9999{i}}}/", "x") for i in range(50))).scan("x")
+    assert result.warnings[20:] == ["and 30 more keys never match"]
+
+
 SLOW, STALLING = "/(a|aa)+$/", "a" * 80 + "!"
 
 

@@ -90,15 +90,13 @@ class Buffer:
         return None
 
     def match(self, key: Key | None, lore: Lore) -> Match | None:
+        if isinstance(key, MacroKey):
+            key = self._turn.catalog.resolve(key, self._turn.macros)
+            if isinstance(key, RefusedKey):  # The catalog has reported those without macros.
+                self.allowance.warnings[key.text] = refusal(key, lore)
         if isinstance(key, LiteralKey):
             return self._match_literal(key, lore)
-        if isinstance(key, RegexKey):
-            return self._match_regex(key, lore)
-        if isinstance(key, MacroKey):
-            return self.match(self._turn.catalog.resolve(key, self._turn.macros), lore)
-        if isinstance(key, RefusedKey):
-            self.allowance.warnings[key.text] = refusal(key, lore)
-        return None
+        return self._match_regex(key, lore) if isinstance(key, RegexKey) else None
 
     def live_keys(self, keys: Iterable[Key]) -> list[Key]:
         """Without those whose macros come to nothing: a blank key is dropped."""
