@@ -8,6 +8,7 @@ import statistics
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ import charts
 from audit import Audit
 from cases import SHARED
 from timing import print_table
-from wi_core import Engine, Entry, Lorebook, Settings
+from wi_core import Engine, Entry, Lorebook, ScanResult, Settings
 from wi_langchain import to_documents
 
 HERE = Path(__file__).parent
@@ -58,9 +59,14 @@ def hybrid(query: Query, hits: list[str], **options: Any) -> tuple[Picks, Any]:
     return [(activation.entry, activation.tokens) for activation in result.activated], result.state
 
 
+@cache
+def silent_scan(engine: Engine) -> ScanResult:
+    return engine.scan("")
+
+
 def _topped_up(engine: Engine, picks: Picks, hits: list[str]) -> Picks:
     """Adds the hits that are new, for as long as they fit the engine's budget."""
-    [book], budget = engine.books, engine.scan("").budget
+    [book], budget = engine.books, silent_scan(engine).budget
     for entry in map(book.__getitem__, hits):
         tokens = engine._catalog.cost(entry.content)
         if sum(cost for _, cost in picks) + tokens > budget:
@@ -96,7 +102,7 @@ def score(method: Method, queries: list[Query], k: int, threshold: float) -> dic
     """Entries that are on whatever is said count for nothing."""
     found, sent, tokens = 0, 0, []
     for query in queries:
-        always = {activation.entry.uid for activation in query.engine.scan("").activated}
+        always = {activation.entry.uid for activation in silent_scan(query.engine).activated}
         picks, _ = method(query, hits_for(query, k, threshold), message_count=LATE)
         costs = {str(entry.uid): cost for entry, cost in picks if entry.uid not in always}
         found += sum(not either.isdisjoint(costs) for either in query.wanted)
@@ -123,7 +129,7 @@ def violations(method: Method, queries: list[Query], k: int, threshold: float) -
     """Each book's queries are played as one chat, so that its timers run."""
     broken: Counter[str] = Counter()
     for engine, own in itertools.groupby(queries, key=lambda query: query.engine):
-        audit, state = Audit(engine.scan("").budget), None
+        audit, state = Audit(silent_scan(engine).budget), None
         for n, query in zip(itertools.count(1, 2), own):
             picks, state = method(query, hits_for(query, k, threshold), state=state)
             audit.turn(n, query.text, picks)

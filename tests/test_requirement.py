@@ -209,9 +209,6 @@ def test_min_activations_digs_deeper_then_recurses_and_stops_at_its_limits():
     )
 
 
-# Groups.
-
-
 def test_after_digging_deeper_recursion_resumes_even_if_nothing_new_was_found():
     engine = engine_of(
         entry("inn", "inn", content="It has a cellar."),
@@ -220,6 +217,9 @@ def test_after_digging_deeper_recursion_resumes_even_if_nothing_new_was_found():
         min_activations=2,
     )
     assert fired(engine.scan(["rats", "inn"])) == ["inn", "cellar"]
+
+
+# Groups.
 
 
 def test_a_sticky_member_keeps_its_group():

@@ -10,10 +10,9 @@ from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langchain_core.stores import BaseStore
 
 from wi_core import Engine, ScanResult, Scene
-from wi_core.adapters.history import Converted
 from wi_core.adapters.request import OnScan, OnSemanticError, Options, placement_of
 from wi_core.prompt.weave import SystemAtDepth, check_system_at_depth, weave
-from wi_langchain.messages import KIT, chat_of, to_core
+from wi_langchain.messages import KIT
 from wi_langchain.store import RecentChats, chat_id_of, decode, encode, key_for
 from wi_langchain.template import Template
 from wi_langchain.turn import Turn
@@ -143,14 +142,13 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         return values
 
     def _turn(self, values: Mapping[str, Any]) -> Turn:
-        history = values.get(self._history_key)
-        return Turn(
+        return Turn.of_input(
             self._options,
             self._semantic,
-            Converted(chat_of(history, values.get(self._input_key)), to_core),
             values,
-            context=values.get(self._context_key),
-            is_whole=history is not None,
+            history_key=self._history_key,
+            input_key=self._input_key,
+            context_key=self._context_key,
         )
 
     def _finish(

@@ -13,10 +13,8 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from pydantic import ConfigDict, NonNegativeInt, PositiveInt
 
 from wi_core import Engine, ScanResult, Scene
-from wi_core.adapters.history import Converted
 from wi_core.adapters.request import CALL_OPTIONS, OnScan, OnSemanticError, Options
 from wi_langchain.documents import lore_documents
-from wi_langchain.messages import chat_of, to_core
 from wi_langchain.turn import Turn
 
 Query = str | Mapping[str, Any]
@@ -69,15 +67,7 @@ class WorldInfoRetriever(BaseRetriever):
         return lore_documents(result, call.get("k", self.k)) + turn.passages
 
     def _turn(self, call: Mapping[str, Any]) -> Turn:
-        messages = Converted(chat_of(call.get("history"), call.get("input")), to_core)
-        return Turn(
-            Options.of(self),
-            self.semantic,
-            messages,
-            call,
-            context=call.get("context"),
-            is_whole=call.get("history") is not None,
-        )
+        return Turn.of_input(Options.of(self), self.semantic, call)
 
 
 def _call(query: Query, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 from langchain_core.callbacks import adispatch_custom_event, dispatch_custom_event
 from langchain_core.documents import Document
@@ -11,8 +11,10 @@ from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import RunnableConfig
 
 from wi_core import Message, ScanResult
+from wi_core.adapters.history import Converted
 from wi_core.adapters.request import Options, Request
 from wi_langchain.documents import as_documents
+from wi_langchain.messages import chat_of, to_core
 
 EVENT = "world_info"
 
@@ -33,6 +35,23 @@ class Turn(Request[Document]):
         )
         self._semantic = semantic
         self.add(as_documents(context))
+
+    @classmethod
+    def of_input(
+        cls,
+        options: Options,
+        semantic: RetrieverLike | None,
+        values: Mapping[str, Any],
+        *,
+        history_key: str = "history",
+        input_key: str = "input",
+        context_key: str = "context",
+    ) -> Self:
+        """From a runnable's input, which also holds the per-call options."""
+        history, context = values.get(history_key), values.get(context_key)
+        messages = Converted(chat_of(history, values.get(input_key)), to_core)
+        is_whole = history is not None
+        return cls(options, semantic, messages, values, context=context, is_whole=is_whole)
 
     def run(self, state: Mapping[str, Any] | None, config: RunnableConfig | None) -> ScanResult:
         if self._semantic is not None and (query := self.query).strip():

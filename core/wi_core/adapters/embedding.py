@@ -25,6 +25,7 @@ def embeddables(
     engine: Engine, *, only_vectorized: bool, scene: Scene | None
 ) -> Iterator[Embeddable]:
     """Nothing but the title, keys and content goes in, so no other edit causes a re-embedding."""
+    scene = scene or Scene()
     for lore in engine._catalog.lore:
         entry = lore.entry
         if entry.enabled and entry.content.strip() and (entry.vectorized or not only_vectorized):

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from wi_core.model.note import Note
-from wi_core.model.text import counted, printable, shortened
+from wi_core.model.text import counted, listed, printable, shortened
 from wi_core.result import ScanResult
 from wi_core.scan.explain import Explanation
 from wi_core.tools.findings import BRIEF, Report, summary, totals
@@ -80,8 +80,7 @@ def show_replay(replay: Replay) -> None:
     say("  ".join(f"{mark} {status}" for status, mark in MARKS.items()) + " by the budget")
     say(f"{replay.tokens:,} tokens of lore; {replay.tokens_saved:,} saved against the whole book")
     if titles := list(replay.never_fired.values()):
-        more = f" and {len(titles) - MAX_LISTED:,} more" if titles[MAX_LISTED:] else ""
-        say(f"Never fired: {', '.join(titles[:MAX_LISTED])}{more}")
+        say(f"Never fired: {listed(titles, MAX_LISTED)}")
 
 
 def _show_turns(rows: list[tuple[str, dict[int, str]]], turns: range) -> None:

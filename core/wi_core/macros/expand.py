@@ -114,10 +114,10 @@ class Macros:
         return str(bonus + once(lambda: sum(self._chance.choice(sides) + 1 for _ in range(dice))))
 
 
-def preview(text: str, scene: Scene | None) -> Expansion:
+def preview(text: str, scene: Scene) -> Expansion:
     """A text outside any scan: first choices, and as typed if it is past a limit."""
     try:
-        return Macros(scene or Scene(), NoChance()).expand(text, owner="")
+        return Macros(scene, NoChance()).expand(text, owner="")
     except MacroLimitError:
         return Expansion("", None, text)
 

@@ -28,12 +28,15 @@ class LiteralKey:
         forms = folding.passage(text)
         self.text, self.case_sensitive, self._folding = text, case_sensitive, folding
         self.needles: tuple[str, ...] = (forms.loose,)
-        self._sought = forms.normal if case_sensitive else forms.caseless
+        self._sought = self.form_of(forms)
         self._guards = folding.guarded_edges(self._sought) if whole_words else (False, False)
+
+    def form_of(self, passage: Passage) -> str:
+        return passage.normal if self.case_sensitive else passage.caseless
 
     def find(self, passage: Passage, start: int = 0) -> tuple[int, int] | None:
         """Where it stands, in the form of the passage that it is compared with."""
-        text, sought = passage.normal if self.case_sensitive else passage.caseless, self._sought
+        text, sought = self.form_of(passage), self._sought
         (guards_start, guards_end), in_word = self._guards, self._folding.is_word_character
         while (start := text.find(sought, start)) >= 0:
             end = start + len(sought)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import zlib
+from collections.abc import Sequence
 from functools import lru_cache
 
 import regex
@@ -57,6 +58,10 @@ def to_bytes(text: str) -> bytes:
 def fingerprint(text: str) -> int:
     """A hash that is the same in every process. Stored states depend on it."""
     return zlib.crc32(to_bytes(text))
+
+
+def listed(texts: Sequence[str], most: int) -> str:
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if texts[most:] else "")
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

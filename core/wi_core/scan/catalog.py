@@ -113,7 +113,7 @@ class Catalog:
             for key, ranks in owners.items()
             if not (key.needles or key in self._scene_keys or isinstance(key, RefusedKey))
         )
-        keyless = (x.rank for x in enabled if x.entry.constant or x.conditions.activate)
+        keyless = (lore.rank for lore in enabled if lore.is_always_on)
         self.always_considered = frozenset(keyless).union(*unindexed)
 
     def _work_ahead(self, enabled: list[Lore]) -> None:

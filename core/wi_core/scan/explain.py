@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from wi_core.errors import brief
 from wi_core.matching.keys import Key, LiteralKey, RefusedKey
 from wi_core.model.enums import Reason, SelectiveLogic
-from wi_core.model.text import counted
+from wi_core.model.text import counted, listed
 from wi_core.scan import filters
 from wi_core.scan.admission import Refusal
 from wi_core.scan.buffer import Buffer, Match, Source
@@ -205,13 +206,21 @@ class Explainer:
 
     def _withheld(self, lore: Lore) -> str | None:
         """Where a key stands in the content of an active entry that triggers no others."""
-        catalog = self._turn.catalog
-        for active in self._scan.admission.activations:
-            for key in lore.keys if active.entry.prevent_recursion else ():
-                if isinstance(key, LiteralKey) and key.find(catalog.read(active.content)[0]):
-                    place = f"the content of {catalog[active.id].label!r}"
+        for source in self._withheld_sources:
+            for key in lore.keys:
+                if isinstance(key, LiteralKey) and key.find(source.passage):
+                    place = self._place(source)
                     return f"{brief(key.text)} is in {place}, which prevents recursion"
         return None
+
+    @cached_property
+    def _withheld_sources(self) -> list[Source]:
+        fold = self._turn.catalog.dialect.folding.passage
+        return [
+            Source("entry", active.id, fold(active.content))
+            for active in self._scan.admission.activations
+            if active.entry.prevent_recursion
+        ]
 
     def _sighting(self, match: Match) -> str:
         place = self._place(match.source) if match.source else "the scan text"
@@ -253,5 +262,4 @@ def _is_in_feed(match: Match) -> bool:
 
 
 def _listed(keys: Iterable[Key]) -> str:
-    texts = [brief(key.text) for key in keys]
-    return ", ".join(texts[:5]) + (f" and {len(texts) - 5} more" if texts[5:] else "")
+    return listed([brief(key.text) for key in keys], 5)

@@ -65,6 +65,10 @@ class Lore:
         return self.entry.comment or self.id
 
     @property
+    def is_always_on(self) -> bool:
+        return self.entry.constant or self.conditions.activate
+
+    @property
     def all_keys(self) -> tuple[Key, ...]:
         additional = (key for keys in self.conditions.additional_keys for key in keys)
         return (*self.keys, *self.secondary_keys, *additional, *self.conditions.exclude_keys)
@@ -74,9 +78,7 @@ def prepare(
     rank: int, entry_id: str, entry: Entry, settings: Settings, dialect: Dialect, make_key: KeyMaker
 ) -> Lore:
     case = settings.case_sensitive if entry.case_sensitive is None else entry.case_sensitive
-    whole = (
-        settings.match_whole_words if entry.match_whole_words is None else entry.match_whole_words
-    )
+    whole = wants_whole_words(entry, settings)
 
     def keys(texts: Iterable[str]) -> tuple[Key, ...]:
         return tuple([make_key(text, case, whole) for text in texts])
@@ -96,6 +98,11 @@ def prepare(
         scene_fields=tuple(compress(SCENE_FIELDS, _scene_flags(entry))),
         has_macros=has_macros(entry.content),
     )
+
+
+def wants_whole_words(entry: Entry, settings: Settings) -> bool:
+    own = entry.match_whole_words
+    return settings.match_whole_words if own is None else own
 
 
 def _first_values(decorators: Sequence[Decorator]) -> dict[str, str]:

@@ -59,9 +59,10 @@ class Graph:
 def graph(catalog: Catalog, around: str | None, scene: Scene | None) -> Graph:
     centre = None if around is None else catalog[around]
     survey = Survey(catalog, scene)
-    triggers, cascades = survey.triggers, _cascades(survey.triggers, survey.tokens)
+    triggers, digraph = survey.triggers, _digraph(survey.triggers)
+    cascades = _cascades(digraph, survey.tokens)
     if centre is not None:
-        triggers = _neighbourhood(triggers, centre)
+        triggers = _neighbourhood(triggers, digraph, centre)
     return Graph(
         edges=[
             Edge(a.id, b.id, key) for a, targets in triggers.items() for b, key in targets.items()
@@ -83,22 +84,24 @@ def _digraph(triggers: Triggers) -> "networkx.DiGraph[Lore]":
     return digraph
 
 
-def _neighbourhood(triggers: Triggers, centre: Lore) -> dict[Lore, dict[Lore, str]]:
+def _neighbourhood(
+    triggers: Triggers, digraph: "networkx.DiGraph[Lore]", centre: Lore
+) -> dict[Lore, dict[Lore, str]]:
     """All that the entry leads to, and the entries that trigger it directly."""
     import networkx
 
     if centre not in triggers:  # It is disabled.
         return {}
-    reached = networkx.bfs_tree(_digraph(triggers), centre)
+    reached = networkx.bfs_tree(digraph, centre)
     causes = {lore: {centre: found[centre]} for lore, found in triggers.items() if centre in found}
     return causes | {lore: dict(triggers[lore]) for lore in reached}
 
 
-def _cascades(triggers: Triggers, tokens: Mapping[Lore, int]) -> dict[Lore, int]:
+def _cascades(digraph: "networkx.DiGraph[Lore]", tokens: Mapping[Lore, int]) -> dict[Lore, int]:
     """Sets of entries are bits of an integer, since thousands of them can each hold thousands."""
     import networkx
 
-    loops = networkx.condensation(_digraph(triggers))
+    loops = networkx.condensation(digraph)
     reach: dict[int, int] = {}
     for loop in reversed(list(networkx.topological_sort(loops))):
         reach[loop] = sum(1 << lore.rank for lore in loops.nodes[loop]["members"])
@@ -112,7 +115,7 @@ def _cascades(triggers: Triggers, tokens: Mapping[Lore, int]) -> dict[Lore, int]
         loop: sum((bits & plane).bit_count() << power for power, plane in enumerate(planes))
         for loop, bits in reach.items()
     }
-    return {lore: totals[loops.graph["mapping"][lore]] for lore in triggers}
+    return {lore: totals[loops.graph["mapping"][lore]] for lore in digraph}
 
 
 def _quoted(text: str) -> str:

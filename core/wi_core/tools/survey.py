@@ -69,10 +69,6 @@ class Survey:
                 yield from ((target, key.text) for target in targets)
 
 
-def is_always_on(lore: Lore) -> bool:
-    return lore.entry.constant or lore.conditions.activate
-
-
 def _can_be_triggered(lore: Lore) -> bool:
-    is_on_already = is_always_on(lore) and not lore.entry.delay_until_recursion
+    is_on_already = lore.is_always_on and not lore.entry.delay_until_recursion
     return not (is_on_already or lore.entry.exclude_recursion or lore.conditions.dont_activate)

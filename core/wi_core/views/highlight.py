@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Callable, Iterable, Iterator
 
 from wi_core.matching.allowance import Allowance
-from wi_core.matching.folding import Folding, Passage
+from wi_core.matching.folding import Folding
 from wi_core.matching.keys import LiteralKey, RegexKey
 
 MAX_MARKS = 20  # for one key in one message
@@ -32,15 +32,11 @@ def _spans(
         if found := allowance.search(key, lambda: f"\x01{text}"):
             yield _in_text(text, found.span(), lambda part: f"\x01{key.subject(part)}")
         return
-
-    def compared(passage: Passage) -> str:
-        return passage.normal if key.case_sensitive else passage.caseless
-
     passage, start = folding.passage(text), 0
     for _ in range(MAX_MARKS):
         if not (span := key.find(passage, start)):
             return
-        yield _in_text(text, span, lambda part: compared(folding.passage(part)))
+        yield _in_text(text, span, lambda part: key.form_of(folding.passage(part)))
         start = span[1]
 
 

@@ -7,7 +7,7 @@ from wi_core.model.text import counted
 from wi_core.scan.lore import ENDLESS, Lore
 from wi_core.scan.run import Scan, run_scan
 from wi_core.tools.findings import Finding, Severity, finding
-from wi_core.tools.survey import Survey, is_always_on
+from wi_core.tools.survey import Survey
 
 
 class _EveryRollPasses:
@@ -63,7 +63,7 @@ def _is_on_every_turn(lore: Lore) -> bool:
         entry.character_filter.names or entry.character_filter.tags
     )
     is_off = lore.conditions.dont_activate or lore.conditions.every_replies > 1
-    return is_always_on(lore) and not (
+    return lore.is_always_on and not (
         is_by_chance or is_conditional or is_filtered or is_off or entry.ignore_budget
     )
 

@@ -8,7 +8,7 @@ from wi_core.matching.folding import UnicodeFolding
 from wi_core.matching.keys import LiteralKey
 from wi_core.model.decorators import CARD_V3, SILLYTAVERN, in_effect
 from wi_core.model.text import is_spaced_letter
-from wi_core.scan.lore import Lore
+from wi_core.scan.lore import Lore, wants_whole_words
 from wi_core.tools.findings import Finding, finding
 from wi_core.tools.survey import Survey
 
@@ -58,11 +58,8 @@ def _differences(lore: Lore, contested: set[str], survey: Survey) -> Iterator[st
 
 def _key_differences(lore: Lore, survey: Survey) -> Iterator[str]:
     texts = [key.text for key in lore.all_keys if isinstance(key, LiteralKey)]
-    whole = lore.entry.match_whole_words
     edges = (edge for text in texts for edge in (text[0], text[-1]) if not edge.isascii())
-    if (whole or (whole is None and survey.catalog.settings.match_whole_words)) and any(
-        map(is_spaced_letter, edges)
-    ):
+    if wants_whole_words(lore.entry, survey.catalog.settings) and any(map(is_spaced_letter, edges)):
         yield "only ASCII letters count for whole words"
     if any(UnicodeFolding.passage(text).caseless != text.lower() for text in texts):
         yield "keys are not normalised, so they match only as typed"

@@ -6,9 +6,10 @@ from wi_core.errors import brief
 from wi_core.lorebook import id_of
 from wi_core.macros.syntax import MacroLimitError, macros_in, parse
 from wi_core.model.enums import Position, SelectiveLogic
+from wi_core.model.text import listed
 from wi_core.scan.lore import Lore
 from wi_core.tools.findings import Finding, finding
-from wi_core.tools.survey import Survey, is_always_on
+from wi_core.tools.survey import Survey
 
 
 def never_fires(survey: Survey) -> Iterator[Finding]:
@@ -31,7 +32,7 @@ def _dead_end(lore: Lore, survey: Survey) -> tuple[str, str] | None:
             )
     elif entry.delay_until_recursion and entry.exclude_recursion:
         return "it both waits for recursion and is excluded from it", "clear one of the two"
-    if is_always_on(lore) or entry.vectorized or lore.conditions.dont_activate:
+    if lore.is_always_on or entry.vectorized or lore.conditions.dont_activate:
         return None
     if not lore.keys:
         return (
@@ -80,8 +81,7 @@ def unknown_macro(survey: Survey) -> Iterator[Finding]:
             yield finding("macro-limit", "error", lore, str(error), "simplify the macros")
             continue
         if unknown:
-            more = f" and {len(unknown) - 3} more" if unknown[3:] else ""
-            message = f"{', '.join(unknown[:3])}{more} will stay as typed"
+            message = f"{listed(unknown, 3)} will stay as typed"
             fix = "correct the name, or ignore this if the braces are meant as text"
             yield finding("unknown-macro", "warning", lore, message, fix)
 

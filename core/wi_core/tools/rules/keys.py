@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from wi_core.errors import brief
+from wi_core.macros.expand import preview
 from wi_core.matching.javascript import parser
 from wi_core.matching.javascript.probes import probes
 from wi_core.matching.javascript.tree import InvalidPatternError
@@ -11,7 +12,7 @@ from wi_core.model.enums import SelectiveLogic
 from wi_core.model.text import REGEX_KEY
 from wi_core.scan.lore import Lore
 from wi_core.tools.findings import Finding, finding
-from wi_core.tools.survey import Survey, is_always_on
+from wi_core.tools.survey import Survey
 
 _PROBE_SECONDS = 0.05
 _MAX_SLOW = 100  # Each costs the whole of that time.
@@ -74,8 +75,7 @@ def _stalls(key: RegexKey) -> bool:
 
 
 def common_key(survey: Survey) -> Iterator[Finding]:
-    scene = survey.scene
-    speakers = f"{scene.user or 'User'}:\n\x01{scene.char or 'Assistant'}:"
+    speakers = preview("{{user}}:\n\x01{{char}}:", survey.scene).text
     fix = "use a rarer key, add secondary keys, or make the entry constant"
     for lore in filter(_depends_on_primary_keys, survey.entries):
         for key in lore.keys:
@@ -99,7 +99,7 @@ def _depends_on_primary_keys(lore: Lore) -> bool:
     is_narrowed = (
         entry.selective and lore.secondary_keys and needs_both
     ) or lore.conditions.additional_keys
-    return not (is_always_on(lore) or is_narrowed)
+    return not (lore.is_always_on or is_narrowed)
 
 
 def joined_keys(survey: Survey) -> Iterator[Finding]:
