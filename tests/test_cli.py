@@ -130,3 +130,22 @@ def test_a_terminal_that_knows_only_ascii_still_gets_the_result():
     )
     assert (done.returncode, done.stderr) == (1, b"")
     assert b"oversized-entry" in done.stdout
+
+
+@pytest.mark.parametrize("command", [["scan", "-m", "inn"], ["check"], ["replay", "--chat", CHAT]])
+def test_a_page_replaces_a_page_but_a_book_only_on_request(command, file):
+    book = file(SALTMERE.read_bytes())
+    done = run(*command, "--html", book, SALTMERE)
+    assert (done.exit_code, book.read_bytes()) == (2, SALTMERE.read_bytes())
+    assert "it is a lorebook" in done.stderr
+    assert run(*command, "--html", book, SALTMERE, "--overwrite").exit_code == 0
+    assert run(*command, "--html", book, SALTMERE).exit_code == 0
+    assert book.read_bytes().startswith(b"<!doctype html>")
+
+
+def test_convert_replaces_a_chat_only_on_request(file):
+    target = file(CHAT.read_bytes())
+    assert run("convert", SALTMERE, target).exit_code == 2
+    assert target.read_bytes() == CHAT.read_bytes()
+    run("convert", SALTMERE, target, "--overwrite")
+    assert Lorebook.load(target) == Lorebook.load(SALTMERE)

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import CHINESE, SALTMERE, entry
+from packing import card, charx, png, text_chunk
 from wi_core import Entry, Lorebook, LorebookError
 
 FORMATS = ["sillytavern", "yaml"]
@@ -73,10 +74,46 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(file, monkeypatch):
     def disk_full(descriptor):
         raise OSError(28, "No space left on device")
 
-    path = file("old")
+    path = file(old := '{"entries": []}')
     monkeypatch.setattr(os, "fsync", disk_full)
     with pytest.raises(LorebookError, match="No space left"):
         Lorebook().save(path)
     with pytest.raises(LorebookError, match="the format is one of"):
         Lorebook().save(path, format="xml")
-    assert [item.read_text() for item in path.parent.iterdir()] == ["old"]
+    assert [item.read_text() for item in path.parent.iterdir()] == [old]
+
+
+CARD = card({"keys": ["a"], "content": "A"})
+OTHER_KINDS = [
+    (CARD, "a character card"),
+    (png(text_chunk(b"chara", CARD)), "a character card"),
+    (charx(json.dumps(CARD)), "a character card"),
+    ({"spec": "chara_card_v2", "data": {"name": "No book"}}, "another kind of file"),
+    ([{"role": "user", "content": "A chat."}], "another kind of file"),
+    ("Dear diary", "another kind of file"),
+    ("<!DOCTYPE html><p>", "a web page"),
+]
+
+
+@pytest.mark.parametrize(("content", "kind"), OTHER_KINDS)
+def test_a_file_of_another_kind_is_replaced_only_on_request(file, content, kind):
+    book, path = Lorebook(entries=[entry("a")]), file(content)
+    before = path.read_bytes()
+    with pytest.raises(LorebookError, match=f"it is {kind}.*overwrite=True"):
+        book.save(path)
+    assert path.read_bytes() == before
+    book.save(path, overwrite=True)
+    assert Lorebook.load(path) == book
+
+
+@pytest.mark.parametrize("content", ["", "entries: []", {"entries": [{"order": "wrong"}]}])
+def test_a_book_or_an_empty_file_is_replaced(file, content):
+    Lorebook(name="new").save(path := file(content))
+    assert Lorebook.load(path).name == "new"
+
+
+def test_a_pipe_is_never_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(LorebookError, match="not a file"):
+        Lorebook().save(pipe, overwrite=True)
+    assert pipe.is_fifo()

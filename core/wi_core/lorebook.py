@@ -15,7 +15,8 @@ from wi_core.collector import collector_paused
 from wi_core.errors import LorebookError, brief
 from wi_core.formats import loading, saving
 from wi_core.formats.draft import Origin
-from wi_core.formats.files import PathLike, blaming, read_data, write_atomically
+from wi_core.formats.files import PathLike, blaming, read_data
+from wi_core.formats.replacing import BOOK, write_file
 from wi_core.model.directory import Directory
 from wi_core.model.entry import Entry, edited
 from wi_core.model.note import Note
@@ -79,16 +80,18 @@ class Lorebook:
         path: PathLike,
         *,
         format: Literal["sillytavern", "yaml"] | None = None,  # noqa: A002
+        overwrite: bool = False,
     ) -> list[Note]:
         """Writes the book atomically, and returns notes on what the format cannot hold.
 
-        The format is "sillytavern" unless the path ends in .yaml or .yml.
+        The format is "sillytavern" unless the path ends in .yaml or .yml. A file that is not a
+        lorebook, such as a character card, is replaced only with `overwrite`.
         """
         by_suffix = "yaml" if Path(path).suffix.lower() in (".yaml", ".yml") else "sillytavern"
         with blaming(path):
             heading = {"name": self.name, **self.extra}
             text, notes = saving.render(format or by_suffix, heading, self.entries, self._origins)
-            write_atomically(Path(path), text)
+            write_file(Path(path), text, BOOK, overwrite=overwrite)
         return notes
 
     def add(self, entry: Entry) -> Self:

@@ -15,7 +15,8 @@ from wi_core.cli import terminal
 from wi_core.cli.setup import Setup, with_setup
 from wi_core.errors import LorebookError
 from wi_core.formats.chat_log import read_chat
-from wi_core.formats.files import blaming, write_atomically
+from wi_core.formats.files import blaming
+from wi_core.formats.replacing import PAGE, write_file
 from wi_core.lorebook import Lorebook
 from wi_core.model.message import Message
 from wi_core.model.text import counted, printable
@@ -34,6 +35,7 @@ app = typer.Typer(
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an offline page.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a file of another kind.")]
 _CHAT_HELP = "A SillyTavern .jsonl chat, or OpenAI-style JSON."
 
 
@@ -65,6 +67,7 @@ def scan(
     trigger: Annotated[str, typer.Option(help="The kind of generation.")] = "normal",
     as_json: AsJson = False,
     html: Html = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Show the lore that a chat calls for, and why."""
     if chat is None and not message:
@@ -74,7 +77,7 @@ def scan(
     messages = [*(log.messages if log else []), *_alternating(message or [])]
     result = setup.engine.scan(messages, scene=scene, trigger=trigger, force=force or ())
     explanations = [result.explain(entry_id) for entry_id in why or ()]
-    _write_page(html, "worldinfo scan", lambda: [result, *setup.engine.books])
+    _write_page(html, overwrite, "worldinfo scan", lambda: [result, *setup.engine.books])
     if as_json:
         _print_json(_scan_data(result, explanations))
     else:
@@ -88,13 +91,17 @@ def check(
     show_all: Annotated[bool, typer.Option("--all", help="List every finding.")] = False,
     as_json: AsJson = False,
     html: Html = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Look for mistakes in books. Exits with 1 if any is an error."""
     engine = setup.engine
     with terminal.progress_bar("Checking") as progress:
         report = engine.check(scene=setup.scene, progress=progress)
     _write_page(
-        html, "worldinfo check", lambda: [report, engine.graph(scene=setup.scene), *engine.books]
+        html,
+        overwrite,
+        "worldinfo check",
+        lambda: [report, engine.graph(scene=setup.scene), *engine.books],
     )
     if as_json:
         _print_json([dataclasses.asdict(found) for found in report])
@@ -110,11 +117,12 @@ def replay(
     chat: Annotated[Path, typer.Option(metavar="FILE", help=_CHAT_HELP)],
     as_json: AsJson = False,
     html: Html = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Scan a whole chat turn by turn, and show the timeline."""
     with terminal.progress_bar("Replaying") as progress:
         replayed = setup.engine.replay(chat, scene=setup.scene, progress=progress)
-    _write_page(html, "worldinfo replay", lambda: [replayed, *replayed.results[-1:]])
+    _write_page(html, overwrite, "worldinfo replay", lambda: [replayed, *replayed.results[-1:]])
     if as_json:
         totals = {"tokens": replayed.tokens, "tokens_saved": replayed.tokens_saved}
         _print_json({"records": replayed.records(), "never_fired": replayed.never_fired, **totals})
@@ -130,10 +138,11 @@ def convert(
         Literal["sillytavern", "yaml"] | None, typer.Option("--format", help="Whatever its name.")
     ] = None,
     as_json: AsJson = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Save a book as a SillyTavern world file or as YAML."""
     book = Lorebook.load(source)
-    notes = [*book.notes, *book.save(target, format=file_format)]
+    notes = [*book.notes, *book.save(target, format=file_format, overwrite=overwrite)]
     if as_json:
         _print_json({"entries": len(book), "notes": notes})
     else:
@@ -160,9 +169,11 @@ def _print_json(data: object) -> None:
     typer.echo(json.dumps(data, indent=2))
 
 
-def _write_page(path: Path | None, title: str, views: Callable[[], list[Any]]) -> None:
+def _write_page(
+    path: Path | None, overwrite: bool, title: str, views: Callable[[], list[Any]]
+) -> None:
     if path is not None:
         from wi_core.views.render import page
 
         with blaming(path):
-            write_atomically(path, page(title, views()))
+            write_file(path, page(title, views()), PAGE, overwrite=overwrite)

@@ -42,7 +42,7 @@ def read(data: Mapping[str, Any]) -> Draft:
     for row in rows:
         _apply_card_defaults(row)
         _apply_extensions(row)
-    return Draft(rows, without(book, "entries"))
+    return Draft(rows, without(book, "entries"), container="a character card" * is_card(data))
 
 
 def scene_fields(data: object) -> dict[str, Any]:

@@ -44,6 +44,7 @@ class Draft:
     rows: list[Row]
     extra: dict[str, Any]
     notes: list[str] = field(default_factory=list)
+    container: str = ""  # what the file is, if the book is only a part of it
 
 
 class Origin(NamedTuple):

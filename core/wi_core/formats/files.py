@@ -1,9 +1,7 @@
-"""From a path to plain data, and from text to a file, with the limits on both."""
+"""From a path to plain data, within the limit on size."""
 
 import json
 import os
-import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -70,20 +68,3 @@ def parse_text(text: str, *, named_yaml: bool = False) -> Any:
     from wi_core.formats.yaml_text import parse_yaml  # Most programs never need PyYAML.
 
     return parse_yaml(text)
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """Readers see the old file or the new one, never a part."""
-    target = path.resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        # A lone surrogate becomes \udXXX, which is JSON's own escape for it.
-        with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
