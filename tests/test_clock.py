@@ -133,3 +133,14 @@ def test_the_state_is_plain_json_and_must_be_parsed():
     assert json.loads(json.dumps(state, ensure_ascii=False).encode()) == state
     with pytest.raises(LorebookError, match=r"previous result\.state"):
         ENGINE.scan("x", state=json.dumps(state))
+
+
+def test_half_of_the_messages_that_were_trimmed_away_count_as_replies():
+    engine = engine_of(entry("late", "x", decorators="activate_only_after 10"))
+    assert fired(engine.scan(chat("x"), message_count=21)) == ["late"]
+    assert fired(engine.scan(chat("x"), message_count=19)) == []
+
+
+def test_one_stock_reply_beside_a_message_that_differs_does_not_make_it_the_same_chat():
+    state = ENGINE.scan(chat("a", "ok", "b", "c", "d"), message_count=21).state
+    assert ENGINE.scan(chat("other", "ok"), state=state, message_count="auto").state["n"] == 2

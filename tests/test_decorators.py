@@ -67,3 +67,8 @@ def test_priority_decides_who_gets_the_budget_and_order_where_they_go():
     ]
     assert engine_of(*entries, budget=5).scan("x").text("before") == "1\n2"
     assert fired(engine_of(*entries, budget=5, dialect="sillytavern").scan("x")) == ["high", "mid"]
+
+
+def test_reverse_depth_counts_from_the_oldest_message_in_hand_and_not_by_the_clock():
+    result = engine_of(decorated("@@reverse_depth 1")).scan(chat(*"aax"), message_count=101)
+    assert result.activated[0].depth == 2

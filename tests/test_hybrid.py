@@ -12,7 +12,7 @@ from apps import ADAPTERS, TEMPLATE, Agent, GraphNode, Prompt, Retriever
 from fakes import Finds, LlamaIndexModel, node
 from helpers import engine_of, entry
 from story import lore_in
-from wi_core import Scene
+from wi_core import Engine, Lorebook, Scene
 from wi_langchain import WorldInfoPrompt, WorldInfoRetriever, to_documents
 from wi_llamaindex import WorldInfoChatEngine, WorldInfoPostprocessor, to_nodes
 
@@ -139,3 +139,20 @@ def test_what_is_embedded():
     [document], [text_node] = to_documents(engine, **options), to_nodes(engine, **options)
     assert document.page_content == text_node.get_content("embed") == "a, key\nMira's."
     assert document.id == text_node.node_id == "4a79e302-8ea6-51bd-b440-68e312d66071"
+
+
+@pytest.mark.parametrize("adapter", ["retriever", "prompt", "postprocessor", "chat engine"])
+async def test_an_async_scan_runs_off_the_event_loop(adapter):
+    threads = []
+    book = Lorebook(entries=[entry("a", "x", content="{{user}}")])
+    engine = Engine(book, count_tokens=lambda text: threads.append(threading.get_ident()) or 1)
+    await {
+        "retriever": lambda: WorldInfoRetriever(engine=engine).ainvoke("x"),
+        "prompt": lambda: WorldInfoPrompt(engine, TEMPLATE).ainvoke("x"),
+        "postprocessor": lambda: WorldInfoPostprocessor(engine=engine).apostprocess_nodes(
+            [], query_str="x"
+        ),
+        "chat engine": lambda: WorldInfoChatEngine(engine, llm=LlamaIndexModel()).achat("x"),
+    }[adapter]()
+    assert threads
+    assert threading.get_ident() not in threads

@@ -80,3 +80,9 @@ async def test_the_state_is_the_callers_to_keep():
 def test_a_mistake_is_named(mistake, error, named):
     with pytest.raises(error, match=named):
         mistake()
+
+
+def test_at_depth_documents_come_deepest_first():
+    entries = [entry(f"d{depth}", "x", position="at_depth", depth=depth) for depth in (2, 9, 0)]
+    documents = WorldInfoRetriever(engine=engine_of(*entries)).invoke("x")
+    assert [document.metadata["depth"] for document in documents] == [9, 2, 0]

@@ -166,3 +166,14 @@ async def test_each_scan_is_an_instrumentation_event(monkeypatch):
     await chat_engine()[0].achat("bell")
     WorldInfoPostprocessor(engine=ENGINE).postprocess_nodes([], query_str="thunder")
     assert heard == ["world.bell", "world.storm"]
+
+
+def test_an_emptied_history_starts_a_new_chat_with_no_timers():
+    llm = LlamaIndexModel()
+    engine = WorldInfoChatEngine(engine_of(entry("dragon", "dragon", sticky=20)), llm=llm)
+    engine.chat("Hello.")
+    engine.chat("A dragon!")
+    seed = engine.state["seed"]
+    engine.chat("Hello again.", chat_history=[])
+    assert (lore_in(llm.log.text), engine.state["n"]) == (set(), 1)
+    assert engine.state["seed"] != seed
