@@ -8,12 +8,12 @@ from scaling import workload
 from timing import print_table
 
 STEPS = {
-    "Filters and keys of the woken entries": ["_queue"],
+    "Gates and keys of the entries sighted": ["candidates"],
     "Rolls, macros and the budget": ["consider"],
     "Searching messages and fed content": ["add_messages", "add_feed"],
-    "The clock, the state and timers": ["begin_turn"],
-    "Placement": ["place"],
-    "Groups": ["_group_winners"],
+    "The clock, the state and timers": ["moment_of"],
+    "The outcome and its placement": ["_outcome", "place", "activations"],
+    "Groups": ["winners"],
 }
 
 

@@ -14,7 +14,6 @@ from llama_index.core.llms import MockLLM
 from llama_index.core.schema import TextNode
 
 from wi_core import Engine, Lorebook, LorebookError, ScanResult, Scene, Settings
-from wi_core.model.text import printable, shortened
 from wi_langchain import WorldInfoPrompt
 from wi_llamaindex import WorldInfoPostprocessor
 
@@ -34,8 +33,17 @@ TEMPLATE = ChatPromptTemplate.from_messages(
 )
 
 
+def printable(text: str) -> str:
+    """A stranger's book must not be able to drive the terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t　" else ascii(c)[1:-1] for c in text)
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
 def say(text: str) -> None:
-    print(printable(text))
+    print(printable(text.replace("\r\n", "\n")))
 
 
 def script_for(book: Lorebook) -> list[str]:

@@ -8,6 +8,7 @@ import pydantic
 import typer.main
 
 import wi_core
+import wi_core.adapter
 import wi_langchain
 import wi_llamaindex
 from helpers import engine_of, entry
@@ -15,13 +16,13 @@ from wi_core.cli import app
 
 EXPORTS = {
     f"{package.__name__}.{name}": getattr(package, name)
-    for package in (wi_core, wi_langchain, wi_llamaindex)
+    for package in (wi_core, wi_core.adapter, wi_langchain, wi_llamaindex)
     for name in package.__all__
 }
 
 
 def returned_types():
-    """Users never import these, but they read them."""
+    """The types that users receive. They are listed under their bare names."""
     engine = engine_of(entry("A", "a", content="b", position="at_depth"), entry("B", "b", sticky=1))
     result, report, graph = engine.scan("a"), engine.check(), engine.graph()
     notes = wi_core.Lorebook.from_dict({"entries": [], "x": 1}).notes
@@ -71,7 +72,10 @@ def lines():
     returned, *instances = returned_types()
     for name, value in (EXPORTS | returned).items():
         yield name
-        yield from of_class(name, value) if inspect.isclass(value) else parameters(name, value)
+        if inspect.isfunction(value):
+            yield from parameters(name, value)
+        elif inspect.isclass(value) and (name in returned or value not in returned.values()):
+            yield from of_class(name, value)
     for item in instances:
         yield from (f"{type(item).__name__}.{name}" for name in vars(item) if name[0] != "_")
     for name, command in typer.main.get_command(app).commands.items():

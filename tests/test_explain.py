@@ -139,3 +139,14 @@ def test_a_key_in_content_that_prevents_recursion_is_pointed_out():
     inn = entry("Inn", "inn", content="A dragon.", prevent_recursion=True)
     why = engine_of(inn, entry("Dragon", "dragon")).scan("inn").explain("Dragon")
     assert why.detail.endswith("'dragon' is in the content of 'Inn', which prevents recursion")
+
+
+def test_a_secondary_key_that_the_entry_was_never_shown_is_not_called_found():
+    heroes = entry("heroes", constant=True, content="Heroes fight monsters.")
+    found = why(
+        heroes, entry("it", "dragon", secondary_keys=["fight"]), settings={"recursive": False}
+    )
+    assert found.detail.endswith(
+        "needs one of 'fight' (found: none); "
+        "'fight' is in the content of 'heroes', which it was not shown"
+    )

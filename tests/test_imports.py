@@ -1,18 +1,20 @@
 """What importing loads, and that imports point one way."""
 
 import ast
+import re
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 
+import wi_core.adapter
 from helpers import ROOT
 
 CORE = ROOT / "core" / "wi_core"
 # Each may import those before it. Views are imported inside `_repr_html_`, which this ignores.
 LAYERS = [
     "errors",
-    "collector",
     "model",
     "formats",
     "lorebook",
@@ -22,12 +24,14 @@ LAYERS = [
     "tokens",
     "macros",
     "matching",
+    "index",
+    "chat",
     "scan",
     "prompt",
-    "result",
     "tools",
+    "result",
     "engine",
-    "adapters",
+    "adapter",
     "views",
     "cli",
     "__init__",
@@ -69,3 +73,34 @@ def test_imports_point_only_backwards():
         > LAYERS.index(path.relative_to(CORE).parts[0].removesuffix(".py"))
     ]
     assert forwards == []
+
+
+OUTSIDE = [
+    path
+    for name in ("wi_langchain", "wi_llamaindex", "examples")
+    for path in (ROOT / name).glob("*.py")
+]
+
+
+def nodes(path):
+    return list(ast.walk(ast.parse(path.read_bytes())))
+
+
+@pytest.mark.parametrize("path", OUTSIDE, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_adapters_and_examples_use_only_the_public_names(path):
+    public = {"wi_core": wi_core.__all__, "wi_core.adapter": wi_core.adapter.__all__}
+    for node in nodes(path):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("wi_core"):
+            assert {alias.name for alias in node.names} <= set(public.get(node.module, ()))
+        elif isinstance(node, ast.Import):
+            assert not any(alias.name.startswith("wi_core") for alias in node.names)
+        elif isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":
+            assert node.attr not in private_names_of_the_core()
+
+
+@cache
+def private_names_of_the_core():
+    attributes = (
+        n for path in CORE.rglob("*.py") for n in nodes(path) if isinstance(n, ast.Attribute)
+    )
+    return {node.attr for node in attributes if re.match("_[a-z]", node.attr)}

@@ -5,9 +5,10 @@ import inspect
 import pickle
 
 import pytest
+import regex
 from tiktoken_ext import openai_public
 
-from helpers import chat, engine_of, entry, fired
+from helpers import ROOT, chat, engine_of, entry, fired
 from wi_core import (
     Engine,
     Entry,
@@ -204,21 +205,45 @@ def test_compose_places_depth_lore_by_chat_messages():
     assert [m["role"] for m in prompt].count("system") == 1
 
 
-def test_a_build_does_not_read_a_huge_entry_that_no_scan_may_need():
-    engine = engine_of(entry("small", "a"), entry("huge", "b", content="a" * 20_001))
-    assert [lore.reading is None for lore in engine._catalog.lore] == [False, True]
-
-
-def test_recursion_reads_what_the_build_had_no_time_for(monkeypatch):
-    monkeypatch.setattr("wi_core.scan.catalog.READ_AHEAD_SECONDS", -1)
+def test_recursion_reads_what_the_build_did_not_read_ahead(monkeypatch):
+    monkeypatch.setattr("wi_core.index.catalog.READ_AHEAD", 5)
     engine = engine_of(entry("inn", "inn", content="A dragon."), entry("dragon", "dragon"))
+    assert engine._catalog.readings == {}
     assert engine.scan("inn").explain("dragon").via == "world.inn"
 
 
-@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
-def test_a_build_leaves_the_collector_as_it_was_even_if_it_fails(switch):
-    switch()
-    before = gc.isenabled()
-    with pytest.raises(LorebookError):
-        Engine([Lorebook.from_dict({"entries": []})] * 2)
-    assert gc.isenabled() == before
+def test_the_hosts_collector_and_regex_cache_are_left_alone(monkeypatch):
+    monkeypatch.delattr(gc, "disable")
+    hosts = regex.compile("the host's own pattern")
+    engine = Engine(Lorebook.from_dict({"entries": [{"keys": ["/a{900}/"], "content": "b"}]}))
+    assert engine.scan("a" * 900).activated
+    assert regex.compile("the host's own pattern") is hosts
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda: Engine(Lorebook(), settings={"scan_depth": 4}), r"Settings\(scan_depth=4\)"),
+        (lambda: Engine(Lorebook(), settings={}), "Settings"),
+        (lambda: Engine(Lorebook(), count_tokens="o200k"), "a function"),
+        (lambda: Engine("book.json"), "Lorebook.load"),
+        (lambda: Engine(ROOT / "book.json"), "Lorebook.load"),
+        (lambda: Engine({"entries": []}), "Lorebook.load"),
+        (lambda: Engine(None), "Lorebook.load"),
+        (lambda: Lorebook(entries=Entry()), "a list of entries"),
+        (lambda: Lorebook.load({"entries": []}), "from_dict"),
+        (lambda: Settings.from_book("book.json"), "Lorebook.load"),
+        (lambda: engine_of().scan("x", scene={"user": "Ada"}), "Scene"),
+        (lambda: engine_of().check(scene={"user": "Ada"}), "Scene"),
+        (lambda: engine_of().graph(scene={}), "Scene"),
+        (lambda: engine_of().replay([], scene="Ada"), "Scene"),
+        (lambda: engine_of().scan("x", force=[entry("a")]), "ids or titles"),
+        (lambda: engine_of().scan("x", similar=[("a", 0.5)]), "ids or titles"),
+        (lambda: engine_of().scan("x", rng=7), "random.Random"),
+        (lambda: engine_of().scan("x", trigger=["swipe"]), "'normal'"),
+        (lambda: engine_of().scan("x").explain(entry("a")), "id or title"),
+    ],
+)
+def test_a_wrong_type_is_told_what_to_pass(call, advice):
+    with pytest.raises(TypeError, match=advice):
+        call()

@@ -30,7 +30,7 @@ def test_the_public_api_is_as_pinned():
 def test_every_export_and_method_has_a_docstring(name):
     value = public_api.EXPORTS[name]
     assert value.__doc__
-    assert not value.__doc__.startswith(f"{value.__name__}(")  # as a dataclass makes up
+    assert not value.__doc__.startswith(f"{name.rpartition('.')[2]}(")  # as a dataclass makes up
     if inspect.isclass(value):
         assert [name for name, member in public_api.own_members(value) if not member.__doc__] == []
 

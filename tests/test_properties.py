@@ -9,15 +9,15 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from random_books import DIALECTS, PROSE, ROWS
 from wi_core import Engine, Entry, Lorebook, Message, Scene, Settings
 
 LETTERS = "abAB _'’-ßſsΣσςİiıé\u0301ﬁｆf龍ー용к🐉\ud800\n"
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}]")
-DIALECTS = st.sampled_from(["standard", "sillytavern"])
 
 
 def naive_match(key, text, dialect, case_sensitive, whole_words):
-    """D5, said as plainly as possible."""
+    """The rule for plain keys, said as plainly as possible."""
 
     def fold(text):
         if dialect == "sillytavern":
@@ -72,35 +72,6 @@ def test_a_key_is_found_wherever_it_stands_in_a_long_text():
     assert not engine.scan(key[:-1]).activated
 
 
-WORDS = st.sampled_from(["ant", "bee", "cat", "dog", "elk"])
-PROSE = st.lists(WORDS, max_size=4).map(" ".join)
-ROWS = st.lists(
-    st.fixed_dictionaries(
-        {"keys": st.lists(WORDS, max_size=2), "content": PROSE},
-        optional={
-            "secondary_keys": st.lists(WORDS, max_size=2),
-            "selective_logic": st.integers(0, 3),
-            "group": st.sampled_from(["g", "h", "g, h", "h, i"]),
-            "order": st.integers(1, 3),
-            "probability": st.sampled_from([0, 50]),
-            **dict.fromkeys(
-                ["sticky", "cooldown", "delay", "delay_until_recursion"], st.integers(0, 3)
-            ),
-            **dict.fromkeys(
-                [
-                    "constant",
-                    "ignore_budget",
-                    "group_override",
-                    "use_group_scoring",
-                    "exclude_recursion",
-                ],
-                st.booleans(),
-            ),
-        },
-    ),
-    min_size=1,
-    max_size=12,
-)
 OPTIONS = st.fixed_dictionaries(
     {
         "budget": st.integers(0, 60),

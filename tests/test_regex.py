@@ -257,7 +257,7 @@ def test_a_key_that_timed_out_rests_in_that_chat_and_then_returns(monkeypatch):
     assert fired(first) == ["good"]
     assert "timed out" in first.warnings[0]
     assert [fired(result) for result in later] == [[]] * 5 + [["slow"]]
-    assert "resting" in later[0].warnings[0]
+    assert "paused" in later[0].warnings[0]
     assert fired(engine.scan("aa")) == ["slow"]
 
 

@@ -3,9 +3,10 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from wi_core.adapters.extras import require
+_MISSING = '{0} is in the extra worldinfo[{1}]. In a checkout, run: pip install ".[{1}]"'
 
-require("langchain_core", extra="langchain", needed_by="wi_langchain")
+if find_spec("langchain_core") is None:
+    raise ImportError(_MISSING.format("wi_langchain needs langchain-core, which", "langchain"))
 
 from wi_langchain.documents import to_documents
 from wi_langchain.prompt import WorldInfoPrompt
@@ -22,7 +23,8 @@ if find_spec("langchain") is None:  # so that `import *` works with langchain-co
 def __getattr__(name: str) -> Any:
     if name != "WorldInfoMiddleware":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    require("langchain", extra="agents", needed_by=name)
+    if name not in __all__:
+        raise ImportError(_MISSING.format(f"{name} needs langchain, which", "agents"))
     from wi_langchain.middleware import WorldInfoMiddleware
 
     return WorldInfoMiddleware

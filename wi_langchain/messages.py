@@ -1,6 +1,7 @@
 """LangChain's messages, as the core reads and arranges them."""
 
-from collections.abc import Sequence
+import reprlib
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from langchain_core.messages import (
@@ -13,63 +14,55 @@ from langchain_core.messages import (
 )
 
 from wi_core import Message
-from wi_core.errors import brief
-from wi_core.model.message import has_tool_blocks, role_named, text_of
-from wi_core.prompt.openai import change_text, surround_content
-from wi_core.prompt.placement import Placement
-from wi_core.prompt.weave import MessageKit
+from wi_core.adapter import MessageFormat
 
-_CLASSES = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
-
-
-def to_core(item: Any) -> Message:
-    """Takes whatever LangChain takes for a message."""
-    if isinstance(item, Message):
-        return item
-    message = item if isinstance(item, BaseMessage) else convert_to_messages([item])[0]
-    return Message(text_of(message.content), role_of(message), message.name)
+_CLASSES: dict[str, Callable[[str], BaseMessage]] = {
+    "system": SystemMessage,
+    "user": HumanMessage,
+    "assistant": AIMessage,
+}
 
 
-def role_of(message: BaseMessage) -> str:
-    if has_tool_blocks(message.content):
-        return "tool"
+class LangChainMessages(MessageFormat[BaseMessage]):
+    def read(self, message: Any) -> dict[str, Any]:
+        """Takes whatever LangChain takes for a message."""
+        if isinstance(message, Message):
+            return {"role": message.role, "content": message.text, "name": message.name}
+        if not isinstance(message, BaseMessage):
+            [message] = convert_to_messages([message])
+        return {"role": _role_of(message), "content": message.content, "name": message.name}
+
+    def make(self, role: str, text: str) -> BaseMessage:
+        return _CLASSES[role](text)
+
+    def replace(self, message: BaseMessage, content: Any) -> BaseMessage:
+        return message.model_copy(update={"content": content})
+
+
+def _role_of(message: BaseMessage) -> str:
     if isinstance(message, HumanMessage):
-        return "system" if message.additional_kwargs.get("lc_source") == "summarization" else "user"
+        is_summary = message.additional_kwargs.get("lc_source") == "summarization"
+        return "summary" if is_summary else "user"
     if isinstance(message, AIMessage):
         calls = message.tool_calls or message.invalid_tool_calls
         return "tool" if calls or message.additional_kwargs.get("function_call") else "assistant"
     if isinstance(message, ChatMessage):
-        return role_named(message.role)
+        return message.role
     return "system" if isinstance(message, SystemMessage) else "tool"
 
 
 def chat_of(history: Any, said: Any) -> list[Any]:
     """The history and then the new input, which may be a text, a message or several."""
     if isinstance(history, str) or not isinstance(history, Sequence | None):
-        raise TypeError(f"the history must be a list of messages, not {brief(history)}")
-    if isinstance(said, list) and said and isinstance(said[0], BaseMessage | tuple):
-        return [*(history or ()), *said]
+        raise TypeError(f"the history must be a list of messages, not {reprlib.repr(history)}")
+    return [*(history or ()), *_as_messages(said)]
+
+
+def _as_messages(said: Any) -> list[Any]:
     if isinstance(said, BaseMessage | Message):
-        return [*(history or ()), said]
-    text = text_of(said)
-    return [*(history or ()), *([Message(str(text))] if text != "" else [])]
-
-
-def with_outlets(message: BaseMessage, placement: Placement) -> BaseMessage:
-    """Only for the prompt's own messages, never for the chat's."""
-    content = change_text(message.content, placement.fill_outlets)
-    return message.model_copy(update={"content": content})
-
-
-def _surround(message: BaseMessage, before: str, after: str) -> BaseMessage:
-    return message.model_copy(update={"content": surround_content(message.content, before, after)})
-
-
-KIT = MessageKit[BaseMessage](
-    role_of=role_of,
-    make=lambda role, text: _CLASSES[role](text),
-    surround=_surround,
-    is_instruction=lambda message: (
-        role_of(message) == "system" and not isinstance(message, HumanMessage)
-    ),
-)
+        return [said]
+    if not isinstance(said, list | tuple):
+        return [] if said in (None, "") else [Message(str(said))]
+    if isinstance(said, list) and said and isinstance(said[0], BaseMessage | tuple):
+        return said
+    return [HumanMessage(list(said))] if said else []

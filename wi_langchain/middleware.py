@@ -1,7 +1,7 @@
 """Lore for agents made by `create_agent`."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from langchain.agents.middleware.types import (
     AgentMiddleware,
@@ -16,13 +16,10 @@ from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
 from wi_core import Engine, ScanResult, Scene
-from wi_core.adapters.history import without_resends
-from wi_core.adapters.request import CALL_OPTIONS, OnScan, OnSemanticError, Options, placement_of
-from wi_core.prompt.placement import Placement
-from wi_core.prompt.weave import SystemAtDepth, check_system_at_depth, weave
-from wi_langchain.messages import KIT, to_core, with_outlets
+from wi_core.adapter import Call, Options, Placement, Scanned, Turn
+from wi_langchain.messages import LangChainMessages
+from wi_langchain.runner import Runner
 from wi_langchain.store import chat_id_of
-from wi_langchain.turn import Turn
 
 
 class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -41,20 +38,30 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         scene: Scene | None = None,
         semantic: RetrieverLike | None = None,
         scan_retrieved: bool = False,
-        on_scan: OnScan | None = None,
-        on_semantic_error: OnSemanticError = "raise",
+        on_scan: Callable[[ScanResult], object] | None = None,
+        on_semantic_error: Literal["raise", "warn"] = "raise",
         query_depth: int | None = None,
-        system_at_depth: SystemAtDepth = "user",
+        system_at_depth: Literal["user", "system"] = "user",
     ) -> None:
-        check_system_at_depth(system_at_depth)
-        self._options = Options(
-            engine, scene, scan_retrieved, on_scan, on_semantic_error, query_depth
+        options = Options(
+            engine=engine,
+            scene=scene,
+            scan_retrieved=scan_retrieved,
+            on_scan=on_scan,
+            on_semantic_error=on_semantic_error,
+            query_depth=query_depth,
         )
-        self._semantic, self._system_at_depth = semantic, system_at_depth
+        self._runner = Runner(options, semantic, LangChainMessages(system_at_depth=system_at_depth))
         self._name, self._turn_key = name, f"{name}_turn"
         self._has_warned = False
-        private = NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]
-        self.state_schema = TypedDict("WorldInfoState", {name: private, self._turn_key: private})  # type: ignore[misc,operator,unused-ignore]
+        self.state_schema = _schema(name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The schema is a class that pickle could not find by its name."""
+        return {name: value for name, value in vars(self).items() if name != "state_schema"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, state_schema=_schema(state["_name"]))
 
     @property
     def name(self) -> str:
@@ -64,12 +71,12 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         """Scans the chat."""
         turn = self._turn(state, runtime)
-        return self._update(turn, turn.run(state.get(self._name), get_config()))
+        return self._update(self._runner.run(turn, state.get(self._name), get_config()))
 
     async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         """Scans the chat, without blocking the event loop."""
         turn = self._turn(state, runtime)
-        return self._update(turn, await turn.arun(state.get(self._name), get_config()))
+        return self._update(await self._runner.arun(turn, state.get(self._name), get_config()))
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -88,32 +95,26 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
     def _turn(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> Turn:
         if not self._has_warned and chat_id_of(get_config()) is None:
             self._has_warned = True
-            self._options.warn_of_lost_timers(
+            self._runner.options.warn_of_lost_timers(
                 'give the agent a checkpointer, and pass config={"configurable": {"thread_id": …}}'
             )
-        context = runtime.context
-        if not isinstance(context, Mapping):
-            context = {name: getattr(context, name, None) for name in CALL_OPTIONS}
-        messages = without_resends(map(to_core, state["messages"]))
-        return Turn(self._options, self._semantic, messages, context)
+        runner, call = self._runner, Call.of(runtime.context)
+        return Turn(runner.options, runner.form, state["messages"], call, history="stored")
 
-    def _update(self, turn: Turn, result: ScanResult) -> dict[str, Any]:
-        placed = {"placement": placement_of(result).to_json(), "context": turn.context}
-        return {self._turn_key: placed} | ({} if turn.is_side_call else {self._name: result.state})
+    def _update(self, scanned: Scanned) -> dict[str, Any]:
+        return {self._turn_key: scanned.placement.to_json(), self._name: scanned.state}
 
     def _with_lore(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         placed: Any = request.state.get(self._turn_key)
         if placed is None:  # The turn was begun before this middleware was added.
             return request
-        placement, system = Placement.from_json(placed["placement"]), request.system_message
-        preamble = [with_outlets(system, placement)] if system else []
-        messages: list[Any] = weave(
-            placement,
-            [message for message in preamble if message.content],
-            request.messages,
-            KIT,
-            system_at_depth=self._system_at_depth,
-            context=placed["context"],
-        )
+        form, placement = self._runner.form, Placement.from_json(placed)
+        preamble = form.fill_outlets(placement, filter(None, [request.system_message]))
+        messages: list[Any] = form.weave(placement, preamble, request.messages)
         system = messages.pop(0) if messages and isinstance(messages[0], SystemMessage) else None
         return request.override(system_message=system, messages=messages)
+
+
+def _schema(name: str) -> Any:
+    private = NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]
+    return TypedDict("WorldInfoState", {name: private, f"{name}_turn": private})  # type: ignore[misc,operator,unused-ignore]

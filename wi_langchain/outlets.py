@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.prompts import PromptTemplate
 
-from wi_core.macros.syntax import OUTLET
+from wi_core.adapter import OUTLET
 
 _VARIABLES = {"f-string": "{%s}", "mustache": "{{{%s}}}", "jinja2": "{{ %s }}"}
 # The macro may be escaped in the template's own way. In jinja2 it has to be.

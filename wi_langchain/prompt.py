@@ -1,7 +1,7 @@
 """A chat template with the lore in it."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
 
 from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.prompts import ChatPromptTemplate
@@ -10,14 +10,11 @@ from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langchain_core.stores import BaseStore
 
 from wi_core import Engine, ScanResult, Scene
-from wi_core.adapters.request import OnScan, OnSemanticError, Options, placement_of
-from wi_core.prompt.weave import SystemAtDepth, check_system_at_depth, weave
-from wi_langchain.messages import KIT
+from wi_core.adapter import Options, Scanned, Turn
+from wi_langchain.messages import LangChainMessages
+from wi_langchain.runner import Runner, State
 from wi_langchain.store import RecentChats, chat_id_of, decode, encode, key_for
 from wi_langchain.template import Template
-from wi_langchain.turn import Turn
-
-State = dict[str, Any] | None
 
 
 class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
@@ -40,18 +37,22 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         scene: Scene | None = None,
         semantic: RetrieverLike | None = None,
         scan_retrieved: bool = False,
-        on_scan: OnScan | None = None,
-        on_semantic_error: OnSemanticError = "raise",
+        on_scan: Callable[[ScanResult], object] | None = None,
+        on_semantic_error: Literal["raise", "warn"] = "raise",
         query_depth: int | None = None,
-        system_at_depth: SystemAtDepth = "user",
+        system_at_depth: Literal["user", "system"] = "user",
     ) -> None:
-        check_system_at_depth(system_at_depth)
-        self._options = Options(
-            engine, scene, scan_retrieved, on_scan, on_semantic_error, query_depth
+        options = Options(
+            engine=engine,
+            scene=scene,
+            scan_retrieved=scan_retrieved,
+            on_scan=on_scan,
+            on_semantic_error=on_semantic_error,
+            query_depth=query_depth,
         )
         self._template = Template(template, history_key, input_key)
         self._history_key, self._input_key, self._context_key = history_key, input_key, context_key
-        self._semantic, self._system_at_depth = semantic, system_at_depth
+        self._runner = Runner(options, semantic, LangChainMessages(system_at_depth=system_at_depth))
         self._store: BaseStore[str, Any] = RecentChats() if store is None else store
         self._has_warned = False
 
@@ -89,8 +90,9 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         def build(values: Any, run_manager: object, config: RunnableConfig) -> ChatPromptValue:
             nonlocal state
             turn = self._turn(values := self._values(values, kwargs))
-            prompt, state = self._finish(values, turn, turn.run(state, config), state)
-            return prompt
+            scanned = self._runner.run(turn, state, config)
+            state = scanned.state
+            return self._prompt(values, scanned)
 
         return self._call_with_config(build, input, config, run_type="prompt"), state
 
@@ -108,8 +110,9 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         ) -> ChatPromptValue:
             nonlocal state
             turn = self._turn(values := self._values(values, kwargs))
-            prompt, state = self._finish(values, turn, await turn.arun(state, config), state)
-            return prompt
+            scanned = await self._runner.arun(turn, state, config)
+            state = scanned.state
+            return self._prompt(values, scanned)
 
         return await self._acall_with_config(build, input, config, run_type="prompt"), state
 
@@ -127,7 +130,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             return [key_for(chat_id)]
         if not self._has_warned:
             self._has_warned = True
-            self._options.warn_of_lost_timers(
+            self._runner.options.warn_of_lost_timers(
                 'pass config={"configurable": {"thread_id": …}} (or "session_id")'
             )
         return []
@@ -136,34 +139,20 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         if not isinstance(given, Mapping):
             given = {self._history_key if isinstance(given, list) else self._input_key: given}
         values = {**given, **keywords}
-        supplied = [self._context_key] if self._semantic is not None else []
+        supplied = [self._context_key] if self._runner.semantic is not None else []
         if missing := self._template.required.difference(values, supplied):
             raise KeyError(f"the input lacks the template's variables {sorted(missing)}")
         return values
 
     def _turn(self, values: Mapping[str, Any]) -> Turn:
-        return Turn.of_input(
-            self._options,
-            self._semantic,
-            values,
-            history_key=self._history_key,
-            input_key=self._input_key,
-            context_key=self._context_key,
-        )
+        return self._runner.turn_of(values, self._history_key, self._input_key, self._context_key)
 
-    def _finish(
-        self, values: dict[str, Any], turn: Turn, result: ScanResult, state: State
-    ) -> tuple[ChatPromptValue, State]:
-        template, placement = self._template, placement_of(result)
-        has_variable = self._context_key in template.variables
-        if turn.passages or self._context_key in template.required | values.keys():
-            values = {**values, self._context_key: turn.context}
-        messages = weave(
-            placement,
-            *template.render(values, placement),
-            KIT,
-            system_at_depth=self._system_at_depth,
-            placed=template.slots,
-            context="" if has_variable else turn.context,
+    def _prompt(self, values: dict[str, Any], scanned: Scanned) -> ChatPromptValue:
+        template, placement, key = self._template, scanned.placement, self._context_key
+        if scanned.passages or key in template.required | values.keys():
+            values = {**values, key: placement.context}
+        placed = [*template.slots, *["context"] * (key in template.variables)]
+        preamble, chat = template.render(values, placement)
+        return ChatPromptValue(
+            messages=self._runner.form.weave(placement, preamble, chat, placed=placed)
         )
-        return ChatPromptValue(messages=messages), state if turn.is_side_call else result.state

@@ -1,7 +1,8 @@
 """The engine as a retriever."""
 
-from collections.abc import Mapping
-from typing import Any
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
 
 from langchain_core.callbacks import (
     AsyncCallbackManagerForRetrieverRun,
@@ -13,12 +14,19 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from pydantic import ConfigDict, NonNegativeInt, PositiveInt
 
 from wi_core import Engine, ScanResult, Scene
-from wi_core.adapters.request import CALL_OPTIONS, OnScan, OnSemanticError, Options
-from wi_langchain.documents import lore_documents
-from wi_langchain.turn import Turn
+from wi_core.adapter import Call, Options, Scanned
+from wi_langchain.documents import documents_of
+from wi_langchain.messages import LangChainMessages
+from wi_langchain.runner import Runner
 
 Query = str | Mapping[str, Any]
-_KEYWORDS = {*CALL_OPTIONS, "history", "state", "context", "k"}
+_KEYWORDS = {
+    *(field.name for field in dataclasses.fields(Call)),
+    "history",
+    "state",
+    "context",
+    "k",
+}
 
 
 class WorldInfoRetriever(BaseRetriever):
@@ -37,37 +45,44 @@ class WorldInfoRetriever(BaseRetriever):
     scene: Scene | None = None
     semantic: Runnable[Any, Any] | None = None
     scan_retrieved: bool = False
-    on_scan: OnScan | None = None
-    on_semantic_error: OnSemanticError = "raise"
+    on_scan: Callable[[ScanResult], object] | None = None
+    on_semantic_error: Literal["raise", "warn"] = "raise"
     query_depth: PositiveInt | None = None
 
     def scan(self, query: Query, **options: Any) -> ScanResult:
         """The whole result, with the new state."""
-        call = _call(query, options)
-        return self._turn(call).run(call.get("state"), None)
+        return self._run(_call(query, options), None).result
 
     async def ascan(self, query: Query, **options: Any) -> ScanResult:
         """`scan`, without blocking the event loop."""
-        call = _call(query, options)
-        return await self._turn(call).arun(call.get("state"), None)
+        return (await self._arun(_call(query, options), None)).result
 
     def _get_relevant_documents(
         self, query: Query, *, run_manager: CallbackManagerForRetrieverRun, **options: Any
     ) -> list[Document]:
-        turn = self._turn(call := _call(query, options))
-        result = turn.run(call.get("state"), RunnableConfig(callbacks=run_manager.get_child()))
-        return lore_documents(result, call.get("k", self.k)) + turn.passages
+        call, config = _call(query, options), RunnableConfig(callbacks=run_manager.get_child())
+        return self._documents(self._run(call, config), call)
 
     async def _aget_relevant_documents(
         self, query: Query, *, run_manager: AsyncCallbackManagerForRetrieverRun, **options: Any
     ) -> list[Document]:
-        turn = self._turn(call := _call(query, options))
-        config = RunnableConfig(callbacks=run_manager.get_child())
-        result = await turn.arun(call.get("state"), config)
-        return lore_documents(result, call.get("k", self.k)) + turn.passages
+        call, config = _call(query, options), RunnableConfig(callbacks=run_manager.get_child())
+        return self._documents(await self._arun(call, config), call)
 
-    def _turn(self, call: Mapping[str, Any]) -> Turn:
-        return Turn.of_input(Options.of(self), self.semantic, call)
+    def _run(self, call: Mapping[str, Any], config: RunnableConfig | None) -> Scanned:
+        runner = self._runner()
+        return runner.run(runner.turn_of(call), call.get("state"), config)
+
+    async def _arun(self, call: Mapping[str, Any], config: RunnableConfig | None) -> Scanned:
+        runner = self._runner()
+        return await runner.arun(runner.turn_of(call), call.get("state"), config)
+
+    def _runner(self) -> Runner:
+        """Made for each call, since the fields may be changed."""
+        return Runner(Options.of(self), self.semantic, LangChainMessages())
+
+    def _documents(self, scanned: Scanned, call: Mapping[str, Any]) -> list[Document]:
+        return documents_of(scanned.records(call.get("k", self.k))) + scanned.passages
 
 
 def _call(query: Query, options: Mapping[str, Any]) -> dict[str, Any]:

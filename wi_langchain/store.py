@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import reprlib
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
@@ -11,8 +12,6 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.stores import BaseStore
 
 from wi_core import LorebookError
-from wi_core.errors import brief
-from wi_core.model.text import to_bytes
 
 MAX_CHATS = 10_000
 
@@ -25,7 +24,10 @@ def chat_id_of(config: RunnableConfig | None) -> object | None:
 
 def key_for(chat_id: object) -> str:
     """Hashed, because file stores take few characters. Stored states are found by this."""
-    return "worldinfo-" + hashlib.sha256(to_bytes(str(chat_id))).hexdigest()[:32]
+    return (
+        "worldinfo-"
+        + hashlib.sha256(str(chat_id).encode("utf-8", "surrogatepass")).hexdigest()[:32]
+    )
 
 
 def encode(state: dict[str, Any]) -> bytes:
@@ -38,7 +40,8 @@ def decode(stored: Any) -> Any:
         return None if stored is None else json.loads(stored)
     except (TypeError, ValueError):
         raise LorebookError(
-            f"the chat's stored state is damaged: {brief(stored)}. forget(chat_id) clears it."
+            f"the chat's stored state is damaged: {reprlib.repr(stored)}. "
+            "forget(chat_id) clears it."
         ) from None
 
 

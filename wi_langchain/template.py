@@ -1,5 +1,6 @@
 """The user's chat template, taken apart so that lore can go between its messages."""
 
+import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,12 +11,13 @@ from langchain_core.prompts import (
     MessagesPlaceholder,
 )
 
-from wi_core.errors import brief
-from wi_core.prompt.placement import SLOTS, Placement
-from wi_langchain.messages import with_outlets
+from wi_core import Position
+from wi_core.adapter import OUTLET, Placement
+from wi_langchain.messages import LangChainMessages
 from wi_langchain.outlets import Outlets
 
-_SLOT_VARIABLES = {f"lore_{slot}": slot for slot in SLOTS}
+_SLOTS = set(Position) - {Position.AT_DEPTH, Position.OUTLET}
+_SLOT_VARIABLES = {f"lore_{slot}": slot for slot in _SLOTS}
 
 
 class Template:
@@ -23,7 +25,7 @@ class Template:
 
     def __init__(self, template: ChatPromptTemplate, history_key: str, input_key: str) -> None:
         if not isinstance(template, ChatPromptTemplate):
-            raise TypeError(f"expected a ChatPromptTemplate, not {brief(template)}")
+            raise TypeError(f"expected a ChatPromptTemplate, not {reprlib.repr(template)}")
         self._outlets = Outlets()
         self._parts = [self._outlets.rewrite(part) for part in _flattened(template)]
         self._partials = _partials(template)
@@ -61,11 +63,13 @@ class Template:
         self, part: Any, values: dict[str, Any], placement: Placement
     ) -> list[BaseMessage]:
         if isinstance(part, BaseMessage):
-            filled = with_outlets(part, placement)
-            return [filled] if filled == part or not _is_blank(filled) else []
-        messages: list[BaseMessage] = part.format_messages(**values)
-        if self._lore_variables.isdisjoint(part.input_variables):
-            return messages
+            if not OUTLET.search(part.text):
+                return [part]
+            messages = LangChainMessages().fill_outlets(placement, [part])
+        else:
+            messages = list(part.format_messages(**values))
+            if self._lore_variables.isdisjoint(part.input_variables):
+                return messages
         return [message for message in messages if not _is_blank(message)]
 
     def _check_keys(self, history_key: str, input_key: str) -> None:

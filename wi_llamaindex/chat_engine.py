@@ -1,7 +1,7 @@
 """A chat engine that puts lore in all eight positions."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Self
 
 from llama_index.core import Settings
 from llama_index.core.base.llms.types import ChatMessage, ChatResponseAsyncGen, ChatResponseGen
@@ -17,13 +17,12 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore
 
 from wi_core import Engine, ScanResult, Scene
-from wi_core.adapters.request import OnScan, OnSemanticError, Options, placement_of
-from wi_core.prompt.weave import SystemAtDepth, check_system_at_depth, weave
-from wi_core.scan.state import restarted
+from wi_core.adapter import Options, Scanned, Turn
+from wi_llamaindex.copying import copyable
 from wi_llamaindex.exchange import Exchange
-from wi_llamaindex.messages import KIT, chat_of, with_outlets
-from wi_llamaindex.nodes import lore_nodes
-from wi_llamaindex.turn import Turn, aretrieve
+from wi_llamaindex.messages import LlamaIndexMessages
+from wi_llamaindex.nodes import nodes_of
+from wi_llamaindex.runner import Runner, aretrieve
 
 History = list[ChatMessage] | None
 _REPLY_TOKENS = 256  # what LlamaIndex's own engines leave free
@@ -52,22 +51,26 @@ class WorldInfoChatEngine(BaseChatEngine):
         semantic: BaseRetriever | None = None,
         similarity_cutoff: float | None = None,
         scan_retrieved: bool = False,
-        on_scan: OnScan | None = None,
-        on_semantic_error: OnSemanticError = "raise",
+        on_scan: Callable[[ScanResult], object] | None = None,
+        on_semantic_error: Literal["raise", "warn"] = "raise",
         query_depth: int | None = None,
-        system_at_depth: SystemAtDepth = "user",
+        system_at_depth: Literal["user", "system"] = "user",
     ) -> None:
-        check_system_at_depth(system_at_depth)
         self.state = state
         self.callback_manager = Settings.callback_manager
         self._options = Options(
-            engine, scene, scan_retrieved, on_scan, on_semantic_error, query_depth
+            engine=engine,
+            scene=scene,
+            scan_retrieved=scan_retrieved,
+            on_scan=on_scan,
+            on_semantic_error=on_semantic_error,
+            query_depth=query_depth,
         )
         self._llm = llm or Settings.llm
         self._memory = self._default_memory() if memory is None else memory
-        self._retriever, self._semantic, self._cutoff = retriever, semantic, similarity_cutoff
-        self._preamble = [KIT.make("system", system_prompt or ""), *examples]
-        self._system_at_depth = system_at_depth
+        self._retriever, self._runner = retriever, Runner(semantic, similarity_cutoff)
+        self._form = LlamaIndexMessages(system_at_depth=system_at_depth)
+        self._preamble = [self._form.make("system", system_prompt or ""), *examples]
         if chat_history is not None:
             self._memory.set(chat_history)
 
@@ -75,6 +78,9 @@ class WorldInfoChatEngine(BaseChatEngine):
     def from_defaults(cls, engine: Engine, **options: Any) -> Self:
         """Takes the constructor's keywords; docs/llamaindex.md describes them."""
         return cls(engine, **options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_memory": copyable(self._memory)}
 
     @property
     def chat_history(self) -> list[ChatMessage]:
@@ -116,7 +122,7 @@ class WorldInfoChatEngine(BaseChatEngine):
             for response in self._llm.stream_chat(prompt):
                 deltas.append(response.delta or "")
                 yield response
-            exchange.record(KIT.make("assistant", "".join(deltas)))
+            exchange.record(self._form.make("assistant", "".join(deltas)))
 
         return StreamingAgentChatResponse(
             chat_stream=stream(), source_nodes=nodes, is_writing_to_memory=False
@@ -134,7 +140,7 @@ class WorldInfoChatEngine(BaseChatEngine):
             async for response in await self._llm.astream_chat(prompt):
                 deltas.append(response.delta or "")
                 yield response
-            await exchange.arecord(KIT.make("assistant", "".join(deltas)))
+            await exchange.arecord(self._form.make("assistant", "".join(deltas)))
 
         return StreamingAgentChatResponse(
             achat_stream=stream(), source_nodes=nodes, is_writing_to_memory=False
@@ -145,42 +151,34 @@ class WorldInfoChatEngine(BaseChatEngine):
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
         exchange = Exchange(self._memory, message, call).read(chat_history)
         nodes = self._retriever.retrieve(message) if self._retriever else []
-        turn = self._turn(exchange, call, nodes)
-        return self._finish(exchange, turn, turn.run(self._state_for(chat_history)))
+        return self._finish(exchange, self._runner.run(self._turn(exchange), self.state, nodes))
 
     async def _aprepare(
         self, message: str, chat_history: History, call: dict[str, Any]
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
         exchange = await Exchange(self._memory, message, call).aread(chat_history)
         nodes = await aretrieve(self._retriever, message) if self._retriever else []
-        turn = self._turn(exchange, call, nodes)
-        return self._finish(exchange, turn, await turn.arun(self._state_for(chat_history)))
+        scanned = await self._runner.arun(self._turn(exchange), self.state, nodes)
+        return self._finish(exchange, scanned)
 
-    def _turn(self, exchange: Exchange, call: dict[str, Any], nodes: list[NodeWithScore]) -> Turn:
-        messages = chat_of(exchange.history, exchange.said.content or "")
-        return Turn(self._options, self._semantic, messages, call, nodes, self._cutoff)
-
-    def _state_for(self, chat_history: History) -> dict[str, Any] | None:
-        return restarted(self.state) if chat_history == [] else self.state
+    def _turn(self, exchange: Exchange) -> Turn:
+        return Turn(
+            self._options,
+            self._form,
+            [*exchange.history, exchange.said],
+            exchange.call,
+            history="cleared" if exchange.is_cleared else "stored",
+        )
 
     def _finish(
-        self, exchange: Exchange, turn: Turn, result: ScanResult
+        self, exchange: Exchange, scanned: Scanned
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
-        if not turn.is_side_call:
-            self.state = result.state
-        placement = placement_of(result)
-        preamble = [with_outlets(message, placement) for message in self._preamble]
-        prompt = weave(
-            placement,
-            [message for message in preamble if message.content != ""],
-            [*exchange.window, exchange.said],
-            KIT,
-            system_at_depth=self._system_at_depth,
-            context=turn.context,
-        )
-        return exchange, prompt, turn.passages + lore_nodes(result)
+        self.state = scanned.state
+        preamble = self._form.fill_outlets(scanned.placement, self._preamble)
+        prompt = self._form.weave(scanned.placement, preamble, [*exchange.window, exchange.said])
+        return exchange, prompt, nodes_of(scanned)
 
     def _default_memory(self) -> Memory:
         window = self._llm.metadata.context_window
-        left = window - self._options.engine._catalog.budget - _REPLY_TOKENS
+        left = window - self._options.budget - _REPLY_TOKENS
         return Memory.from_defaults(token_limit=max(left, window // 4))

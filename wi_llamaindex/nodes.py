@@ -1,13 +1,9 @@
 """Entries as LlamaIndex nodes."""
 
-from typing import Any
-
 from llama_index.core.schema import NodeWithScore, TextNode
 
-from wi_core import Engine, ScanResult, Scene
-from wi_core.adapters.embedding import embeddables
-from wi_core.adapters.request import lore_of
-from wi_core.result import describe
+from wi_core import Engine, Scene
+from wi_core.adapter import Record, Scanned, embeddable
 
 LORE_SCORE = 1.0  # SimilarityPostprocessor drops a node that has none.
 
@@ -16,20 +12,20 @@ def to_nodes(
     engine: Engine, *, only_vectorized: bool = False, scene: Scene | None = None
 ) -> list[TextNode]:
     """The enabled entries, for embedding. Ids are stable, and `scene` fills in their macros."""
-    items = embeddables(engine, only_vectorized=only_vectorized, scene=scene)
-    return [_node(item.id, item.text, {"lore_id": item.lore_id}) for item in items]
+    return list(map(_node, embeddable(engine, only_vectorized=only_vectorized, scene=scene)))
 
 
-def lore_nodes(result: ScanResult) -> list[NodeWithScore]:
-    nodes = (_node(a.id, a.content, describe(a)) for a in lore_of(result))
-    return [NodeWithScore(node=node, score=LORE_SCORE) for node in nodes]
+def nodes_of(scanned: Scanned) -> list[NodeWithScore]:
+    """The retrieved nodes that are not lore, and then the lore."""
+    lore = [NodeWithScore(node=_node(record), score=LORE_SCORE) for record in scanned.records()]
+    return scanned.passages + lore
 
 
-def _node(node_id: str, text: str, metadata: dict[str, Any]) -> TextNode:
+def _node(record: Record) -> TextNode:
     return TextNode(
-        id_=node_id,
-        text=text,
-        metadata=metadata,
-        excluded_llm_metadata_keys=list(metadata),
-        excluded_embed_metadata_keys=list(metadata),
+        id_=record.id,
+        text=record.text,
+        metadata=record.metadata,
+        excluded_llm_metadata_keys=list(record.metadata),
+        excluded_embed_metadata_keys=list(record.metadata),
     )

@@ -1,7 +1,8 @@
 """The engine as a node postprocessor."""
 
-from collections.abc import Sequence
-from typing import Any
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Self
 
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
@@ -11,11 +12,11 @@ from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, PositiveInt
 
 from wi_core import Engine, ScanResult, Scene
-from wi_core.adapters.request import OnScan, OnSemanticError, Options
-from wi_core.scan.state import restarted
-from wi_llamaindex.messages import chat_of
-from wi_llamaindex.nodes import LORE_SCORE, lore_nodes
-from wi_llamaindex.turn import Turn
+from wi_core.adapter import Call, Options, Scanned, Turn
+from wi_llamaindex.copying import copyable
+from wi_llamaindex.messages import LlamaIndexMessages
+from wi_llamaindex.nodes import LORE_SCORE, nodes_of
+from wi_llamaindex.runner import Runner
 
 
 class WorldInfoPostprocessor(BaseNodePostprocessor):
@@ -33,10 +34,10 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
     memory: InstanceOf[BaseMemory] | None = Field(default=None, exclude=True)
     scene: Scene | None = Field(default=None, exclude=True)
     semantic: BaseRetriever | None = Field(default=None, exclude=True)
-    on_scan: OnScan | None = Field(default=None, exclude=True)
+    on_scan: Callable[[ScanResult], object] | None = Field(default=None, exclude=True)
     similarity_cutoff: float | None = None
     scan_retrieved: bool = False
-    on_semantic_error: OnSemanticError = "raise"
+    on_semantic_error: Literal["raise", "warn"] = "raise"
     query_depth: PositiveInt | None = None
     trigger: str = "normal"
     force: Sequence[str] = ()
@@ -50,38 +51,43 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
 
     def __getstate__(self) -> dict[Any, Any]:
         """The base class deletes whatever does not pickle, and from the live object."""
-        return BaseModel.__getstate__(self)
+        state = BaseModel.__getstate__(self)
+        return state | {"__dict__": state["__dict__"] | {"memory": copyable(self.memory)}}
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        twin = type(self).__new__(type(self))
+        BaseModel.__setstate__(twin, copy.deepcopy(self.__getstate__(), memo))
+        return twin
 
     def _postprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
         history = [] if self.memory is None else self.memory.get_all()
-        turn = self._turn(nodes, query_bundle, history)
-        return self._finish(turn, turn.run(self._state_for(history)))
+        runner = Runner(self.semantic, self.similarity_cutoff)
+        return self._finish(runner.run(self._turn(query_bundle, history), self.state, nodes))
 
     async def _apostprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
         history = [] if self.memory is None else await self.memory.aget_all()
-        turn = self._turn(nodes, query_bundle, history)
-        return self._finish(turn, await turn.arun(self._state_for(history)))
+        runner = Runner(self.semantic, self.similarity_cutoff)
+        return self._finish(await runner.arun(self._turn(query_bundle, history), self.state, nodes))
 
-    def _turn(
-        self, nodes: list[NodeWithScore], query: QueryBundle | None, history: list[ChatMessage]
-    ) -> Turn:
-        messages = chat_of(history, query.query_str if query else "")
-        call = {"trigger": self.trigger, "force": self.force}
-        return Turn(Options.of(self), self.semantic, messages, call, nodes, self.similarity_cutoff)
-
-    def _state_for(self, history: list[ChatMessage]) -> dict[str, Any] | None:
+    def _turn(self, query: QueryBundle | None, history: list[ChatMessage]) -> Turn:
         """An empty memory is a new chat, whether it was reset or its first turn failed."""
-        is_new = self.memory is not None and not history
-        return restarted(self.state) if is_new else self.state
+        form, is_cleared = LlamaIndexMessages(), self.memory is not None and not history
+        return Turn(
+            Options.of(self),
+            form,
+            [*history, form.make("user", query.query_str if query else "")],
+            Call(trigger=self.trigger, force=self.force),
+            history="cleared" if is_cleared else "stored",
+        )
 
-    def _finish(self, turn: Turn, result: ScanResult) -> list[NodeWithScore]:
-        if self.memory is not None and not turn.is_side_call:
-            self.state = result.state
-        nodes = turn.passages + lore_nodes(result)
+    def _finish(self, scanned: Scanned) -> list[NodeWithScore]:
+        if self.memory is not None:
+            self.state = scanned.state
+        nodes = nodes_of(scanned)
         if nodes or self.fallback_text is None:
             return nodes
         return [NodeWithScore(node=TextNode(text=self.fallback_text), score=LORE_SCORE)]

@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from wi_core.chance import Rng
-from wi_core.collector import collector_paused
-from wi_core.errors import brief
+from wi_core.chat.clock import MessageCount
+from wi_core.chat.moment import moment_of
+from wi_core.errors import expect
 from wi_core.formats.files import PathLike
+from wi_core.index.catalog import Catalog
 from wi_core.lorebook import Lorebook
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.text import counted
 from wi_core.result import ScanResult
-from wi_core.scan.catalog import Catalog
-from wi_core.scan.clock import MessageCount
+from wi_core.scan.cues import cues_of
 from wi_core.scan.run import run_scan
-from wi_core.scene import Scene
+from wi_core.scene import Scene, scene_or_empty
 from wi_core.settings import Settings
 from wi_core.tokens import count_o200k
 from wi_core.tools.check import check
@@ -40,12 +41,15 @@ class Engine:
         settings: Settings | None = None,
         count_tokens: Callable[[str], int] | None = None,
     ) -> None:
-        shelf = (books,) if isinstance(books, Lorebook | str) else tuple(books)
+        is_several = isinstance(books, Iterable) and not isinstance(books, Lorebook | str | Mapping)
+        shelf: tuple[Any, ...] = tuple(books) if is_several else (books,)
         for book in shelf:
-            if not isinstance(book, Lorebook):
-                raise TypeError(f"expected a Lorebook, not {brief(book)}; see Lorebook.load")
-        with collector_paused():
-            self._catalog = Catalog(shelf, settings or Settings(), count_tokens or count_o200k)
+            expect(isinstance(book, Lorebook), "a Lorebook, as from Lorebook.load(path)", book)
+        is_settings = settings is None or isinstance(settings, Settings)
+        expect(is_settings, "settings=Settings(…), as in Settings(scan_depth=4)", settings)
+        is_counter = count_tokens is None or callable(count_tokens)
+        expect(is_counter, "count_tokens to be a function from a text to a number", count_tokens)
+        self._catalog = Catalog(shelf, settings or Settings(), count_tokens or count_o200k)
 
     @property
     def books(self) -> tuple[Lorebook, ...]:
@@ -82,19 +86,13 @@ class Engine:
                 summaries; the default is the number of chat messages given.
             rng: Anything with `random()`, in place of the chat's own seeded generator.
         """
-        is_bare_string = message_count is None and isinstance(messages, str)
-        scan = run_scan(
-            self._catalog,
-            messages,
-            state=state,
-            scene=scene,
-            trigger=trigger,
-            force=force,
-            similar=similar,
-            message_count="auto" if is_bare_string else message_count,
-            rng=rng,
-        )
-        return ScanResult(scan)
+        expect(isinstance(trigger, str), "trigger to be a text, such as 'normal'", trigger)
+        if message_count is None and isinstance(messages, str):
+            message_count = "auto"
+        catalog = self._catalog
+        cues = cues_of(catalog, scene, force, similar, rng)
+        moment = moment_of(catalog, messages, state, trigger, message_count)
+        return ScanResult(run_scan(catalog, moment, cues))
 
     def replay(
         self,
@@ -107,19 +105,19 @@ class Engine:
 
         `progress` is called with the turns done and their total.
         """
-        return replay(self._catalog, chat, scene, progress)
+        return replay(self._catalog, self.scan, chat, scene_or_empty(scene), progress)
 
     def graph(self, around: str | None = None, *, scene: Scene | None = None) -> Graph:
         """Which entries trigger which: all of them, or those around one id or title."""
-        return graph(self._catalog, around, scene)
+        return graph(self._catalog, around, scene_or_empty(scene))
 
     def check(self, *, scene: Scene | None = None, progress: Progress | None = None) -> Report:
         """Looks for mistakes in the books, under these settings. The report is a list of findings.
 
         `progress` is called with the rules done and their total.
         """
-        return check(self._catalog, scene, progress)
+        return check(self._catalog, scene_or_empty(scene), progress)
 
     def __repr__(self) -> str:
-        size = counted(len(self._catalog.lore), "entry", "entries")
+        size = counted(len(self._catalog.entries), "entry", "entries")
         return f"<Engine {[book.name for book in self.books]}: {size}, {self.settings.dialect}>"

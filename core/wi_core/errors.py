@@ -25,3 +25,9 @@ def brief(value: object) -> str:
 def likely(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` seems to misspell."""
     return next(iter(difflib.get_close_matches(name[:70], list(known), n=1, cutoff=0.75)), None)
+
+
+def expect(is_right: bool, wanted: str, given: object) -> None:
+    """Refuses an argument of the wrong type, saying what to pass."""
+    if not is_right:
+        raise TypeError(f"expected {wanted}, not {brief(given)}")

@@ -2,8 +2,9 @@
 
 import copy
 import dataclasses
+import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +12,10 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import ValidationError
 
-from wi_core.collector import collector_paused
-from wi_core.errors import LorebookError, brief
+from wi_core.errors import LorebookError, brief, expect
 from wi_core.formats import loading, saving
 from wi_core.formats.draft import Origin
-from wi_core.formats.files import PathLike, blaming, read_data
+from wi_core.formats.files import PathLike, errors_naming, read_data
 from wi_core.formats.replacing import BOOK, write_file
 from wi_core.model.directory import Directory
 from wi_core.model.entry import Entry, edited
@@ -48,6 +48,7 @@ class Lorebook:
             raise LorebookError(f"a book needs a name, not {brief(self.name)}")
         if self.scope not in get_args(Scope):
             raise LorebookError(f"scope is one of {get_args(Scope)}, not {brief(self.scope)}")
+        expect(isinstance(self.entries, Iterable), "a list of entries", self.entries)
         object.__setattr__(self, "name", encodable(self.name.strip()))
         object.__setattr__(self, "entries", _with_uids(tuple(self.entries)))
         object.__setattr__(self, "notes", tuple(self.notes))
@@ -56,14 +57,16 @@ class Lorebook:
     @classmethod
     def load(cls, path: PathLike, *, name: str | None = None, scope: Scope = "global") -> Self:
         """Reads a file in any known format. The name is the book's own, or else the file's stem."""
-        with blaming(path), collector_paused():
+        is_path = isinstance(path, str | os.PathLike)
+        expect(is_path, "a file's path (Lorebook.from_dict takes parsed JSON)", path)
+        with errors_naming(path):
             loaded = loading.load(read_data(Path(path)))
             return cls._of(loaded, name or loaded.name or Path(path).stem, scope)
 
     @classmethod
     def from_dict(cls, data: Any, *, name: str | None = None, scope: Scope = "global") -> Self:
         """Reads parsed JSON in any known format. The name is the book's own, or else "world"."""
-        with blaming(f"book {brief(name)}" if name else "book"), collector_paused():
+        with errors_naming(f"book {brief(name)}" if name else "book"):
             loaded = loading.load(copy.deepcopy(data))
             return cls._of(loaded, name or loaded.name or "world", scope)
 
@@ -88,7 +91,7 @@ class Lorebook:
         lorebook, such as a character card, is replaced only with `overwrite`.
         """
         by_suffix = "yaml" if Path(path).suffix.lower() in (".yaml", ".yml") else "sillytavern"
-        with blaming(path):
+        with errors_naming(path):
             heading = {"name": self.name, **self.extra}
             text, notes = saving.render(format or by_suffix, heading, self.entries, self._origins)
             write_file(Path(path), text, BOOK, overwrite=overwrite)

@@ -1,19 +1,38 @@
 """What a scan found."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from wi_core.errors import brief
-from wi_core.model.enums import Position
+from wi_core.model.entry import Entry
+from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.text import counted
-from wi_core.prompt import openai
+from wi_core.prompt.dicts import Dicts, as_dicts
+from wi_core.prompt.format import SystemAtDepth
 from wi_core.prompt.placement import SLOTS, DepthLore, place
-from wi_core.prompt.weave import SystemAtDepth, check_system_at_depth, weave
-from wi_core.scan.admission import Activation
-from wi_core.scan.explain import Explainer, Explanation
-from wi_core.scan.run import Scan
+from wi_core.scan.outcome import Admitted, Outcome
+from wi_core.tools.explain import Explainer, Explanation
+
+
+@dataclass(slots=True)
+class Activation:
+    """An entry that fired.
+
+    `content` has its macros expanded, and `tokens` is its cost. `position`, `depth` and `role`
+    are where it goes, with its decorators applied.
+    """
+
+    id: str
+    entry: Entry
+    content: str
+    tokens: int
+    reason: Reason
+    position: Position
+    depth: int
+    role: Role
 
 
 class ScanResult:
@@ -21,19 +40,19 @@ class ScanResult:
 
     `activated` is in activation order. `tokens` is what it all costs, `ignore_budget` entries
     included. `state` is plain JSON. `warnings` names the keys, entries and ids that were skipped.
+    `"Dragon" in result` says whether the entry with that id or title fired.
     """
 
-    def __init__(self, scan: Scan) -> None:
-        self._scan = scan
-        self._placement = place(scan)
-        self.activated: Sequence[Activation] = scan.admission.activations
-        self.at_depth: Sequence[DepthLore] = self._placement.at_depth
-        self.outlets: dict[str, str] = self._placement.outlets
-        self.state: dict[str, Any] = dict(scan.state())
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome, self._placement = outcome, place(outcome)
+        self.activated: Sequence[Activation] = activations(outcome)
+        self.at_depth: Sequence[DepthLore] = list(self._placement.at_depth)
+        self.outlets: dict[str, str] = dict(outcome.outlets)
+        self.state: dict[str, Any] = dict(outcome.state)
         self.tokens: int = sum([activation.tokens for activation in self.activated])
-        self.budget: int = scan.admission.budget.limit
-        self.overflowed: bool = scan.admission.budget.overflowed
-        self.warnings: list[str] = list(dict.fromkeys(scan.turn.warnings))
+        self.budget: int = outcome.catalog.budget
+        self.overflowed: bool = outcome.overflowed
+        self.warnings: list[str] = list(outcome.warnings)
 
     def text(self, position: Position | str) -> str:
         """The lore of before, after, an_top, an_bottom, em_top or em_bottom."""
@@ -46,7 +65,7 @@ class ScanResult:
 
     def explain(self, entry_id: str) -> Explanation:
         """Why the entry with this id or unique title fired, or what stopped it."""
-        return self._explainer.explain(self._scan.turn.catalog[entry_id])
+        return self._explainer.explain(self._outcome.catalog[entry_id])
 
     def compose(
         self,
@@ -61,21 +80,19 @@ class ScanResult:
         `{{outlet::name}}` is filled in the system text and the examples. Lore with the system
         role that comes after other messages is sent in the role `system_at_depth`.
         """
-        check_system_at_depth(system_at_depth)
-        fill = self._placement.fill_outlets
-        own = [openai.KIT.make("system", system), *map(openai.as_dict, _listed(examples))]
-        filled = [m | {"content": openai.change_text(m.get("content"), fill)} for m in own]
-        preamble = [message for message in filled if message["content"] != ""]
-        chat = [openai.as_dict(message) for message in _listed(history)]
-        return weave(self._placement, preamble, chat, openai.KIT, system_at_depth=system_at_depth)
+        form = Dicts(system_at_depth=system_at_depth)
+        own = [form.make("system", system), *as_dicts(examples)]
+        return form.weave(
+            self._placement, form.fill_outlets(self._placement, own), as_dicts(history)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """What fired and why, as plain JSON, for logs and traces."""
         return {
-            "message_count": self._scan.turn.clock.n,
+            "message_count": self._outcome.situation.n,
             "activated": [
-                {**describe(activation), "why": self.explain(activation.id).detail}
-                for activation in self.activated
+                {**describe(admitted), "why": self.explain(entry_id).detail}
+                for entry_id, admitted in self._outcome.admitted.items()
             ],
             "tokens": self.tokens,
             "budget": self.budget,
@@ -83,8 +100,17 @@ class ScanResult:
             "warnings": list(self.warnings),
         }
 
+    def __contains__(self, entry_id: str) -> bool:
+        active = self._outcome.admitted
+        return entry_id in active or any(
+            a.entry.fields.comment == entry_id for a in active.values()
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_explainer"}
+
     def __repr__(self) -> str:
-        names = brief([activation.entry.comment or activation.id for activation in self.activated])
+        names = brief([admitted.entry.label for admitted in self._outcome.admitted.values()])
         cost = f"{counted(self.tokens, 'token')}, budget {self.budget:,}"
         return f"<ScanResult {names}: {cost}{', overflowed' * self.overflowed}>"
 
@@ -95,21 +121,27 @@ class ScanResult:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self._scan)
+        return Explainer(self._outcome)
 
 
-def describe(activation: Activation) -> dict[str, Any]:
+def activations(outcome: Outcome) -> list[Activation]:
+    return [
+        Activation(
+            e.id, e.written, text, tokens, cause.reason, e.fields.position, depth, e.fields.role
+        )
+        for e, cause, text, tokens, depth in outcome.admitted.values()
+    ]
+
+
+def describe(admitted: Admitted) -> dict[str, Any]:
     """Flat scalars only, since vector stores and traces take nothing else."""
+    fields = admitted.entry.fields
     return {
-        "lore_id": activation.id,
-        "title": activation.entry.comment,
-        "reason": activation.reason.value,
-        "position": activation.position.value,
-        "depth": activation.depth,
-        "role": activation.role.value,
-        "tokens": activation.tokens,
+        "lore_id": admitted.entry.id,
+        "title": fields.comment,
+        "reason": admitted.candidate.reason.value,
+        "position": fields.position.value,
+        "depth": admitted.depth,
+        "role": fields.role.value,
+        "tokens": admitted.tokens,
     }
-
-
-def _listed(messages: Messages) -> Sequence[MessageLike]:
-    return [messages] if isinstance(messages, str) else messages

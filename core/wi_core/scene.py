@@ -1,17 +1,20 @@
 """Who is talking, and what else a scan may read."""
 
 from dataclasses import field
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import ValidationError
 from pydantic.dataclasses import dataclass
 
-from wi_core.errors import LorebookError
+from wi_core.errors import LorebookError, expect
 from wi_core.formats.card import scene_fields
-from wi_core.formats.files import PathLike, blaming, read_data
+from wi_core.formats.files import PathLike, errors_naming, read_data
 from wi_core.model.enums import Role
 from wi_core.model.values import STRICT_NAMES, Count, Labels, Text, Texts, Variables, complaints
+
+NOTE_DEPTH = 4
 
 
 @dataclass(frozen=True, slots=True, config=STRICT_NAMES)
@@ -22,7 +25,7 @@ class AuthorsNote:
     """
 
     text: Text
-    depth: Count = field(default=4, kw_only=True)
+    depth: Count = field(default=NOTE_DEPTH, kw_only=True)
     role: Role = field(default=Role.SYSTEM, kw_only=True)
     scan: bool = field(default=False, kw_only=True)
 
@@ -51,7 +54,7 @@ class Scene:
     @classmethod
     def from_card(cls, path: PathLike, **overrides: Any) -> Self:
         """The scene of a character card (JSON, PNG or CHARX). Keywords set further fields."""
-        with blaming(path):
+        with errors_naming(path):
             try:
                 return cls(**scene_fields(read_data(Path(path))) | overrides)
             except ValidationError as error:
@@ -61,3 +64,13 @@ class Scene:
 def note_of(scene: Scene) -> AuthorsNote | None:
     note = scene.authors_note
     return AuthorsNote(note) if isinstance(note, str) else note
+
+
+def scene_or_empty(scene: Scene | None) -> Scene:
+    if scene is None:
+        return _empty_scene()
+    expect(isinstance(scene, Scene), "scene=Scene(…), as in Scene(user='Ada')", scene)
+    return scene
+
+
+_empty_scene = cache(Scene)

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import ValidationError
 from pydantic.dataclasses import dataclass
 
-from wi_core.errors import LorebookError
+from wi_core.errors import LorebookError, expect
 from wi_core.formats.remarks import BOOK_SETTINGS
 from wi_core.lorebook import Lorebook
 from wi_core.model.values import STRICT_NAMES, Count, Percent, complaints
@@ -37,6 +37,7 @@ class Settings:
     @classmethod
     def from_book(cls, book: Lorebook, **overrides: Any) -> Self:
         """The scan depth, budget, recursion and dialect that a book asks for. Keywords win."""
+        expect(isinstance(book, Lorebook), "a Lorebook, as from Lorebook.load(path)", book)
         asked = {ours: book.extra.get(theirs) for theirs, ours in BOOK_SETTINGS.items()}
         given = {name: value for name, value in asked.items() if value not in (None, "")}
         if given.get("budget") in (0, "0"):  # Editors write 0 for "not set".

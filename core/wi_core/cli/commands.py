@@ -15,14 +15,14 @@ from wi_core.cli import terminal
 from wi_core.cli.setup import Setup, with_setup
 from wi_core.errors import LorebookError
 from wi_core.formats.chat_log import read_chat
-from wi_core.formats.files import blaming
+from wi_core.formats.files import errors_naming
 from wi_core.formats.replacing import PAGE, write_file
 from wi_core.lorebook import Lorebook
 from wi_core.model.message import Message
 from wi_core.model.text import counted, printable
 from wi_core.prompt.placement import SLOTS
 from wi_core.result import ScanResult
-from wi_core.scan.explain import Explanation
+from wi_core.tools.explain import Explanation
 from wi_core.tools.replay import with_names
 
 app = typer.Typer(
@@ -175,5 +175,5 @@ def _write_page(
     if path is not None:
         from wi_core.views.render import page
 
-        with blaming(path):
+        with errors_naming(path):
             write_file(path, page(title, views()), PAGE, overwrite=overwrite)

@@ -11,7 +11,7 @@ from rich.text import Text
 from wi_core.model.note import Note
 from wi_core.model.text import counted, listed, printable, shortened
 from wi_core.result import ScanResult
-from wi_core.scan.explain import Explanation
+from wi_core.tools.explain import Explanation
 from wi_core.tools.findings import BRIEF, Report, summary, totals
 from wi_core.tools.progress import Progress
 from wi_core.tools.replay import MARKS, Replay, timeline
@@ -50,10 +50,10 @@ def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
     overflowed = ", overflowed" * result.overflowed
     say(f"{fired} fired: {result.tokens:,} tokens, budget {result.budget:,}{overflowed}", "bold")
     _table(
-        (_title(why, level), _plain(item.position, "blue"), _plain(why.detail))
-        for level, item, why in trigger_chain(result)
+        (_title(why, level), _plain(item.entry.fields.position, "blue"), _plain(why.detail))
+        for level, item, why in trigger_chain(result._explainer)
     )
-    if not explanations and (misses := near_misses(result)):
+    if not explanations and (misses := near_misses(result._explainer)):
         say("Near misses", "bold")
         _table(
             (_title(m), _plain(m.reason, "yellow"), _plain(m.detail)) for m in misses[:MAX_LISTED]

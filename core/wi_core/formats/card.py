@@ -5,8 +5,8 @@ from typing import Any
 
 from wi_core.errors import LorebookError, brief
 from wi_core.formats.draft import Draft, Row, any_entry_has, child, rows_of, without
+from wi_core.model.entry import live_names
 from wi_core.model.enums import Position
-from wi_core.model.spelling import live_names
 
 _ONLY_IN_CARDS = ("insertion_order", "insertionOrder", "extensions", "use_regex")
 _POSITIONS = {

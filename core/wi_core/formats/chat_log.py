@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wi_core.errors import LorebookError
-from wi_core.formats.files import PathLike, blaming, decode, read_bytes
+from wi_core.formats.files import PathLike, decode, errors_naming, read_bytes
 from wi_core.formats.json_text import parse_json
 from wi_core.model.message import Message, as_message
 from wi_core.model.spelling import as_flag
@@ -20,7 +20,7 @@ class ChatLog(NamedTuple):
 
 
 def read_chat(path: PathLike) -> ChatLog:
-    with blaming(path):
+    with errors_naming(path):
         records = _records(decode(read_bytes(Path(path))))
         header = records.pop(0) if records and _is_header(records[0]) else {}
         messages = [_message(record, number) for number, record in enumerate(records, 1)]

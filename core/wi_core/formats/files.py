@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 
 
 @contextmanager
-def blaming(source: object) -> Iterator[None]:
+def errors_naming(source: object) -> Iterator[None]:
     """Puts the file's name in front of whatever goes wrong with it."""
     try:
         yield

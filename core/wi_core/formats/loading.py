@@ -10,9 +10,8 @@ from wi_core.errors import LorebookError, brief
 from wi_core.formats.detect import read_draft
 from wi_core.formats.draft import Origin, Row, without
 from wi_core.formats.remarks import Remarks
-from wi_core.model.entry import Entry
+from wi_core.model.entry import Entry, live_names
 from wi_core.model.note import Note
-from wi_core.model.spelling import live_names
 from wi_core.model.text import counted
 from wi_core.model.uids import assign_uids
 from wi_core.model.values import as_uid, complaints

@@ -6,8 +6,8 @@ from typing import Any
 from wi_core.errors import brief, likely
 from wi_core.formats.draft import Row
 from wi_core.model.decorators import parse_decorator
-from wi_core.model.entry import Entry
-from wi_core.model.spelling import SILLYTAVERN_NAMES, as_flag, field_for
+from wi_core.model.entry import FIELDS, Entry, field_for
+from wi_core.model.spelling import SILLYTAVERN_NAMES, as_flag
 from wi_core.model.text import squash
 
 BOOK_SETTINGS = {
@@ -17,7 +17,7 @@ BOOK_SETTINGS = {
     "dialect": "dialect",
 }
 _MAX_GUESSES = 500  # Guessing is slow, and a file can have a million names.
-_KNOWN = {squash(name): name for pair in SILLYTAVERN_NAMES.items() for name in reversed(pair)}
+_KNOWN = {squash(name): name for name in (*SILLYTAVERN_NAMES.values(), *FIELDS)}
 _OTHER_APPS = {"keywords": "keys", "keyword": "keys", "text": "content"}
 
 

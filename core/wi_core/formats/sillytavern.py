@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from wi_core.formats.draft import Draft, Origin, Row, check_count, without
-from wi_core.model.entry import CharacterFilter, Entry, set_fields
+from wi_core.model.entry import FIELDS, CharacterFilter, Entry, live_names, set_fields
 from wi_core.model.enums import Numbered
-from wi_core.model.spelling import SILLYTAVERN_NAMES, live_names
+from wi_core.model.spelling import SILLYTAVERN_NAMES
 
 # SillyTavern's editor needs each uid to be its entry's number, so any other uid travels here.
 OWN_UID = "worldinfoUid"
+# SillyTavern keeps the fields that it does not know. They are saved under our names, when set.
+_OWN_FIELDS = [field for field in FIELDS if field not in (*SILLYTAVERN_NAMES, "extra")]
 
 
 def recognises(data: Mapping[str, Any]) -> bool:
@@ -44,8 +46,14 @@ def write(entries: Sequence[Entry], origins: Mapping[object, Origin]) -> dict[st
         row = _as_before(entry, kept[entry.uid]) if entry.uid in kept else _row(entry)
         if renumber:
             row |= {"uid": index} | ({OWN_UID: entry.uid} if entry.uid != index else {})
-        written[str(index) if renumber else slot] = row | without(entry.extra, *row)
+        written[str(index) if renumber else slot] = row | without(
+            _own_fields(entry) | entry.extra, *row
+        )
     return written
+
+
+def _own_fields(entry: Entry) -> dict[str, Any]:
+    return {name: _plain(value) for name, value in set_fields(entry).items() if name in _OWN_FIELDS}
 
 
 def _is_native(row: Row) -> bool:

@@ -1,4 +1,4 @@
-"""How each dialect compares a literal key with a text (D5)."""
+"""How each dialect compares a literal key with a text."""
 
 import string
 import unicodedata

@@ -1,7 +1,7 @@
 """All of a book's primary keys, sought in one pass over a text."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Generic, TypeVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -14,21 +14,22 @@ from wi_core.model.text import to_bytes
 _NEEDLE_BYTES = 96
 _WINDOW_BYTES = 2**14
 
-Hit = tuple[Key, Sequence[int]]  # a key, and the ranks of the entries that have it
-Reading = tuple[Passage, list[Hit]]  # a text, and the keys in it
+Owner = TypeVar("Owner")
+Hit = tuple[Key, Sequence[Owner]]  # a key, and the entries that have it
+Reading = tuple[Passage, Sequence[Hit[Owner]]]  # a text, and the keys in it
 
 
-class KeyIndex:
-    def __init__(self, owners: Mapping[Key, Sequence[int]]) -> None:
-        hits: dict[bytes, list[Hit]] = defaultdict(list)
+class KeyIndex(Generic[Owner]):
+    def __init__(self, owners: Mapping[Key, Sequence[Owner]]) -> None:
+        hits: dict[bytes, list[Hit[Owner]]] = {}
         for hit in owners.items():
             for needle in hit[0].needles:
-                hits[to_bytes(needle)[:_NEEDLE_BYTES]].append(hit)
+                hits.setdefault(to_bytes(needle)[:_NEEDLE_BYTES], []).append(hit)
         self._hits = list(hits.values())
         self._automaton = BytesAhoCorasick(hits, implementation=Implementation.ContiguousNFA)
         self.regexes = [key for key in owners if isinstance(key, RegexKey)]
 
-    def search(self, passage: Passage) -> list[Hit]:
+    def search(self, passage: Passage) -> list[Hit[Owner]]:
         """The literal keys that match, and the regex keys that might."""
         needles = self._needles_in(passage.loose)
         if self.regexes and passage.normal != passage.text:

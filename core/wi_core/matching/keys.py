@@ -1,6 +1,8 @@
 """The three kinds of key: literal text, a regular expression, and one that has macros."""
 
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import ClassVar
 
 import regex
 
@@ -17,6 +19,9 @@ from wi_core.matching.javascript.tree import (
 from wi_core.model.text import REGEX_KEY
 
 MAX_UNROLLED = 5000
+# Stands before each message in the text that regex keys run on. No one types it, so a key can
+# use it to stay within one speaker's words, as in /\x01Ada:[^\x01]*fire/.
+MARK = "\x01"
 
 
 class LiteralKey:
@@ -52,7 +57,7 @@ class LiteralKey:
 class RegexKey:
     """Parsed when the engine is built, and compiled on demand."""
 
-    __slots__ = ("_compiled", "_flags", "_is_bulky", "_source", "needles", "needs_context", "text")
+    __slots__ = ("_compiled", "_flags", "_source", "needles", "needs_context", "size", "text")
 
     def __init__(self, text: str, source: str, flags: str) -> None:
         root = parser.parse(source, flags).root
@@ -62,14 +67,14 @@ class RegexKey:
         self.text, self._source, self._flags = text, source, flags
         self.needles = tuple({literal.casefold() for literal in analyse.required_literals(root)})
         self.needs_context = "y" in flags or analyse.needs_context(root)
-        self._is_bulky = size > 100 + 4 * len(source)
+        self.size = max(size, len(source))
         self._compiled: regex.Pattern[str] | None = None
 
     def parsed(self) -> Pattern:
         return parser.parse(self._source, self._flags)
 
     def compiled(self) -> regex.Pattern[str]:
-        if self._is_bulky:  # A book full of these would fill the memory if each were kept.
+        if self.size > 100 + 4 * len(self._source):  # A book of these would fill the memory.
             return _compile_bulky(self._source, self._flags)
         self._compiled = self._compiled or _compile(self._source, self._flags)
         return self._compiled
@@ -78,26 +83,35 @@ class RegexKey:
         return text if "u" in self._flags else code_units(text)
 
 
-def _compile(source: str, flags: str, *, cached: bool = True) -> regex.Pattern[str]:
-    """`regex` remembers the text of every pattern until its cache overflows or is purged."""
-    return regex.compile(translate(parser.parse(source, flags)), regex.V0, cache_pattern=cached)
+def _compile(source: str, flags: str) -> regex.Pattern[str]:
+    pattern = _Forgettable(translate(parser.parse(source, flags)))
+    return regex.compile(pattern, regex.V0, cache_pattern=False)
 
 
-@lru_cache(maxsize=32)
-def _compile_bulky(source: str, flags: str) -> regex.Pattern[str]:
-    regex.purge()
-    return _compile(source, flags, cached=False)
+_compile_bulky = lru_cache(maxsize=32)(_compile)
 
 
+class _Forgettable(str):
+    """`regex` notes the text of every pattern, cached or not. All of these share one such note."""
+
+    __slots__ = ()
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Forgettable)
+
+
+@dataclass(frozen=True, slots=True)
 class MacroKey:
     """Becomes another kind in each scan. A volatile one depends on more than the scene."""
 
-    __slots__ = ("case_sensitive", "is_volatile", "text", "whole_words")
-    needles: tuple[str, ...] = ()
-
-    def __init__(self, text: str, case_sensitive: bool, whole_words: bool) -> None:
-        self.text, self.case_sensitive, self.whole_words = text, case_sensitive, whole_words
-        self.is_volatile = any(macro.name in VOLATILE_MACROS for macro in macros_in(parse(text)))
+    text: str
+    case_sensitive: bool
+    whole_words: bool
+    is_volatile: bool
+    needles: ClassVar[tuple[str, ...]] = ()
 
 
 class RefusedKey:
@@ -118,7 +132,8 @@ def make_key(text: str, folding: Folding, case_sensitive: bool, whole_words: boo
     if not has_macros(text):
         return plain_key(text, folding, case_sensitive, whole_words)
     try:
-        return MacroKey(text, case_sensitive, whole_words)
+        is_volatile = any(macro.name in VOLATILE_MACROS for macro in macros_in(parse(text)))
+        return MacroKey(text, case_sensitive, whole_words, is_volatile)
     except MacroLimitError as error:
         return RefusedKey(text, str(error))
 

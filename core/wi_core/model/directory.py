@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from wi_core.errors import UnknownEntryError, brief, likely
+from wi_core.errors import UnknownEntryError, brief, expect, likely
 
 
 class Directory:
@@ -18,6 +18,7 @@ class Directory:
                 self._titles[title].append(place)
 
     def get(self, name: str) -> int | None:
+        expect(isinstance(name, str | int), "an entry's id or title", name)
         if name in self._ids:
             return self._ids[name]
         places = self._titles.get(name, ())

@@ -1,6 +1,7 @@
 """One piece of lore, with the rules for when and where it appears."""
 
 import copy
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import field
 from functools import cache
@@ -13,7 +14,7 @@ from pydantic_core import ArgsKwargs
 from wi_core.errors import brief
 from wi_core.model.decorators import split_decorators
 from wi_core.model.enums import Position, Role, SelectiveLogic
-from wi_core.model.spelling import SILLYTAVERN_NAMES, field_for, live_names, read_fields
+from wi_core.model.spelling import SILLYTAVERN_NAMES, Spelling, read_fields
 from wi_core.model.text import squash
 from wi_core.model.values import (
     STRICT_NAMES,
@@ -148,6 +149,17 @@ class Entry:
         return f"Entry({shown})"
 
 
+def _place_in_file(name: str) -> float:
+    """A field that SillyTavern lacks goes just before the decorators and the content."""
+    order = [*SILLYTAVERN_NAMES, "extra"]
+    return order.index(name) if name in order else order.index("decorators") - 0.5
+
+
+FIELDS = sorted((field.name for field in dataclasses.fields(Entry)), key=_place_in_file)
+_SPELLING = Spelling(FIELDS)
+field_for, live_names = _SPELLING.field_for, _SPELLING.live_names
+
+
 def _with_decorators(fields: dict[str, Any]) -> dict[str, Any]:
     content = fields.get("content")
     if isinstance(content, str) and "@@" in content:
@@ -164,7 +176,7 @@ def _blank() -> Entry:
 
 def set_fields(entry: Entry) -> dict[str, Any]:
     """The fields that differ from their defaults."""
-    values = {name: getattr(entry, name) for name in (*SILLYTAVERN_NAMES, "extra")}
+    values = {name: getattr(entry, name) for name in FIELDS}
     return {name: value for name, value in values.items() if value != getattr(_blank(), name)}
 
 

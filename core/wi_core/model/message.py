@@ -7,6 +7,7 @@ from typing import Any
 from wi_core.errors import brief
 
 CHAT_ROLES = frozenset({"user", "assistant"})
+SUMMARY = "summary"  # what an adapter calls a digest that its framework sends as the user
 _ROLES = CHAT_ROLES | {"system", "tool"}
 _ROLE_ALIASES = {
     "human": "user",
@@ -44,6 +45,8 @@ Messages = str | Sequence[MessageLike]
 
 def role_named(name: str) -> str:
     """For frameworks that allow any role. One that we do not know is a speaker in the chat."""
+    if name == SUMMARY:
+        return "system"
     return name if name in _ROLES else _ROLE_ALIASES.get(name, "user")
 
 

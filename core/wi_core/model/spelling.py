@@ -1,11 +1,12 @@
 """The names that files give to an entry's fields."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 from wi_core.model.text import squash
 
+# In the order in which fields are saved.
 SILLYTAVERN_NAMES = {
     "uid": "uid",
     "comment": "comment",
@@ -53,39 +54,40 @@ SILLYTAVERN_NAMES = {
     "content": "content",
 }
 _CARD_NAMES = {"id": "uid", "insertion_order": "order", "name": "comment", "title": "comment"}
-
-# A file may spell one field twice, as Chub's do. The lowest rank is the live one.
-_SPELLINGS = {
-    **{squash(name): (field, 3) for name, field in _CARD_NAMES.items()},
-    **{squash(field): (field, 2) for field in SILLYTAVERN_NAMES},
-    **{squash(name): (field, 1) for field, name in SILLYTAVERN_NAMES.items()},
-    "disabled": ("enabled", 3),
-    "extra": ("extra", 2),
-}
 _FLAGS = dict.fromkeys(["true", "yes", "on", "1", "t", "y"], True) | dict.fromkeys(
     ["false", "no", "off", "0", "f", "n"], False
 )
 
 
-@lru_cache(maxsize=1024)
-def field_for(name: str) -> tuple[str | None, int]:
-    """The field that a name spells, if any, and the rank of that spelling."""
-    return _SPELLINGS.get(squash(name), (None, 0))
+class Spelling:
+    """Reads any spelling of some fields. Case and separators make no difference."""
 
+    def __init__(self, fields: Iterable[str]) -> None:
+        # A file may spell one field twice, as Chub's do. The lowest rank is the live one.
+        self._ranked = {
+            **{squash(name): (field, 3) for name, field in _CARD_NAMES.items()},
+            **{squash(field): (field, 2) for field in fields},
+            **{squash(name): (field, 1) for field, name in SILLYTAVERN_NAMES.items()},
+            "disabled": ("enabled", 3),
+        }
+        self.field_for = lru_cache(1024)(self._field_for)
+        self._live = lru_cache(256)(self._live_names)  # The rows of one file have few shapes.
 
-def live_names(row: Mapping[str, Any]) -> Mapping[str, str]:
-    """For each field that the row has, the name under which its value stands."""
-    return _live_names(tuple(row))
+    def live_names(self, row: Mapping[str, Any]) -> Mapping[str, str]:
+        """For each field that the row has, the name under which its value stands."""
+        return self._live(tuple(row))
 
+    def _field_for(self, name: str) -> tuple[str | None, int]:
+        """The field that a name spells, if any, and the rank of that spelling."""
+        return self._ranked.get(squash(name), (None, 0))
 
-@lru_cache(maxsize=256)  # The rows of one file have few shapes between them.
-def _live_names(given: tuple[str, ...]) -> Mapping[str, str]:
-    names: dict[str, str] = {}
-    for name in given:
-        field, rank = field_for(name)
-        if field and (field not in names or rank < field_for(names[field])[1]):
-            names[field] = name
-    return names
+    def _live_names(self, given: tuple[str, ...]) -> Mapping[str, str]:
+        names: dict[str, str] = {}
+        for name in given:
+            field, rank = self.field_for(name)
+            if field and (field not in names or rank < self.field_for(names[field])[1]):
+                names[field] = name
+        return names
 
 
 def read_fields(row: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:

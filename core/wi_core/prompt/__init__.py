@@ -1,1 +1,1 @@
-"""From activated entries to a prompt: `placement` joins their text, `weave` sets it in messages."""
+"""An `Outcome` in, a `Placement` out, and weaving that into any framework's messages."""

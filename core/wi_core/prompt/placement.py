@@ -1,18 +1,16 @@
-"""The activated entries' text, joined by where it goes (D6)."""
+"""The activated entries' text, joined by where it goes."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from wi_core.macros.syntax import OUTLET
 from wi_core.model.enums import Position, Role
-from wi_core.scan.admission import Activation
-from wi_core.scan.run import Scan
-from wi_core.scene import AuthorsNote, note_of
+from wi_core.scan.outcome import Admitted, Outcome
+from wi_core.scene import NOTE_DEPTH, note_of
 
 SLOTS = tuple(p for p in Position if p not in (Position.AT_DEPTH, Position.OUTLET))
 ROLES_IN_ORDER = (Role.ASSISTANT, Role.USER, Role.SYSTEM)
-_NO_NOTE = AuthorsNote("")
 
 
 class DepthLore(NamedTuple):
@@ -23,85 +21,83 @@ class DepthLore(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Placement:
-    slots: dict[Position, str]
-    at_depth: list[DepthLore]
-    outlets: dict[str, str]
-    note: DepthLore
+    """One turn's lore, ready for `MessageFormat.weave`.
 
-    def fill_outlets(self, text: str) -> str:
-        return OUTLET.sub(lambda macro: self.outlets.get(macro[1].strip(), ""), text)
+    `slots` has the text of the six fixed positions, `outlets` that of each outlet, and `context`
+    that of the retrieved documents. The other fields are for `weave` alone.
+    """
+
+    slots: Mapping[Position, str]
+    outlets: Mapping[str, str]
+    at_depth: Sequence[DepthLore]
+    note: DepthLore
+    context: str = ""
 
     def to_json(self) -> dict[str, Any]:
-        """Checkpoints keep this between the steps of an agent's turn."""
-        return {
-            "slots": {position.value: text for position, text in self.slots.items()},
-            "at_depth": [[depth, role.value, text] for depth, role, text in self.at_depth],
-            "outlets": self.outlets,
-            "note": [self.note.depth, self.note.role.value, self.note.text],
-        }
+        """For an agent's checkpoint, between the steps of one turn."""
+        note, *at_depth = ([d, role.value, text] for d, role, text in (self.note, *self.at_depth))
+        slots = {position.value: text for position, text in self.slots.items()}
+        lore = {"slots": slots, "at_depth": at_depth, "outlets": dict(self.outlets), "note": note}
+        return {"placement": lore, "context": self.context}
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        """Reads what `to_json` gave, in this release or an earlier one."""
+        lore = data["placement"]
         note, *at_depth = (
-            DepthLore(depth, Role(role), text)
-            for depth, role, text in [data["note"], *data["at_depth"]]
+            DepthLore(d, Role(r), t) for d, r, t in [lore["note"], *lore["at_depth"]]
         )
-        slots = {Position(name): text for name, text in data["slots"].items()}
-        return cls(slots, at_depth, data["outlets"], note)
+        return cls(
+            slots={Position(name): text for name, text in lore["slots"].items()},
+            outlets=lore["outlets"],
+            context=data["context"],
+            at_depth=at_depth,
+            note=note,
+        )
 
 
-def by_order(scan: Scan) -> list[Activation]:
-    """The activations in the order that they take within one position."""
-    activations = scan.admission.activations
-    if scan.turn.catalog.dialect.ties_in_scan_order:
-        ranked = dict(zip(scan.admission.admitted, activations, strict=True))
-        return sorted([ranked[rank] for rank in sorted(ranked)], key=_order)
-    latest_first = activations[::-1]
-    ordered = sorted(latest_first, key=_order)
-    outlets = [activation for activation in ordered if activation.position is Position.OUTLET]
-    return [a for a in ordered if a.position is not Position.OUTLET] + outlets[::-1]
-
-
-def _order(activation: Activation) -> float:
-    return activation.entry.order
-
-
-def place(scan: Scan) -> Placement:
+def place(outcome: Outcome) -> Placement:
     slots: dict[Position, list[str]] = defaultdict(list)
     depths: dict[tuple[int, Role], list[str]] = defaultdict(list)
-    named: dict[str, list[str]] = defaultdict(list)
-    for activation in by_order(scan):
-        if not activation.content:
-            continue
-        if activation.position in SLOTS:
-            slots[activation.position].append(activation.content)
-        elif activation.position is Position.AT_DEPTH:
-            depths[activation.depth, activation.role].append(activation.content)
-        elif activation.entry.outlet_name:
-            named[activation.entry.outlet_name].append(activation.content)
-    outlets = {name: "\n".join(texts) for name, texts in named.items()}
-    note = note_of(scan.turn.scene) or _NO_NOTE
+    at_depth = Position.AT_DEPTH
+    for entry, _, content, _, depth in outcome.by_order:
+        if content and entry.fields.position is at_depth:
+            depths[depth, entry.fields.role].append(content)
+        elif content:
+            slots[entry.fields.position].append(content)
     return Placement(
-        slots={position: "\n".join(texts) for position, texts in slots.items()},
+        slots={position: "\n".join(slots[position]) for position in slots if position in SLOTS},
+        outlets=outcome.outlets,
         at_depth=[DepthLore(*spot, "\n".join(depths[spot])) for spot in sorted(depths)],
-        outlets=outlets,
-        note=DepthLore(note.depth, note.role, scan.note_text(outlets)),
+        note=DepthLore(*_note_spot(outcome), outcome.note),
     )
 
 
-def in_prompt_order(scan: Scan) -> list[Activation]:
-    """The activations as a reader of the whole prompt meets them, with the outlets last."""
-    note = note_of(scan.turn.scene) or _NO_NOTE
+def in_prompt_order(outcome: Outcome) -> list[Admitted]:
+    """As a reader of the whole prompt meets them, with the outlets last."""
 
-    def spot(activation: Activation) -> tuple[int, ...]:
-        match position := activation.position:
+    def spot(admitted: Admitted) -> tuple[int, ...]:
+        match position := admitted.entry.fields.position:
             case Position.AN_TOP | Position.AN_BOTTOM:
-                return 1, -note.depth, ROLES_IN_ORDER.index(note.role), position.number
+                return 1, *reading_order(*_note_spot(outcome)), position.number
             case Position.AT_DEPTH:
-                return 1, -activation.depth, ROLES_IN_ORDER.index(activation.role), position.number
+                return (
+                    1,
+                    *reading_order(admitted.depth, admitted.entry.fields.role),
+                    position.number,
+                )
             case _:
                 return 2 if position is Position.OUTLET else 0, position.number
 
-    return sorted(by_order(scan), key=spot)
+    return sorted(outcome.by_order, key=spot)
+
+
+def reading_order(depth: int, role: Role) -> tuple[int, int]:
+    return -depth, ROLES_IN_ORDER.index(role)
+
+
+def _note_spot(outcome: Outcome) -> tuple[int, Role]:
+    note = note_of(outcome.situation.scene)
+    return (note.depth, note.role) if note else (NOTE_DEPTH, Role.SYSTEM)

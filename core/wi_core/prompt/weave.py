@@ -2,78 +2,62 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import TypeVar
 
-from wi_core.errors import brief
 from wi_core.model.enums import Position
 from wi_core.model.message import CHAT_ROLES
-from wi_core.prompt.placement import ROLES_IN_ORDER, DepthLore, Placement
+from wi_core.prompt.content import joined
+from wi_core.prompt.kit import Kit
+from wi_core.prompt.placement import Placement, reading_order
 
 M = TypeVar("M")
-SystemAtDepth = Literal["user", "system"]
-
-
-@dataclass(frozen=True)
-class MessageKit(Generic[M]):
-    """How to handle one framework's messages."""
-
-    role_of: Callable[[M], str]  # as in `Message`
-    make: Callable[[str, str], M]  # from a role and a text
-    surround: Callable[[M, str, str], M]  # a copy with text before and after its own
-    is_instruction: Callable[[M], bool]  # a real system message, which a summary may not be
-
-
-def check_system_at_depth(role: str) -> None:
-    if role not in ("user", "system"):
-        raise ValueError(f"system_at_depth is 'user' or 'system', not {brief(role)}")
-
-
-def joined(*texts: str) -> str:
-    return "\n".join(filter(None, texts))
 
 
 def weave(
+    kit: Kit[M],
     placement: Placement,
     preamble: Sequence[M],
     chat: Sequence[M],
-    kit: MessageKit[M],
-    *,
-    system_at_depth: SystemAtDepth,
-    placed: Collection[Position] = (),
-    context: str = "",
+    placed: Collection[str],
 ) -> list[M]:
-    """The whole prompt. The preamble is the system text and the examples.
-
-    `placed` are the slots that the caller has filled itself, and `context` is retrieved text.
-    """
-    slots = defaultdict(str, {p: text for p, text in placement.slots.items() if p not in placed})
-
-    def spoken(role: str, text: str) -> list[M]:
-        # Several providers refuse, move or drop a system message that is not at the top.
-        return [kit.make(system_at_depth if role == "system" else role, text)] if text else []
-
+    texts = dict([*placement.slots.items(), ("context", placement.context)])
+    slots = defaultdict(str, {slot: text for slot, text in texts.items() if slot not in placed})
     # Instructions and summaries that open the history have to stay ahead of any lore.
-    summaries = _leading(chat, lambda message: kit.role_of(message) == "system")
+    summaries = _leading(chat, lambda message: kit.role(message) == "system")
+    head = _head(kit, slots, preamble, chat[:summaries])
+    return head + _with_depth_lore(kit, placement, slots, chat[summaries:])
+
+
+def _head(
+    kit: Kit[M], slots: dict[str, str], preamble: Sequence[M], summaries: Sequence[M]
+) -> list[M]:
     instructions = _leading(preamble, kit.is_instruction)
     head, examples = list(preamble[:instructions]), list(preamble[instructions:])
-    after = joined(slots[Position.AFTER], context)
+    before, after = slots[Position.BEFORE], joined(slots[Position.AFTER], slots["context"])
+    top, bottom = slots[Position.EM_TOP], slots[Position.EM_BOTTOM]
     if examples:
-        top, bottom = slots[Position.EM_TOP], slots[Position.EM_BOTTOM]
-        head += [*spoken("system", top), *examples, *spoken("system", bottom)]
+        head += [*kit.spoken("system", top), *examples, *kit.spoken("system", bottom)]
     else:
-        after = joined(after, slots[Position.EM_TOP], slots[Position.EM_BOTTOM])
-    head = _around_system_text([*head, *chat[:summaries]], slots[Position.BEFORE], after, kit)
+        after = joined(after, top, bottom)
+    head += summaries
+    if not (before or after):
+        return head
+    if head and kit.is_instruction(head[0]):
+        return [kit.surround(head[0], before, after), *head[1:]]
+    return [kit.make("system", joined(before, after)), *head]
 
+
+def _with_depth_lore(
+    kit: Kit[M], placement: Placement, slots: dict[str, str], chat: Sequence[M]
+) -> list[M]:
     note = placement.note
     note = note._replace(text=joined(slots[Position.AN_TOP], note.text, slots[Position.AN_BOTTOM]))
-    woven = list(chat[summaries:])
-    blocks = sorted([note, *placement.at_depth], key=_reading_order)
-    gaps = _gaps(woven, blocks[0].depth, kit)
+    blocks = sorted([note, *placement.at_depth], key=lambda b: reading_order(b.depth, b.role))
+    woven, gaps = list(chat), _gaps(kit, chat, blocks[0].depth)
     for depth, role, text in reversed(blocks):
         gap = gaps[min(depth, len(gaps) - 1)]
-        woven[gap:gap] = spoken(role.value, text)
-    return head + woven
+        woven[gap:gap] = kit.spoken(role.value, text)
+    return woven
 
 
 def _leading(messages: Sequence[M], test: Callable[[M], bool]) -> int:
@@ -82,23 +66,11 @@ def _leading(messages: Sequence[M], test: Callable[[M], bool]) -> int:
     )
 
 
-def _around_system_text(head: list[M], before: str, after: str, kit: MessageKit[M]) -> list[M]:
-    if not (before or after):
-        return head
-    if head and kit.is_instruction(head[0]):
-        return [kit.surround(head[0], before, after), *head[1:]]
-    return [kit.make("system", joined(before, after)), *head]
-
-
-def _reading_order(block: DepthLore) -> tuple[int, int]:
-    return -block.depth, ROLES_IN_ORDER.index(block.role)
-
-
-def _gaps(chat: Sequence[M], deepest: int, kit: MessageKit[M]) -> list[int]:
+def _gaps(kit: Kit[M], chat: Sequence[M], deepest: int) -> list[int]:
     """Where each depth is: right after a chat message, so never inside a run of tool calls."""
     gaps = []
     for index in reversed(range(len(chat))):
-        if kit.role_of(chat[index]) in CHAT_ROLES:
+        if kit.role(chat[index]) in CHAT_ROLES:
             gaps.append(index + 1)
             if len(gaps) > deepest:
                 break

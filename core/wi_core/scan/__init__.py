@@ -1,5 +1,5 @@
-"""One scan: books, a chat and the previous state in; activated entries and a new state out.
+"""A `Catalog`, a `Moment` and a scene in, an `Outcome` out.
 
-`catalog` is what an engine prepares once. `run` drives a scan through its `passes`, each of which
-applies `filters`, `groups` and the `budget`. `explain` gives the reasons afterwards.
+In each of the `passes`, `search` finds keys, `candidates` asks the gates, `groups` keeps one of
+each, `selection` puts them in order, and `admission` rolls and spends the `budget`.
 """

@@ -1,152 +1,106 @@
-"""The last gates, the roll and the budget, and the record of who got through."""
+"""The last steps for a candidate: the roll, its macros, the budget, and what it feeds."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
-from wi_core.macros.expand import Expansion
+from wi_core.chance import Chance
+from wi_core.chat.moment import Moment
+from wi_core.index.catalog import LONGEST_CACHED, Catalog
+from wi_core.index.compiled import CompiledEntry
+from wi_core.macros.expand import Expansion, Macros
 from wi_core.macros.syntax import MacroLimitError
-from wi_core.model.entry import Entry
-from wi_core.model.enums import Position, Reason, Role
+from wi_core.model.enums import Reason
 from wi_core.model.text import encodable
-from wi_core.scan.catalog import LONGEST_CACHED
-from wi_core.scan.filters import Candidate
-from wi_core.scan.groups import Defeat
-from wi_core.scan.lore import Lore
-from wi_core.scan.turn import Turn
-
-
-@dataclass(slots=True)
-class Activation:
-    """An entry that fired.
-
-    `content` has its macros expanded, and `tokens` is its cost. `position`, `depth` and `role`
-    are where it goes, with its decorators applied.
-    """
-
-    id: str
-    entry: Entry
-    content: str
-    tokens: int
-    reason: Reason
-    position: Position
-    depth: int
-    role: Role
-
-
-class Refusal(NamedTuple):
-    """What stopped a candidate."""
-
-    reason: Reason
-    candidate: Candidate
-    defeat: Defeat | None = None
-    needed: int | None = None  # tokens
-    left: int = 0
-    problem: str = ""
-
-
-class Feed:
-    """What one pass hands on to the next."""
-
-    __slots__ = ("texts", "tokens")
-
-    def __init__(self) -> None:
-        self.texts: list[tuple[Lore, str]] = []
-        self.tokens = 0
-
-    def is_empty(self) -> bool:
-        return len(self.texts) < 2 and not (self.texts and self.texts[0][1])
+from wi_core.scan.budget import new_budget
+from wi_core.scan.ledger import Ledger
+from wi_core.scan.outcome import Admitted, Candidate, Refusal, Shortfall
+from wi_core.scan.search import Feed
 
 
 class Admission:
-    def __init__(self, turn: Turn) -> None:
-        self.budget = turn.catalog.dialect.budget(turn.catalog.budget)
-        self.activations: list[Activation] = []
-        self.admitted: dict[int, Candidate] = {}  # by rank, in the same order
-        self.refusals: dict[int, Refusal] = {}
-        self.holders: dict[str, Lore] = {}  # the active entry of each group
-        self.settled: set[int] = set()  # entries that no later pass may consider
-        self._turn = turn
+    """With `stops_at_overflow`, nothing more gets in once one entry has not fitted."""
 
-    def consider(self, candidate: Candidate, feed: Feed) -> None:
-        lore = candidate.lore
+    def __init__(
+        self,
+        catalog: Catalog,
+        moment: Moment,
+        chance: Chance,
+        macros: Macros,
+        ledger: Ledger,
+        *,
+        stops_at_overflow: bool,
+    ) -> None:
+        self.overflowed = self.is_full = False
+        self._catalog, self._moment, self._chance = catalog, moment, chance
+        self._macros, self._ledger = macros, ledger
+        self._budget, self._stops_at_overflow = new_budget(catalog), stops_at_overflow
+        self._feed: list[tuple[CompiledEntry, str]] = []
+        self._fed_tokens = 0
+
+    def consider(self, candidate: Candidate) -> None:
+        entry = candidate.entry
         try:
-            if self.budget.overflowed and not lore.entry.ignore_budget:
-                self._skip(candidate, feed)
-            elif self._fails_roll(candidate):
-                self.settled.add(lore.rank)
-                self.refuse(Refusal(Reason.PROBABILITY, candidate))
+            if self.is_full and not entry.fields.ignore_budget:
+                self._pass_over(candidate)
+            elif entry.probability < 100 and not self._wins_roll(entry):
+                self._ledger.refuse(Refusal(Reason.PROBABILITY, candidate), for_good=True)
+            elif entry.has_macros:
+                self._offer_expanded(candidate)
             else:
-                self._meet_budget(candidate, feed)
+                self._offer(
+                    candidate, entry.content, self._catalog.cost(entry.content), entry.content
+                )
         except MacroLimitError as error:
-            self.settled.add(lore.rank)
-            self.refuse(Refusal(Reason.MACRO_LIMIT, candidate, problem=str(error)))
-            self._turn.warnings.append(f"entry {lore.id!r} was left out: {error}")
+            self._ledger.refuse(Refusal(Reason.MACRO_LIMIT, candidate, str(error)), for_good=True)
+            self._ledger.warnings.append(f"entry {entry.id!r} was left out: {error}")
 
-    def refuse(self, refusal: Refusal) -> None:
-        """A group's loser loses again in each later pass, but the first defeat says why."""
-        rank = refusal.candidate.lore.rank
-        earlier = self.refusals[rank].defeat if rank in self.refusals else None
-        if not (earlier and refusal.defeat and earlier.winner is refusal.defeat.winner):
-            self.refusals[rank] = refusal
+    def end_pass(self) -> Feed:
+        """What this pass hands on to the next."""
+        feed, tokens = self._feed, self._fed_tokens
+        self._feed, self._fed_tokens = [], 0
+        self._budget.end_pass(tokens if has_text(feed) else 0)
+        return feed
 
-    def _fails_roll(self, candidate: Candidate) -> bool:
-        entry = candidate.lore.entry
-        rolls = entry.probability < 100 and entry.use_probability and not candidate.is_sticky
-        return rolls and not self._turn.chance.passes(entry.probability)
+    def _wins_roll(self, entry: CompiledEntry) -> bool:
+        return entry.id in self._moment.timers.sticky or self._chance.passes(entry.probability)
 
-    def _skip(self, candidate: Candidate, feed: Feed) -> None:
-        self.refuse(Refusal(Reason.BUDGET, candidate))
-        if self._turn.catalog.dialect.left_out_entries_feed:
-            _add_to(feed, candidate.lore, *self._content(candidate.lore), tokens=0)
+    def _expand(self, entry: CompiledEntry) -> Expansion:
+        return self._macros.expand(entry.fields.content, entry.id)
 
-    def _meet_budget(self, candidate: Candidate, feed: Feed) -> None:
-        lore, catalog = candidate.lore, self._turn.catalog
-        content, expansion = self._content(lore)
-        is_one_off = expansion and len(content) > LONGEST_CACHED
-        tokens = catalog.cost_afresh(content) if is_one_off else catalog.cost(content)
-        left = self.budget.limit - self.budget.spent
-        if self.budget.admits(tokens, exempt=lore.entry.ignore_budget):
-            self._activate(candidate, content, tokens)
-            if expansion:
-                self._turn.macros.commit(expansion)
+    def _pass_over(self, candidate: Candidate) -> None:
+        entry = candidate.entry
+        self._ledger.refuse(Refusal(Reason.BUDGET, candidate))
+        if self._catalog.dialect.left_out_entries_feed:
+            self._hand_on(entry, self._expand(entry).feed if entry.has_macros else entry.content, 0)
+
+    def _offer_expanded(self, candidate: Candidate) -> None:
+        expansion, catalog = self._expand(candidate.entry), self._catalog
+        content = encodable(expansion.text)
+        cost = catalog.cost if len(content) <= LONGEST_CACHED else catalog.cost_afresh
+        if self._offer(candidate, content, cost(content), expansion.feed):
+            self._macros.commit(expansion)
+
+    def _offer(self, candidate: Candidate, content: str, tokens: int, fed: str) -> bool:
+        entry, spent = candidate.entry, self._budget.spent
+        if fits := self._budget.admits(tokens, entry.fields.ignore_budget):
+            depth = entry.fields.depth
+            if entry.reverse_depth is not None:
+                depth = max(0, self._moment.clock.seen["messages"] - entry.reverse_depth)
+            self._ledger.admit(Admitted(entry, candidate, content, tokens, depth))
         else:
-            self.refuse(Refusal(Reason.BUDGET, candidate, needed=tokens, left=max(0, left)))
-            if not catalog.dialect.left_out_entries_feed:
-                return
-        _add_to(feed, lore, content, expansion, tokens=tokens)
+            self._overflow(candidate, Shortfall(tokens, max(0, self._budget.limit - spent)))
+        if fits or self._catalog.dialect.left_out_entries_feed:
+            self._hand_on(entry, fed, tokens)
+        return fits
 
-    def _content(self, lore: Lore) -> tuple[str, Expansion | None]:
-        if not lore.has_macros:
-            return lore.content, None
-        expansion = self._turn.macros.expand(lore.entry.content, lore.id)
-        return encodable(expansion.text), expansion
+    def _overflow(self, candidate: Candidate, shortfall: Shortfall) -> None:
+        self.overflowed, self.is_full = True, self._stops_at_overflow
+        refusal = Refusal(Reason.BUDGET, candidate, shortfall)
+        self._ledger.refuse(refusal, for_good=not self.is_full)
 
-    def _activate(self, candidate: Candidate, content: str, tokens: int) -> None:
-        lore, entry = candidate.lore, candidate.lore.entry
-        depth, from_oldest = entry.depth, lore.conditions.reverse_depth
-        if from_oldest is not None:
-            depth = max(0, self._turn.clock.seen["messages"] - from_oldest)
-        self.activations.append(
-            Activation(
-                lore.id,
-                lore.written,
-                content,
-                tokens,
-                candidate.reason,
-                entry.position,
-                depth,
-                entry.role,
-            )
-        )
-        self.admitted[lore.rank] = candidate
-        self.settled.add(lore.rank)
-        for group in lore.groups:
-            self.holders[group] = lore
+    def _hand_on(self, entry: CompiledEntry, text: str, tokens: int) -> None:
+        if not entry.fields.prevent_recursion:
+            self._feed.append((entry, text))
+            self._fed_tokens += tokens
 
 
-def _add_to(
-    feed: Feed, lore: Lore, content: str, expansion: Expansion | None, *, tokens: int
-) -> None:
-    if not lore.entry.prevent_recursion:
-        feed.texts.append((lore, expansion.feed if expansion else content))
-        feed.tokens += tokens
+def has_text(feed: Feed) -> bool:
+    """Its texts are joined by line breaks, so two empty ones make a text."""
+    return len(feed) > 1 or bool(feed and feed[0][1])

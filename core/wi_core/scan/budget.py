@@ -1,28 +1,18 @@
-"""The token budget, as each dialect counts it (D4)."""
+"""The token budget, as each dialect counts it."""
 
-import math
-
-from wi_core.settings import Settings
-
-
-def budget_of(settings: Settings) -> int:
-    if settings.budget is not None:
-        return settings.budget
-    share = max(1, math.floor(settings.budget_percent * settings.max_context / 100 + 0.5))
-    return min(share, settings.budget_cap or share)
+from wi_core.index.catalog import Catalog
 
 
 class Budget:
     """Every activated entry counts, and the total never exceeds the limit."""
 
     def __init__(self, limit: int) -> None:
-        self.limit, self.spent, self.overflowed = limit, 0, False
+        self.limit, self.spent = limit, 0
 
-    def admits(self, tokens: int, *, exempt: bool) -> bool:
+    def admits(self, tokens: int, exempt: bool) -> bool:
         if exempt:
             return True
         if self.spent + tokens > self.limit:
-            self.overflowed = True
             return False
         self.spent += tokens
         return True
@@ -36,12 +26,13 @@ class FeedBudget(Budget):
 
     _fed = 0
 
-    def admits(self, tokens: int, *, exempt: bool) -> bool:
+    def admits(self, tokens: int, exempt: bool) -> bool:
         self.spent += tokens
-        if exempt or self.spent < self.limit:
-            return True
-        self.overflowed = True
-        return False
+        return exempt or self.spent < self.limit
 
     def end_pass(self, fed_tokens: int) -> None:
         self.spent = self._fed = self._fed + fed_tokens
+
+
+def new_budget(catalog: Catalog) -> Budget:
+    return (Budget if catalog.dialect.budget_counts_every_entry else FeedBudget)(catalog.budget)

@@ -1,88 +1,97 @@
 """Inclusion groups: of the candidates that share a group, one stays."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Collection
 
-from wi_core.model.enums import SelectiveLogic
-from wi_core.scan.buffer import Buffer
-from wi_core.scan.filters import Candidate
-from wi_core.scan.lore import Lore
-from wi_core.scan.turn import Turn
+from wi_core.chance import Chance
+from wi_core.index.catalog import Catalog
+from wi_core.index.compiled import CompiledEntry
+from wi_core.model.enums import Reason, SelectiveLogic
+from wi_core.scan.ledger import Ledger
+from wi_core.scan.outcome import Candidate, Defeat, Refusal
+from wi_core.scan.search import ScanText
 
-
-class Defeat(NamedTuple):
-    group: str
-    winner: Lore
-    how: str
+Members = list[CompiledEntry]
 
 
 class Contest:
-    """The groups of one pass. `holders` has the entry that each group already has active."""
+    def __init__(
+        self,
+        catalog: Catalog,
+        sticky: Collection[str],
+        chance: Chance,
+        text: ScanText,
+        ledger: Ledger,
+    ) -> None:
+        self._catalog, self._sticky, self._chance = catalog, sticky, chance
+        self._text, self._ledger = text, ledger
+        self._defeats: dict[CompiledEntry, Defeat] = {}
 
-    def __init__(self, turn: Turn, buffer: Buffer, holders: Mapping[str, Lore]) -> None:
-        self._turn, self._buffer, self._holders = turn, buffer, holders
-        self._defeats: dict[Candidate, Defeat] = {}
-
-    def losers(self, queue: list[Candidate]) -> dict[Candidate, Defeat]:
-        groups: dict[str, list[Candidate]] = {}
-        for candidate in queue:
-            for group in candidate.lore.groups:
-                groups.setdefault(group, []).append(candidate)
-        contested = {
-            g: members for g, members in groups.items() if members[1:] or g in self._holders
-        }
-        sweeps: list[Callable[[str, list[Candidate]], None]]
-        sweeps = [self._favour_incumbents, self._favour_best_scores, self._pick_one]
-        for sweep in sweeps:
+    def winners(self, queue: list[Candidate]) -> list[Candidate]:
+        """The queue of one pass, without those that lose in any of their groups."""
+        if not (contested := self._contested(queue)):
+            return queue
+        defeats = self._defeats = {}
+        for sweep in (self._favour_incumbents, self._favour_best_scores, self._pick_one):
             for group, members in contested.items():
-                sweep(group, [member for member in members if member not in self._defeats])
-        return self._defeats
+                sweep(group, [member for member in members if member not in defeats])
+        candidates = {candidate.entry: candidate for candidate in queue}
+        for loser, defeat in defeats.items():
+            self._ledger.refuse(Refusal(Reason.GROUP, candidates.pop(loser), defeat))
+        return list(candidates.values())
 
-    def _favour_incumbents(self, group: str, members: list[Candidate]) -> None:
-        if group in self._holders:
-            self._keep(self._holders[group], members, group, "was already active")
-        elif sticky := next((member for member in members if member.is_sticky), None):
-            self._keep(sticky.lore, members, group, "is sticky")
+    def _contested(self, queue: list[Candidate]) -> dict[str, Members]:
+        groups: dict[str, Members] = {}
+        for candidate in queue:
+            for group in candidate.entry.groups:
+                groups.setdefault(group, []).append(candidate.entry)
+        held = self._ledger.holders
+        return groups and {g: members for g, members in groups.items() if members[1:] or g in held}
 
-    def _favour_best_scores(self, group: str, members: list[Candidate]) -> None:
-        scored = [member for member in members if self._uses_scoring(member.lore)]
+    def _favour_incumbents(self, group: str, members: Members) -> None:
+        if holder := self._ledger.holders.get(group):
+            self._keep(holder, members, group, "was already active")
+        elif sticky := next((member for member in members if member.id in self._sticky), None):
+            self._keep(sticky, members, group, "is sticky")
+
+    def _favour_best_scores(self, group: str, members: Members) -> None:
+        scored = [member for member in members if self._uses_scoring(member)]
         if not scored or len(members) < 2:
             return
-        scores = {member: self._score(member.lore) for member in members}
+        scores = {member: self._score(member) for member in members}
         best = max(members, key=scores.__getitem__)
         for member in scored:
             if scores[member] < scores[best]:
                 how = f"scored {scores[best]} against {scores[member]}"
-                self._defeats[member] = Defeat(group, best.lore, how)
+                self._defeats[member] = Defeat(group, best, how)
 
-    def _pick_one(self, group: str, members: list[Candidate]) -> None:
+    def _pick_one(self, group: str, members: Members) -> None:
         if len(members) < 2:
             return
-        if overriding := [member.lore for member in members if member.lore.entry.group_override]:
-            pick = min if self._turn.catalog.dialect.lowest_order_overrides else max
-            winner = pick(overriding, key=lambda lore: lore.entry.order)
+        if overriding := [member for member in members if member.fields.group_override]:
+            pick = min if self._catalog.dialect.lowest_order_overrides else max
+            winner = pick(overriding, key=lambda member: member.fields.order)
             self._keep(winner, members, group, "has group_override")
         else:
-            weights = [member.lore.entry.group_weight for member in members]
-            drawn = self._turn.chance.weighted(weights)
+            weights = [member.fields.group_weight for member in members]
+            drawn = self._chance.weighted(weights)
             how = f"won the draw, with weight {weights[drawn]:g} of {sum(weights):g}"
-            self._keep(members[drawn].lore, members, group, how)
+            self._keep(members[drawn], members, group, how)
 
-    def _keep(self, winner: Lore, members: list[Candidate], group: str, how: str) -> None:
-        defeat = Defeat(group, winner, how)
-        self._defeats |= {member: defeat for member in members if member.lore is not winner}
+    def _keep(self, winner: CompiledEntry, members: Members, group: str, how: str) -> None:
+        losers = (member for member in members if member is not winner)
+        self._defeats.update(dict.fromkeys(losers, Defeat(group, winner, how)))
 
-    def _uses_scoring(self, lore: Lore) -> bool:
-        own = lore.entry.use_group_scoring
-        return self._turn.catalog.settings.use_group_scoring if own is None else own
+    def _uses_scoring(self, entry: CompiledEntry) -> bool:
+        own = entry.fields.use_group_scoring
+        return self._catalog.settings.use_group_scoring if own is None else own
 
-    def _score(self, lore: Lore) -> int:
-        buffer, logic = self._buffer, lore.entry.selective_logic
-        if not lore.keys:
+    def _score(self, entry: CompiledEntry) -> int:
+        """A key that is listed twice counts twice."""
+        if not entry.keys:
             return 0
-        primary = sum(bool(buffer.match(key, lore)) for key in lore.keys)
-        secondary = [bool(buffer.match(key, lore)) for key in buffer.live_keys(lore.secondary_keys)]
+        primary = sum(bool(self._text.match(key, entry)) for key in entry.keys)
+        found, logic = self._text.found(entry.secondary_keys, entry), entry.fields.selective_logic
         counts = logic is SelectiveLogic.AND_ANY or (
-            logic is SelectiveLogic.AND_ALL and all(secondary)
+            logic is SelectiveLogic.AND_ALL and all(found.values())
         )
-        return primary + (sum(secondary) if counts else 0)
+        return primary + counts * sum(found.get(key, 0) for key in entry.secondary_keys)

@@ -1,8 +1,10 @@
 """The state machine: INITIAL, then RECURSION and MIN_ACTIVATIONS passes until none is due."""
 
 from enum import Enum, auto
+from typing import NamedTuple
 
-from wi_core.scan.catalog import Catalog
+from wi_core.index.catalog import Catalog
+from wi_core.index.gates import Recursion
 
 
 class Stage(Enum):
@@ -12,34 +14,41 @@ class Stage(Enum):
     SIMILAR = auto()
 
 
+class Pass(NamedTuple):
+    stage: Stage
+    depth: int  # messages that it scans
+    recursion: Recursion = Recursion()
+
+
 class Passes:
     def __init__(self, catalog: Catalog, chat_length: int) -> None:
-        self.settings = catalog.settings
-        self.depth = catalog.settings.scan_depth
-        self.count = 0
-        self.highest_level = 0  # that any pass has reached
-        self._dialect, self._levels = catalog.dialect, catalog.levels
+        self.current = Pass(Stage.INITIAL, catalog.settings.scan_depth)
+        self.so_far = [self.current]
+        self._settings, self._dialect = catalog.settings, catalog.dialect
+        self._levels, self._level_index = catalog.levels or [0], 0
         self._chat_length = chat_length
-        self._level_index = 0
-        self.enter(Stage.INITIAL)
 
-    def enter(self, stage: Stage) -> None:
-        self.stage, self.is_recursion = stage, stage is Stage.RECURSION
-        # Entries whose `delay_until_recursion` is above this level have to wait.
-        self.level = self._levels[self._level_index] if self.is_recursion and self._levels else 0
-        self.highest_level = self.level or self.highest_level
-        self.count += 1
+    def enter(self, stage: Stage, *, deeper: int = 0) -> None:
+        depth = self.current.depth + deeper
+        if stage is Stage.RECURSION:
+            self.current = Pass(stage, depth, Recursion(True, self._levels[self._level_index]))
+        else:
+            self.current = Pass(stage, depth)
+        self.so_far.append(self.current)
 
-    def advance(self, *, gave_cause: bool, has_feed: bool, overflowed: bool, active: int) -> bool:
-        """Moves on to the next pass, if there is one."""
-        if self.are_used_up:
+    def advance(self, *, has_news: bool, has_feed: bool, is_full: bool, active: int) -> bool:
+        """Moves on to the next pass, if one is due.
+
+        `has_news` says that this pass gave recursion something to scan, `has_feed` that any did.
+        """
+        settings = self._settings
+        if 0 < settings.max_recursion_steps <= len(self.so_far):
             return False
-        may_recurse = self.settings.recursive and not overflowed
-        if may_recurse and (gave_cause or (has_feed and self.stage is Stage.MIN_ACTIVATIONS)):
+        may_recurse = settings.recursive and not is_full
+        if may_recurse and (has_news or (has_feed and self.current.stage is Stage.MIN_ACTIVATIONS)):
             self.enter(Stage.RECURSION)
-        elif not overflowed and active < self.settings.min_activations and self._may_deepen():
-            self.depth += 1
-            self.enter(Stage.MIN_ACTIVATIONS)
+        elif not is_full and active < settings.min_activations and self._may_deepen():
+            self.enter(Stage.MIN_ACTIVATIONS, deeper=1)
         elif self._levels_remain() and (may_recurse or self._dialect.levels_always_recurse):
             self._level_index += 1
             self.enter(Stage.RECURSION)
@@ -47,14 +56,17 @@ class Passes:
             return False
         return True
 
-    @property
-    def are_used_up(self) -> bool:
-        return 0 < self.settings.max_recursion_steps <= self.count
-
     def _may_deepen(self) -> bool:
-        limit = self.settings.min_activations_max_depth
-        within_limit = not limit or self.depth < limit + self._dialect.depth_overshoot
-        return within_limit and self.depth <= self._chat_length
+        depth, limit = self.current.depth, self._settings.min_activations_max_depth
+        within_limit = not limit or depth < limit + self._dialect.depth_overshoot
+        return within_limit and depth <= self._chat_length
 
     def _levels_remain(self) -> bool:
         return self._level_index + 1 < len(self._levels)
+
+
+def deepest_recursion(catalog: Catalog) -> Recursion | None:
+    """As far as any scan with these books and settings can go."""
+    has_level_pass = catalog.dialect.levels_always_recurse and catalog.levels[1:]
+    can_recurse = catalog.settings.recursive or has_level_pass
+    return Recursion(True, max(catalog.levels, default=0)) if can_recurse else None

@@ -1,1 +1,1 @@
-"""An author's tools: `replay` a chat, `graph` the triggers, `check` the books."""
+"""An author's tools: `explain` an outcome, `replay` a chat, `graph` the triggers, `check` books."""

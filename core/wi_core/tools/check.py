@@ -1,6 +1,6 @@
 """Running every rule over an engine's books."""
 
-from wi_core.scan.catalog import Catalog
+from wi_core.index.catalog import Catalog
 from wi_core.scene import Scene
 from wi_core.tools.findings import SEVERITIES, Report
 from wi_core.tools.progress import Progress, tracked
@@ -25,7 +25,7 @@ RULES = (
 )
 
 
-def check(catalog: Catalog, scene: Scene | None, progress: Progress | None) -> Report:
+def check(catalog: Catalog, scene: Scene, progress: Progress | None) -> Report:
     survey = Survey(catalog, scene)
     findings = dict.fromkeys(found for rule in tracked(RULES, progress) for found in rule(survey))
     return Report(sorted(findings, key=lambda found: SEVERITIES.index(found.severity)))

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from wi_core.index.compiled import CompiledEntry
 from wi_core.model.text import counted, printable, shortened
-from wi_core.scan.lore import Lore
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -28,9 +28,11 @@ class Finding:
         return f"{self.severity} [{self.code}]{subject}: {self.message}. Fix: {self.fix}."
 
 
-def finding(code: str, severity: Severity, lore: Lore | None, message: str, fix: str) -> Finding:
+def finding(
+    code: str, severity: Severity, entry: CompiledEntry | None, message: str, fix: str
+) -> Finding:
     return Finding(
-        code, severity, lore.id if lore else None, lore.label if lore else "", message, fix
+        code, severity, entry.id if entry else None, entry.label if entry else "", message, fix
     )
 
 

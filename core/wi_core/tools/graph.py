@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from wi_core.index.catalog import Catalog
+from wi_core.index.compiled import CompiledEntry
 from wi_core.model.text import counted
-from wi_core.scan.catalog import Catalog
-from wi_core.scan.lore import Lore
 from wi_core.scene import Scene
 from wi_core.tools.survey import Survey
 
 if TYPE_CHECKING:  # It is slow to import, so each function that needs it does so.
     import networkx
 
-Triggers = Mapping[Lore, Mapping[Lore, str]]
+Triggers = Mapping[CompiledEntry, Mapping[CompiledEntry, str]]
 
 
 class Edge(NamedTuple):
@@ -56,7 +56,7 @@ class Graph:
         return graph_html(self)
 
 
-def graph(catalog: Catalog, around: str | None, scene: Scene | None) -> Graph:
+def graph(catalog: Catalog, around: str | None, scene: Scene) -> Graph:
     centre = None if around is None else catalog[around]
     survey = Survey(catalog, scene)
     triggers, digraph = survey.triggers, _digraph(survey.triggers)
@@ -67,44 +67,48 @@ def graph(catalog: Catalog, around: str | None, scene: Scene | None) -> Graph:
         edges=[
             Edge(a.id, b.id, key) for a, targets in triggers.items() for b, key in targets.items()
         ],
-        titles={lore.id: lore.label for lore in triggers},
-        tokens={lore.id: survey.tokens[lore] for lore in triggers},
-        cascades={lore.id: cascades[lore] for lore in triggers},
+        titles={entry.id: entry.label for entry in triggers},
+        tokens={entry.id: survey.tokens[entry] for entry in triggers},
+        cascades={entry.id: cascades[entry] for entry in triggers},
         budget=catalog.budget,
         around=centre.id if centre else None,
     )
 
 
-def _digraph(triggers: Triggers) -> "networkx.DiGraph[Lore]":
+def _digraph(triggers: Triggers) -> "networkx.DiGraph[CompiledEntry]":
     import networkx
 
-    digraph: networkx.DiGraph[Lore] = networkx.DiGraph()
+    digraph: networkx.DiGraph[CompiledEntry] = networkx.DiGraph()
     digraph.add_nodes_from(triggers)
     digraph.add_edges_from((a, b) for a, targets in triggers.items() for b in targets)
     return digraph
 
 
 def _neighbourhood(
-    triggers: Triggers, digraph: "networkx.DiGraph[Lore]", centre: Lore
-) -> dict[Lore, dict[Lore, str]]:
+    triggers: Triggers, digraph: "networkx.DiGraph[CompiledEntry]", centre: CompiledEntry
+) -> dict[CompiledEntry, dict[CompiledEntry, str]]:
     """All that the entry leads to, and the entries that trigger it directly."""
     import networkx
 
     if centre not in triggers:  # It is disabled.
         return {}
     reached = networkx.bfs_tree(digraph, centre)
-    causes = {lore: {centre: found[centre]} for lore, found in triggers.items() if centre in found}
-    return causes | {lore: dict(triggers[lore]) for lore in reached}
+    causes = {
+        entry: {centre: found[centre]} for entry, found in triggers.items() if centre in found
+    }
+    return causes | {entry: dict(triggers[entry]) for entry in reached}
 
 
-def _cascades(digraph: "networkx.DiGraph[Lore]", tokens: Mapping[Lore, int]) -> dict[Lore, int]:
+def _cascades(
+    digraph: "networkx.DiGraph[CompiledEntry]", tokens: Mapping[CompiledEntry, int]
+) -> dict[CompiledEntry, int]:
     """Sets of entries are bits of an integer, since thousands of them can each hold thousands."""
     import networkx
 
     loops = networkx.condensation(digraph)
     reach: dict[int, int] = {}
     for loop in reversed(list(networkx.topological_sort(loops))):
-        reach[loop] = sum(1 << lore.rank for lore in loops.nodes[loop]["members"])
+        reach[loop] = sum(1 << entry.rank for entry in loops.nodes[loop]["members"])
         for later in loops.successors(loop):
             reach[loop] |= reach[later]
     powers = range(max(tokens.values(), default=0).bit_length())
@@ -115,7 +119,7 @@ def _cascades(digraph: "networkx.DiGraph[Lore]", tokens: Mapping[Lore, int]) -> 
         loop: sum((bits & plane).bit_count() << power for power, plane in enumerate(planes))
         for loop, bits in reach.items()
     }
-    return {lore: totals[loops.graph["mapping"][lore]] for lore in digraph}
+    return {entry: totals[loops.graph["mapping"][entry]] for entry in digraph}
 
 
 def _quoted(text: str) -> str:

@@ -2,21 +2,23 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wi_core.formats.chat_log import ChatLog, read_chat
 from wi_core.formats.files import PathLike
+from wi_core.index.catalog import Catalog
 from wi_core.model.enums import Reason
 from wi_core.model.message import CHAT_ROLES, MessageLike, as_message
 from wi_core.model.text import counted
-from wi_core.result import ScanResult
-from wi_core.scan.catalog import Catalog
-from wi_core.scan.run import run_scan
+from wi_core.scan.outcome import Outcome
 from wi_core.scene import Scene
 from wi_core.tools.progress import Progress, tracked
 from wi_core.tools.survey import Survey
+
+if TYPE_CHECKING:
+    from wi_core.result import ScanResult
 
 MARKS = {"fired": "●", "sticky": "◆", "cooling": "○", "cut": "✕"}
 
@@ -26,7 +28,7 @@ class Replay:
     """`results` has one scan for each turn. `never_fired` maps the ids of enabled entries that no
     turn activated to their titles, and `book_tokens` is the cost of sending every entry once."""
 
-    results: list[ScanResult]
+    results: list["ScanResult"]
     never_fired: dict[str, str]
     book_tokens: int
 
@@ -45,15 +47,15 @@ class Replay:
         return [
             {
                 "turn": turn,
-                "message": result.state["n"],
+                "message": result._outcome.situation.n,
                 "lore_id": entry_id,
-                "title": result._scan.turn.catalog[entry_id].label,
+                "title": result._outcome.catalog[entry_id].label,
                 "status": status,
                 "reason": reason.value,
                 "tokens": tokens,
             }
             for turn, result in enumerate(self.results, 1)
-            for entry_id, status, reason, tokens in _statuses(result)
+            for entry_id, status, reason, tokens in _statuses(result._outcome)
         ]
 
     def __repr__(self) -> str:
@@ -68,8 +70,9 @@ class Replay:
 
 def replay(
     catalog: Catalog,
+    scan: Callable[..., "ScanResult"],
     chat: Sequence[MessageLike] | PathLike,
-    scene: Scene | None,
+    scene: Scene,
     progress: Progress | None,
 ) -> Replay:
     if isinstance(chat, str | os.PathLike):
@@ -82,10 +85,10 @@ def replay(
         ends = [len(messages)]
     for end in tracked(ends, progress):
         state = results[-1].state if results else None
-        results.append(ScanResult(run_scan(catalog, messages[:end], state=state, scene=scene)))
+        results.append(scan(messages[:end], state=state, scene=scene))
     survey = Survey(catalog, scene)
     fired = {activation.id for result in results for activation in result.activated}
-    never_fired = {lore.id: lore.label for lore in survey.entries if lore.id not in fired}
+    never_fired = {entry.id: entry.label for entry in survey.entries if entry.id not in fired}
     return Replay(results, never_fired, sum(survey.tokens.values()))
 
 
@@ -98,19 +101,17 @@ def timeline(replayed: Replay) -> list[tuple[str, dict[int, str]]]:
     return list(rows.values())
 
 
-def with_names(scene: Scene | None, log: ChatLog) -> Scene:
+def with_names(scene: Scene, log: ChatLog) -> Scene:
     """The scene, with the chat file's names where it has none."""
-    scene = scene or Scene()
     return dataclasses.replace(scene, user=scene.user or log.user, char=scene.char or log.char)
 
 
-def _statuses(result: ScanResult) -> Iterator[tuple[str, str, Reason, int]]:
-    scan = result._scan
-    for activation in result.activated:
-        status = "sticky" if activation.reason is Reason.STICKY else "fired"
-        yield activation.id, status, activation.reason, activation.tokens
-    for rank in scan.turn.timers.cooling:
-        yield scan.turn.catalog.lore[rank].id, "cooling", Reason.COOLDOWN, 0
-    for refusal in scan.admission.refusals.values():
+def _statuses(outcome: Outcome) -> Iterator[tuple[str, str, Reason, int]]:
+    for entry_id, admitted in outcome.admitted.items():
+        reason = admitted.candidate.reason
+        yield entry_id, "sticky" if reason is Reason.STICKY else "fired", reason, admitted.tokens
+    for entry_id in outcome.situation.cooling:
+        yield entry_id, "cooling", Reason.COOLDOWN, 0
+    for entry_id, refusal in outcome.refusals.items():
         if refusal.reason is Reason.BUDGET:
-            yield refusal.candidate.lore.id, "cut", Reason.BUDGET, 0
+            yield entry_id, "cut", Reason.BUDGET, 0

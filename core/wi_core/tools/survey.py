@@ -4,31 +4,36 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from wi_core.chance import NoChance
+from wi_core.index.catalog import Catalog
+from wi_core.index.compiled import CompiledEntry
+from wi_core.index.gates import Disabled, Recursion, first_shut
 from wi_core.macros.expand import Expansion, Macros, preview
 from wi_core.matching.allowance import Allowance
 from wi_core.matching.index import Hit, KeyIndex
-from wi_core.matching.keys import Key, LiteralKey, MacroKey, PlainKey, RegexKey
-from wi_core.scan.catalog import Catalog
-from wi_core.scan.lore import Lore
+from wi_core.matching.keys import MARK, Key, LiteralKey, MacroKey, PlainKey, RegexKey
+from wi_core.scan.passes import deepest_recursion
 from wi_core.scene import Scene
 
 _MAX_TIMEOUTS = 20  # Each costs a quarter of a second.
 
 
 class Survey:
-    def __init__(self, catalog: Catalog, scene: Scene | None) -> None:
-        self.catalog, self.scene = catalog, scene or Scene()
-        self.entries = [lore for lore in catalog.lore if lore.entry.enabled]
+    def __init__(self, catalog: Catalog, scene: Scene) -> None:
+        self.catalog, self.scene = catalog, scene
+        self.entries = catalog.enabled
+        self.recursion = deepest_recursion(catalog)
         self._timed_out: set[str] = set()
 
     @cached_property
-    def tokens(self) -> dict[Lore, int]:
-        return {lore: self.catalog.cost_afresh(text.text) for lore, text in self._contents.items()}
+    def tokens(self) -> dict[CompiledEntry, int]:
+        return {
+            entry: self.catalog.cost_afresh(text.text) for entry, text in self._contents.items()
+        }
 
     @cached_property
-    def triggers(self) -> dict[Lore, dict[Lore, str]]:
+    def triggers(self) -> dict[CompiledEntry, dict[CompiledEntry, str]]:
         """For each entry, those that its content can bring in, and by which key."""
-        return {lore: dict(self._triggered_by(lore)) for lore in self.entries}
+        return {entry: dict(self._triggered_by(entry)) for entry in self.entries}
 
     def plain(self, key: Key) -> PlainKey | None:
         if isinstance(key, MacroKey):
@@ -41,34 +46,43 @@ class Survey:
         if not isinstance(key, RegexKey) or len(self._timed_out) >= _MAX_TIMEOUTS:
             return False
         allowance = Allowance(self._timed_out)
-        found = allowance.search(key, lambda: f"\x01{text}")
+        found = allowance.search(key, lambda: MARK + text)
         self._timed_out.update(allowance.timed_out)
         return found is not None
 
-    @cached_property
-    def _contents(self) -> dict[Lore, Expansion]:
-        return {lore: preview(lore.entry.content, self.scene) for lore in self.entries}
+    def is_open_in_recursion(self, entry: CompiledEntry) -> bool:
+        return bool(self.recursion and not first_shut(entry.recursion_gates, self.recursion))
 
     @cached_property
-    def _reachable(self) -> tuple[KeyIndex, list[Hit]]:
+    def _contents(self) -> dict[CompiledEntry, Expansion]:
+        return {entry: preview(entry.fields.content, self.scene) for entry in self.entries}
+
+    @cached_property
+    def _reachable(self) -> tuple[KeyIndex[CompiledEntry], list[Hit[CompiledEntry]]]:
         """The keys that recursion can match: an index, and those that it cannot hold."""
-        owners: dict[Key, list[int]] = {}
-        for lore in filter(_can_be_triggered, self.entries):
-            for key in filter(None, map(self.plain, lore.keys)):
-                owners.setdefault(key, []).append(lore.rank)
+        owners: dict[Key, list[CompiledEntry]] = {}
+        for entry in filter(self._can_be_triggered, self.entries):
+            for key in filter(None, map(self.plain, entry.keys)):
+                owners.setdefault(key, []).append(entry)
         return KeyIndex(owners), [hit for hit in owners.items() if not hit[0].needles]
 
-    def _triggered_by(self, source: Lore) -> Iterator[tuple[Lore, str]]:
-        if source.entry.prevent_recursion or not self.catalog.settings.recursive:
+    def _triggered_by(self, source: CompiledEntry) -> Iterator[tuple[CompiledEntry, str]]:
+        if source.fields.prevent_recursion or not self.catalog.settings.recursive:
             return
         (index, unindexed), text = self._reachable, self._contents[source].feed
         hits = index.search(self.catalog.dialect.folding.passage(text)) + unindexed
-        for key, ranks in sorted(hits, key=lambda hit: (hit[1][0], hit[0].text)):
+        for key, targets in sorted(hits, key=lambda hit: (hit[1][0].rank, hit[0].text)):
             if isinstance(key, LiteralKey) or self.matches(self.plain(key), text):
-                targets = (self.catalog.lore[rank] for rank in ranks if rank != source.rank)
-                yield from ((target, key.text) for target in targets)
+                yield from ((target, key.text) for target in targets if target is not source)
+
+    def _can_be_triggered(self, entry: CompiledEntry) -> bool:
+        is_on_already = entry.always_on and is_open_at_first(entry)
+        return self.is_open_in_recursion(entry) and not (is_on_already or is_switched_off(entry))
 
 
-def _can_be_triggered(lore: Lore) -> bool:
-    is_on_already = lore.is_always_on and not lore.entry.delay_until_recursion
-    return not (is_on_already or lore.entry.exclude_recursion or lore.conditions.dont_activate)
+def is_open_at_first(entry: CompiledEntry) -> bool:
+    return not first_shut(entry.recursion_gates, Recursion())
+
+
+def is_switched_off(entry: CompiledEntry) -> bool:
+    return any(isinstance(gate, Disabled) for gate in entry.gates)

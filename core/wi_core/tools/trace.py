@@ -3,41 +3,42 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from wi_core.index.compiled import CompiledEntry
 from wi_core.model.enums import Reason
-from wi_core.result import ScanResult
-from wi_core.scan.admission import Activation
-from wi_core.scan.explain import Explanation
+from wi_core.scan.outcome import Admitted
+from wi_core.tools.explain import Explainer, Explanation
 
 
 class Link(NamedTuple):
     level: int  # of recursion
-    activation: Activation
+    admitted: Admitted
     why: Explanation
 
 
-def trigger_chain(result: ScanResult) -> list[Link]:
+def trigger_chain(explainer: Explainer) -> list[Link]:
     """Each activated entry, followed by those that its content brought in."""
-    whys = {activation.id: result.explain(activation.id) for activation in result.activated}
-    brought: dict[str | None, list[Activation]] = defaultdict(list)
-    for activation in result.activated:
-        via = whys[activation.id].via
-        brought[via if via in whys else None].append(activation)
-    chain, waiting = [], [(0, activation) for activation in reversed(brought[None])]
+    active = explainer.outcome.admitted
+    brought: dict[str | None, list[Explanation]] = defaultdict(list)
+    for admitted in active.values():
+        why = explainer.explain(admitted.entry)
+        brought[why.via if why.via in active else None].append(why)
+    chain, waiting = [], [(0, why) for why in reversed(brought[None])]
     while waiting:
-        level, activation = waiting.pop()
-        chain.append(Link(level, activation, whys[activation.id]))
-        waiting += [(level + 1, child) for child in reversed(brought[activation.id])]
+        level, why = waiting.pop()
+        chain.append(Link(level, active[why.id], why))
+        waiting += [(level + 1, child) for child in reversed(brought[why.id])]
     return chain
 
 
-def near_misses(result: ScanResult) -> list[Explanation]:
+def near_misses(explainer: Explainer) -> list[Explanation]:
     """Entries that were called for but stopped, and those whose key all but matched."""
-    scan, explainer = result._scan, result._explainer
-    called_for = {*scan.admission.refusals, *scan.turn.forced, *scan.turn.similar}
-    misses = [
-        explainer.explain(lore)
-        for lore in scan.turn.catalog.lore
-        if lore.rank not in scan.admission.admitted
-        and (lore.rank in called_for or explainer.match_of(lore) or explainer.near_miss(lore))
-    ]
+    outcome, hindsight = explainer.outcome, explainer.hindsight
+    called_for = {*outcome.refusals, *outcome.forced, *outcome.similar}
+
+    def came_near(entry: CompiledEntry) -> object:
+        looks = (hindsight.match, hindsight.untried, hindsight.near_miss)
+        return entry.id in called_for or any(look(entry) for look in looks)
+
+    inactive = (entry for entry in outcome.catalog.entries if entry.id not in outcome.admitted)
+    misses = map(explainer.explain, filter(came_near, inactive))
     return sorted(misses, key=lambda miss: (miss.via is not None, miss.reason is Reason.NO_MATCH))

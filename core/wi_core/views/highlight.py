@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from wi_core.matching.allowance import Allowance
 from wi_core.matching.folding import Folding
-from wi_core.matching.keys import LiteralKey, RegexKey
+from wi_core.matching.keys import MARK, LiteralKey, RegexKey
 
 MAX_MARKS = 20  # for one key in one message
 Span = tuple[int, int]
@@ -29,8 +29,8 @@ def _spans(
     key: LiteralKey | RegexKey, text: str, folding: Folding, allowance: Allowance
 ) -> Iterator[Span]:
     if isinstance(key, RegexKey):
-        if found := allowance.search(key, lambda: f"\x01{text}"):
-            yield _in_text(text, found.span(), lambda part: f"\x01{key.subject(part)}")
+        if found := allowance.search(key, lambda: MARK + text):
+            yield _in_text(text, found.span(), lambda part: MARK + key.subject(part))
         return
     passage, start = folding.passage(text), 0
     for _ in range(MAX_MARKS):

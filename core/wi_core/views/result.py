@@ -7,6 +7,7 @@ from wi_core.model.enums import Position
 from wi_core.model.text import shortened
 from wi_core.prompt.placement import SLOTS
 from wi_core.result import ScanResult
+from wi_core.tools.explain import Explainer
 from wi_core.tools.trace import near_misses, trigger_chain
 from wi_core.views.highlight import highlighted
 from wi_core.views.render import render
@@ -16,37 +17,37 @@ MAX_CHARACTERS = 4000
 
 
 def result_html(result: ScanResult) -> str:
-    misses = near_misses(result)
-    counted = [activation for activation in result.activated if not activation.entry.ignore_budget]
+    explainer = result._explainer
+    misses, chain = near_misses(explainer), trigger_chain(explainer)
+    counted = [a for a in explainer.outcome.admitted.values() if not a.entry.fields.ignore_budget]
     return render(
         "result",
         result=result,
-        chat=list(_chat(result, [miss.id for miss in misses])),
-        chain=trigger_chain(result),
+        chat=list(_chat(explainer, [miss.id for miss in misses])),
+        chain=chain,
         misses=misses,
         counted=counted,
-        spent=sum(activation.tokens for activation in counted),
+        spent=sum(admitted.tokens for admitted in counted),
         places=list(_places(result)),
     )
 
 
-def _chat(result: ScanResult, missed: list[str]) -> Iterator[dict[str, Any]]:
-    scan, buffer = result._scan, result._explainer.buffer
-    catalog = scan.turn.catalog
-    styled = [(catalog[activation.id], "hit") for activation in result.activated]
-    styled += [(catalog[entry_id], "near") for entry_id in missed]
+def _chat(explainer: Explainer, missed: list[str]) -> Iterator[dict[str, Any]]:
+    outcome, hindsight = explainer.outcome, explainer.hindsight
+    styles = dict.fromkeys(outcome.admitted, "hit") | dict.fromkeys(missed, "near")
     keys = [
-        (lore, match.key, style)
-        for lore, style in styled
-        for key in lore.keys
-        if (match := buffer.match(key, lore))
+        (entry, match.key, styles[entry.id])
+        for entry in map(outcome.catalog.__getitem__, styles)
+        for match in hindsight.matches(entry, entry.keys)
     ]
-    for age, source in reversed(list(enumerate(buffer.messages[:MAX_MESSAGES]))):
-        visible = [(key, style) for lore, key, style in keys if buffer.shows(source, lore)]
+    for age, source in reversed(list(enumerate(hindsight.text.messages[:MAX_MESSAGES]))):
+        visible = [
+            (key, style) for entry, key, style in keys if hindsight.text.shows(source, entry)
+        ]
         text = shortened(source.text(), MAX_CHARACTERS)
-        pieces = highlighted(text, visible, catalog.dialect.folding)
-        is_scanned = age < buffer.depth or len(pieces) > 1
-        yield {"number": scan.turn.clock.n - age, "is_scanned": is_scanned, "pieces": pieces}
+        pieces = highlighted(text, visible, outcome.catalog.dialect.folding)
+        is_scanned = age < outcome.passes[-1].depth or len(pieces) > 1
+        yield {"number": hindsight.number(source), "is_scanned": is_scanned, "pieces": pieces}
 
 
 def _places(result: ScanResult) -> Iterator[tuple[str, str]]:

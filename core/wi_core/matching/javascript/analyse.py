@@ -16,7 +16,7 @@ from wi_core.matching.javascript.tree import (
 
 _MAX_CLASS_SIZE = 8
 # A literal must lie within one part of the scan text, and be whole characters.
-_BREAKS = re.compile("[\n\x01\ud800-\udfff]")
+_BREAKS = re.compile("[\n\x01\ud800-\udfff]")  # \x01 is the mark between two messages
 
 
 def unrolled_size(node: Node) -> int:

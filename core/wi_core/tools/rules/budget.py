@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from wi_core.chat.moment import moment_of
+from wi_core.index.compiled import CompiledEntry
+from wi_core.index.gates import ENDLESS
 from wi_core.model.text import counted
-from wi_core.scan.lore import ENDLESS, Lore
-from wi_core.scan.run import Scan, run_scan
+from wi_core.scan.budget import new_budget
+from wi_core.scan.cues import Cues
+from wi_core.scan.outcome import Outcome
+from wi_core.scan.run import run_scan
 from wi_core.tools.findings import Finding, Severity, finding
-from wi_core.tools.survey import Survey
+from wi_core.tools.survey import Survey, is_open_at_first
 
 
 class _EveryRollPasses:
@@ -15,35 +20,27 @@ class _EveryRollPasses:
         return 0.0
 
 
-def _trial(survey: Survey, *forced: Lore, after: Scan | None = None) -> Scan:
+def _trial(survey: Survey, *forced: CompiledEntry, after: Outcome | None = None) -> Outcome:
     """A real scan of an empty chat, late enough that no delay applies."""
-    return run_scan(
-        survey.catalog,
-        [],
-        state={**after.state(), "timers": {}} if after else None,  # Slow keys stay at rest.
-        scene=survey.scene,
-        force=[lore.id for lore in forced],
-        message_count=ENDLESS,
-        rng=_EveryRollPasses(),
-    )
+    state = {**after.state, "timers": {}} if after else None  # Slow keys stay paused.
+    moment = moment_of(survey.catalog, [], state, message_count=ENDLESS)
+    return run_scan(survey.catalog, moment, Cues(survey.scene, forced, rng=_EveryRollPasses()))
 
 
 def oversized_entry(survey: Survey) -> Iterator[Finding]:
     catalog = survey.catalog
-    for lore, tokens in survey.tokens.items():
-        if not catalog.dialect.budget(catalog.budget).admits(
-            tokens, exempt=lore.entry.ignore_budget
-        ):
+    for entry, tokens in survey.tokens.items():
+        if not new_budget(catalog).admits(tokens, entry.fields.ignore_budget):
             message = f"it costs {tokens:,} tokens, and the whole budget is {catalog.budget:,}"
             yield finding(
-                "oversized-entry", "error", lore, message, "split it, or raise the budget"
+                "oversized-entry", "error", entry, message, "split it, or raise the budget"
             )
 
 
 def constant_budget(survey: Survey) -> Iterator[Finding]:
     budget = survey.catalog.budget
-    constants = [lore for lore in survey.entries if _is_on_every_turn(lore)]
-    total = sum(survey.tokens[lore] for lore in constants)
+    constants = [entry for entry in survey.entries if _is_on_every_turn(entry)]
+    total = sum(survey.tokens[entry] for entry in constants)
     if total > budget / 2:
         largest = max(constants, key=survey.tokens.__getitem__)
         severity: Severity = "error" if total > budget else "warning"
@@ -55,46 +52,38 @@ def constant_budget(survey: Survey) -> Iterator[Finding]:
         yield finding("constant-budget", severity, largest, message, fix)
 
 
-def _is_on_every_turn(lore: Lore) -> bool:
-    entry = lore.entry
-    is_by_chance = lore.groups or (entry.use_probability and entry.probability < 100)
-    is_conditional = entry.triggers or entry.cooldown or entry.delay_until_recursion
-    is_filtered = entry.character_filter and (
-        entry.character_filter.names or entry.character_filter.tags
-    )
-    is_off = lore.conditions.dont_activate or lore.conditions.every_replies > 1
-    return lore.is_always_on and not (
-        is_by_chance or is_conditional or is_filtered or is_off or entry.ignore_budget
-    )
+def _is_on_every_turn(entry: CompiledEntry) -> bool:
+    is_ungated = is_open_at_first(entry) and all(gate.opens_for_good for gate in entry.gates)
+    is_by_chance = entry.groups or entry.probability < 100
+    return bool(entry.always_on) and is_ungated and not (is_by_chance or entry.fields.ignore_budget)
 
 
 def cascade(survey: Survey) -> Iterator[Finding]:
     """The widest first: an overview that names everything is the usual cause."""
-    sources = [lore for lore in survey.entries if survey.triggers[lore]]
+    sources = [entry for entry in survey.entries if survey.triggers[entry]]
     trial = quiet = _trial(survey)
-    for lore in sorted(sources, key=lambda lore: -len(survey.triggers[lore])):
-        if not quiet.admission.budget.overflowed:  # or else the constant entries are to blame
-            trial = _trial(survey, lore, after=trial)
-        if _overflows_by_recursion(trial, lore):
-            targets = survey.triggers[lore]
+    for entry in sorted(sources, key=lambda entry: -len(survey.triggers[entry])):
+        if not quiet.overflowed:  # or else the constant entries are to blame
+            trial = _trial(survey, entry, after=trial)
+        if _overflows_by_recursion(trial, entry):
+            targets = survey.triggers[entry]
             named = ", ".join(repr(target.label) for target in islice(targets, 2))
             message = (
                 f"its content triggers {counted(len(targets), 'entry', 'entries')} ({named}"
                 f"{', …' * (len(targets) > 2)}), and with what follows they overflow the budget"
             )
             yield finding(
-                "cascade", "warning", lore, message, "set preventRecursion on the widest ones"
+                "cascade", "warning", entry, message, "set preventRecursion on the widest ones"
             )
 
 
-def _overflows_by_recursion(scan: Scan, lore: Lore) -> bool:
-    admission = scan.admission
-    return admission.budget.overflowed and scan.passes.count > 1 and lore.rank in admission.admitted
+def _overflows_by_recursion(trial: Outcome, entry: CompiledEntry) -> bool:
+    return trial.overflowed and len(trial.passes) > 1 and entry.id in trial.admitted
 
 
 def ignore_budget(survey: Survey) -> Iterator[Finding]:
-    exempt = [lore for lore in survey.entries if lore.entry.ignore_budget]
-    total, budget = sum(survey.tokens[lore] for lore in exempt), survey.catalog.budget
+    exempt = [entry for entry in survey.entries if entry.fields.ignore_budget]
+    total, budget = sum(survey.tokens[entry] for entry in exempt), survey.catalog.budget
     if total > budget or len(exempt) > max(3, len(survey.entries) / 10):
         message = (
             f"it is the largest of {counted(len(exempt), 'entry', 'entries')} with ignoreBudget, "

@@ -3,37 +3,36 @@
 from collections.abc import Iterator
 
 from wi_core.errors import brief
+from wi_core.index.compiled import CompiledEntry
 from wi_core.macros.expand import preview
 from wi_core.matching.javascript import parser
 from wi_core.matching.javascript.probes import probes
 from wi_core.matching.javascript.tree import InvalidPatternError
-from wi_core.matching.keys import Key, LiteralKey, MacroKey, PlainKey, RefusedKey, RegexKey
-from wi_core.model.enums import SelectiveLogic
+from wi_core.matching.keys import MARK, Key, LiteralKey, MacroKey, PlainKey, RefusedKey, RegexKey
 from wi_core.model.text import REGEX_KEY
-from wi_core.scan.lore import Lore
 from wi_core.tools.findings import Finding, finding
 from wi_core.tools.survey import Survey
 
 _PROBE_SECONDS = 0.05
 _MAX_SLOW = 100  # Each costs the whole of that time.
-# What nearly every pair of messages has. \x01 keeps a phrase from matching two of them.
+# What nearly every pair of messages has. The mark keeps a phrase from matching two of them.
 _EVERYDAY = (
     "a an the and or but of to in on at for with as is are was be it that this not no so do have "
     "what I me my you your he him his she her we they . , ? "
     "的 了 是 我 你 他 她 在 不 有 一 這 这 那 。 の は が を に た て い 이 다 는 을"
-).replace(" ", " \x01 ")
+).replace(" ", f" {MARK} ")
 
 
-def _keys(survey: Survey) -> Iterator[tuple[Lore, PlainKey]]:
-    for lore in survey.entries:
-        yield from ((lore, key) for key in map(survey.plain, lore.all_keys) if key)
+def _keys(survey: Survey) -> Iterator[tuple[CompiledEntry, PlainKey]]:
+    for entry in survey.entries:
+        yield from ((entry, key) for key in map(survey.plain, entry.all_keys) if key)
 
 
 def invalid_regex(survey: Survey) -> Iterator[Finding]:
-    for lore, key in _keys(survey):
+    for entry, key in _keys(survey):
         if isinstance(key, LiteralKey) and (problem := _why_not_a_regex(key.text)):
             message = f"key {brief(key.text)} is matched as plain text, because {problem}"
-            yield finding("invalid-regex", "error", lore, message, "correct the pattern")
+            yield finding("invalid-regex", "error", entry, message, "correct the pattern")
 
 
 def _why_not_a_regex(text: str) -> str | None:
@@ -50,17 +49,17 @@ def _why_not_a_regex(text: str) -> str | None:
 
 def slow_regex(survey: Survey) -> Iterator[Finding]:
     slow: set[str] = set()
-    for lore, key in _keys(survey):
+    for entry, key in _keys(survey):
         if isinstance(key, RefusedKey):
             message = f"key {brief(key.text)} never matches, as {key.problem}"
-            yield finding("slow-regex", "error", lore, message, "split it into simpler keys")
+            yield finding("slow-regex", "error", entry, message, "split it into simpler keys")
         elif isinstance(key, RegexKey) and (
             key.text in slow or (len(slow) < _MAX_SLOW and _stalls(key))
         ):
             slow.add(key.text)
             message = f"key {brief(key.text)} stalls on a short text that almost matches"
             fix = "rewrite it so that no two of its repeats can match the same text"
-            yield finding("slow-regex", "warning", lore, message, fix)
+            yield finding("slow-regex", "warning", entry, message, fix)
 
 
 def _stalls(key: RegexKey) -> bool:
@@ -75,17 +74,17 @@ def _stalls(key: RegexKey) -> bool:
 
 
 def common_key(survey: Survey) -> Iterator[Finding]:
-    speakers = preview("{{user}}:\n\x01{{char}}:", survey.scene).text
+    speakers = preview("{{user}}:\n" + MARK + "{{char}}:", survey.scene).text
     fix = "use a rarer key, add secondary keys, or make the entry constant"
-    for lore in filter(_depends_on_primary_keys, survey.entries):
-        for key in lore.keys:
+    for entry in filter(_depends_on_primary_keys, survey.entries):
+        for key in entry.keys:
             plain = survey.plain(key)
             if survey.matches(plain, _EVERYDAY):
                 message = f"key {brief(key.text)} is in almost every message"
-                yield finding("common-key", "warning", lore, message, fix)
+                yield finding("common-key", "warning", entry, message, fix)
             elif _names_a_speaker(key, survey) and survey.matches(plain, speakers):
                 message = f"key {brief(key.text)} matches the name in front of a speaker's messages"
-                yield finding("common-key", "warning", lore, message, fix)
+                yield finding("common-key", "warning", entry, message, fix)
 
 
 def _names_a_speaker(key: Key, survey: Survey) -> bool:
@@ -93,19 +92,15 @@ def _names_a_speaker(key: Key, survey: Survey) -> bool:
     return bool(is_named) and survey.catalog.settings.include_names
 
 
-def _depends_on_primary_keys(lore: Lore) -> bool:
-    entry = lore.entry
-    needs_both = entry.selective_logic in (SelectiveLogic.AND_ANY, SelectiveLogic.AND_ALL)
-    is_narrowed = (
-        entry.selective and lore.secondary_keys and needs_both
-    ) or lore.conditions.additional_keys
-    return not (lore.is_always_on or is_narrowed)
+def _depends_on_primary_keys(entry: CompiledEntry) -> bool:
+    needs_another_key = any(gate.is_shut_by() for gate in entry.key_gates)
+    return not (entry.always_on or needs_another_key)
 
 
 def joined_keys(survey: Survey) -> Iterator[Finding]:
-    for lore, key in _keys(survey):
+    for entry, key in _keys(survey):
         if isinstance(key, LiteralKey) and any(comma in key.text for comma in "，、"):
             message = (
                 f"{brief(key.text)} is one key, since a full-width comma does not separate keys"
             )
-            yield finding("joined-keys", "warning", lore, message, "list each key by itself")
+            yield finding("joined-keys", "warning", entry, message, "list each key by itself")

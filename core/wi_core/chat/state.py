@@ -62,16 +62,5 @@ def read_state(state: Mapping[str, Any] | None) -> State | None:
         raise _damaged("; ".join(complaints(error)[:5])) from None
 
 
-def restarted(state: Mapping[str, Any] | None) -> dict[str, Any] | None:
-    """The state for a chat that is at its first message again. A retry keeps its draws."""
-    before = read_state(state)
-    if before is None or before["n"] > 1:
-        return None
-    return {
-        **before,
-        "seen": {**before["seen"], "items": 0, "messages": 0, "replies": 0, "recent": []},
-    }
-
-
 def _damaged(how: str) -> LorebookError:
     return LorebookError(f"the state is damaged: {how}. Pass state=None to start its timers anew.")

@@ -1,9 +1,9 @@
 """A framework's history as the core's messages."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, overload
 
-from wi_core.model.message import CHAT_ROLES, Message
+from wi_core.model.message import Message
 
 
 class Converted(Sequence[Message]):
@@ -23,15 +23,3 @@ class Converted(Sequence[Message]):
         if isinstance(index, slice):
             return Converted(self._items[index], self._convert)
         return self._convert(self._items[index])
-
-
-def without_resends(messages: Iterable[Message]) -> list[Message]:
-    """A framework that stores the user's message before the model fails has it twice on a retry."""
-    kept: list[Message] = []
-    last_said = None
-    for message in messages:
-        if message.role != "user" or message != last_said:
-            kept.append(message)
-        if message.role in CHAT_ROLES:
-            last_said = message
-    return kept

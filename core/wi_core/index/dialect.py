@@ -1,26 +1,25 @@
-"""Every way in which the two dialects differ. D1 to D10 are the rows of docs/sillytavern.md."""
+"""Every way in which the two dialects differ. docs/sillytavern.md shows each with an example."""
 
 from dataclasses import dataclass
 
 from wi_core.matching.folding import AsciiFolding, Folding, UnicodeFolding
 from wi_core.model import decorators
-from wi_core.scan.budget import Budget, FeedBudget
 
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
-    lowest_order_overrides: bool  # D1
-    delay_is_inclusive: bool  # D2
-    timers_are_inclusive: bool  # D3
-    budget: type[Budget]  # D4
-    left_out_entries_feed: bool  # D4
-    folding: Folding  # D5
-    ties_in_scan_order: bool  # D6
-    depth_zero_scans_other_sources: bool  # D7
-    depth_overshoot: int  # D8
-    forced_go_first: bool  # D9
-    any_activation_recurses: bool  # D10
-    levels_always_recurse: bool  # D10
+    lowest_order_overrides: bool  # in a group where several members have group_override
+    delay_is_inclusive: bool
+    timers_are_inclusive: bool
+    budget_counts_every_entry: bool
+    left_out_entries_feed: bool  # An entry that the budget cut still triggers others.
+    folding: Folding
+    ties_in_scan_order: bool  # within one position
+    depth_zero_scans_other_sources: bool
+    depth_overshoot: int  # messages past min_activations_max_depth
+    forced_go_first: bool
+    any_activation_recurses: bool  # even one that has prevent_recursion
+    levels_always_recurse: bool  # even with recursion off, or after an overflow
     similar_are_forced: bool
     reads_priority: bool
     decorators: frozenset[str]
@@ -31,7 +30,7 @@ DIALECTS = {
         lowest_order_overrides=True,
         delay_is_inclusive=True,
         timers_are_inclusive=True,
-        budget=Budget,
+        budget_counts_every_entry=True,
         left_out_entries_feed=False,
         folding=UnicodeFolding(),
         ties_in_scan_order=True,
@@ -48,7 +47,7 @@ DIALECTS = {
         lowest_order_overrides=False,
         delay_is_inclusive=False,
         timers_are_inclusive=False,
-        budget=FeedBudget,
+        budget_counts_every_entry=False,
         left_out_entries_feed=True,
         folding=AsciiFolding(),
         ties_in_scan_order=False,

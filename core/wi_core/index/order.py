@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wi_core.errors import LorebookError, brief
+from wi_core.index.dialect import Dialect
 from wi_core.lorebook import Lorebook, id_of
 from wi_core.model.entry import Entry
-from wi_core.scan.dialect import Dialect
 
 _TIERS = {
     "character_first": [["chat"], ["persona"], ["character"], ["global"]],

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from wi_core.chat.history import History
+from wi_core.chat.state import Seen, State
 from wi_core.errors import brief
 from wi_core.model.message import Message
 from wi_core.model.text import fingerprint
-from wi_core.scan.chat import Chat
-from wi_core.scan.state import Seen, State
 
 REMEMBERED = 6
 EXCHANGE = 2
@@ -25,35 +25,37 @@ class Clock(NamedTuple):
         return self.seen["replies"] + max(0, self.n - self.seen["messages"]) // 2
 
 
-def read_clock(chat: Chat, state: State | None, message_count: MessageCount, trigger: str) -> Clock:
-    seen = observe(chat, state["seen"] if state else None)
+def read_clock(
+    history: History, state: State | None, message_count: MessageCount, trigger: str
+) -> Clock:
+    seen = observe(history, state["seen"] if state else None)
     if message_count is None or (
         message_count == "auto" and not (state and state["seen"]["recent"])
     ):
         return Clock(seen["messages"], seen)
     if message_count == "auto" and state:
-        return Clock(_follow(chat, seen, state, trigger), seen)
+        return Clock(_follow(history, seen, state, trigger), seen)
     if type(message_count) is not int or message_count < 0:
         raise ValueError(f"message_count is a count, 'auto' or None, not {brief(message_count)}")
     return Clock(message_count, seen)
 
 
-def observe(chat: Chat, before: Seen | None) -> Seen:
+def observe(history: History, before: Seen | None) -> Seen:
     """Counts the chat. If it has only grown since the last scan, only the new part is read."""
-    opening = fingerprint("\n".join(message.text for message in chat.opening()))
-    if before and before["items"] <= chat.length and before["opening"] == opening:
-        added = chat.since(before["items"])
-        recent = _fingerprints(chat.newest(len(added) + REMEMBERED))
+    opening = fingerprint("\n".join(message.text for message in history.opening()))
+    if before and before["items"] <= history.length and before["opening"] == opening:
+        added = history.since(before["items"])
+        recent = _fingerprints(history.newest(len(added) + REMEMBERED))
         if recent[len(added) :] == before["recent"]:
             messages, replies = before["messages"] + len(added), before["replies"] + _replies(added)
-            return _seen(chat, messages, replies, opening, recent[:REMEMBERED])
-    whole = chat.since(0)
-    return _seen(chat, len(whole), _replies(whole), opening, _fingerprints(whole[:REMEMBERED]))
+            return _seen(history, messages, replies, opening, recent[:REMEMBERED])
+    whole = history.since(0)
+    return _seen(history, len(whole), _replies(whole), opening, _fingerprints(whole[:REMEMBERED]))
 
 
-def _seen(chat: Chat, messages: int, replies: int, opening: int, recent: list[int]) -> Seen:
+def _seen(history: History, messages: int, replies: int, opening: int, recent: list[int]) -> Seen:
     return Seen(
-        items=chat.length, messages=messages, replies=replies, opening=opening, recent=recent
+        items=history.length, messages=messages, replies=replies, opening=opening, recent=recent
     )
 
 
@@ -65,25 +67,25 @@ def _fingerprints(messages: Iterable[Message]) -> list[int]:
     return [fingerprint(message.role + message.text) for message in messages]
 
 
-def _follow(chat: Chat, seen: Seen, state: State, trigger: str) -> int:
+def _follow(history: History, seen: Seen, state: State, trigger: str) -> int:
     one_exchange_on = state["n"] + (0 if trigger in SAME_TURN else EXCHANGE)
     if seen["messages"] == 1:
         return one_exchange_on
-    shift = _shift(chat, seen, state)
+    shift = _shift(history, seen, state)
     if shift is not None:
         return max(state["n"] + shift, seen["messages"])
-    if _continues(chat, seen, state["seen"]):
+    if _continues(history, seen, state["seen"]):
         return max(one_exchange_on, seen["messages"])
     return seen["messages"]
 
 
-def _shift(chat: Chat, seen: Seen, state: State) -> int | None:
+def _shift(history: History, seen: Seen, state: State) -> int | None:
     """How many messages the chat has moved on, or back, judging by those that both lists have."""
     before = state["seen"]
     old, growth = before["recent"], seen["messages"] - before["messages"]
-    if growth >= 0 and _fingerprints(chat.newest(len(old), skip=growth)) == old:
+    if growth >= 0 and _fingerprints(history.newest(len(old), skip=growth)) == old:
         return growth
-    new = _fingerprints(chat.since(0))
+    new = _fingerprints(history.since(0))
     shifts = {i - j for i, mark in enumerate(new) for j in range(len(old)) if old[j] == mark}
 
     def agreement(shift: int) -> list[bool]:
@@ -102,10 +104,10 @@ def _shift(chat: Chat, seen: Seen, state: State) -> int | None:
     return max(plausible, key=lambda shift: (fit(shift), shift >= 0, -abs(shift)), default=None)
 
 
-def _continues(chat: Chat, seen: Seen, before: Seen) -> bool:
+def _continues(history: History, seen: Seen, before: Seen) -> bool:
     """Whether a list with nothing familiar in it is still the same chat, one exchange later."""
     is_summarised = seen["opening"] != before["opening"] and any(
-        message.role == "system" for message in chat.opening()
+        message.role == "system" for message in history.opening()
     )
-    is_next_exchange = [message.role for message in chat.newest(3)] == ["user", "assistant"]
+    is_next_exchange = [message.role for message in history.newest(3)] == ["user", "assistant"]
     return bool(seen["messages"]) and (is_summarised or is_next_exchange)

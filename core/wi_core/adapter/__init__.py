@@ -1,0 +1,23 @@
+"""All that an adapter for a framework needs. docs/adapters.md builds one.
+
+An adapter converts messages and stores state. Every rule is on this side of the seam.
+"""
+
+from wi_core.adapter.options import Call, Options
+from wi_core.adapter.records import Record, embeddable
+from wi_core.adapter.turn import Scanned, Turn
+from wi_core.macros.syntax import OUTLET
+from wi_core.prompt.format import MessageFormat
+from wi_core.prompt.placement import Placement
+
+__all__ = [
+    "OUTLET",
+    "Call",
+    "MessageFormat",
+    "Options",
+    "Placement",
+    "Record",
+    "Scanned",
+    "Turn",
+    "embeddable",
+]

@@ -1,0 +1,46 @@
+"""Entries as a framework's documents: for embedding, and as a scan's result."""
+
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+from wi_core.engine import Engine
+from wi_core.index.compiled import CompiledEntry
+from wi_core.macros.expand import preview
+from wi_core.matching.keys import LiteralKey
+from wi_core.model.text import encodable
+from wi_core.prompt.content import joined
+from wi_core.scene import Scene
+
+# Stored vectors are found by ids that derive from this.
+_NAMESPACE = uuid.UUID("4d1f6a52-0c3b-4e7e-9b55-7b1f0e6c2a10")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    """An entry as a document. Its `metadata` is flat, and has the entry's id as `lore_id`."""
+
+    id: str
+    text: str
+    metadata: dict[str, Any]
+
+
+def embeddable(
+    engine: Engine, *, only_vectorized: bool = False, scene: Scene | None = None
+) -> list[Record]:
+    """The enabled entries, for a vector store. Ids are stable UUIDs; `scene` fills in macros."""
+    scene = scene or Scene()
+    return [
+        _record(entry, scene)
+        for entry in engine._catalog.enabled
+        if entry.content.strip() and (entry.fields.vectorized or not only_vectorized)
+    ]
+
+
+def _record(entry: CompiledEntry, scene: Scene) -> Record:
+    """Nothing but the title, keys and content goes in, so no other edit causes a re-embedding."""
+    keys = [key.text for key in entry.keys if isinstance(key, LiteralKey)]
+    heading = ", ".join(dict.fromkeys(filter(None, [entry.fields.comment, *keys])))
+    text = encodable(joined(heading, preview(entry.fields.content, scene).text))
+    stable_id = str(uuid.uuid5(_NAMESPACE, entry.id))
+    return Record(id=stable_id, text=text, metadata={"lore_id": entry.id})

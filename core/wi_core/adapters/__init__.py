@@ -1,1 +1,0 @@
-"""What the LangChain and LlamaIndex adapters share. It imports neither."""

@@ -1,0 +1,52 @@
+"""Where a chat stands when a scan begins, and the state that it leaves for the next."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from wi_core.chat.clock import Clock, MessageCount, read_clock
+from wi_core.chat.history import History
+from wi_core.chat.state import VERSION, State, read_state
+from wi_core.chat.timers import Timers
+from wi_core.index.catalog import Catalog
+from wi_core.index.compiled import CompiledEntry
+from wi_core.model.message import Messages
+
+PAUSE = 10  # messages for which a regex key is not tried after it has timed out
+
+
+class Moment(NamedTuple):
+    history: History
+    trigger: str
+    clock: Clock
+    seed: int
+    timers: Timers
+    paused_keys: dict[str, int]  # regex keys that timed out, and the clock when they did
+
+    def state_after(self, activated: Iterable[CompiledEntry], timed_out: Iterable[str]) -> State:
+        return {
+            "version": VERSION,
+            "n": self.clock.n,
+            "seed": self.seed,
+            "seen": self.clock.seen,
+            "timers": self.timers.records_after(activated),
+            "resting": self.paused_keys | dict.fromkeys(timed_out, self.clock.n),
+        }
+
+
+def moment_of(
+    catalog: Catalog,
+    messages: Messages,
+    state: Mapping[str, Any] | None = None,
+    trigger: str = "normal",
+    message_count: MessageCount = None,
+) -> Moment:
+    history, before = History(messages), read_state(state)
+    clock = read_clock(history, before, message_count, trigger)
+    seed = catalog.settings.seed
+    if seed is None:
+        seed = before["seed"] if before else int.from_bytes(os.urandom(6))  # exact in any JSON
+    timers = Timers(catalog, before["timers"] if before else {}, clock.n)
+    pauses = before["resting"].items() if before else ()
+    paused_keys = {key: since for key, since in pauses if since <= clock.n <= since + PAUSE}
+    return Moment(history, trigger, clock, seed, timers, paused_keys)

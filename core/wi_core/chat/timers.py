@@ -1,0 +1,63 @@
+"""Sticky and cooldown: which entries they hold at this moment."""
+
+from collections.abc import Iterable, Mapping
+
+from wi_core.chat.state import Timer
+from wi_core.index.catalog import Catalog
+from wi_core.index.compiled import CompiledEntry
+
+
+class Timers:
+    """`sticky` and `cooling` give, by id, the last message for which an entry stays so."""
+
+    def __init__(self, catalog: Catalog, records: Mapping[str, Timer], n: int) -> None:
+        self.sticky: dict[str, int] = {}
+        self.cooling: dict[str, int] = {}
+        self._running: dict[str, Timer] = {}
+        self._n = n
+        read = self._read_inclusive if catalog.dialect.timers_are_inclusive else self._read_lazily
+        for entry_id, record in records.items():
+            if n <= record["activated"] and "released" not in record:
+                continue  # The reply is being regenerated, or messages were deleted.
+            entry = catalog.get(entry_id)
+            if entry is None:  # Its book may come back, or belong to another engine of this chat.
+                self._running[entry_id] = record
+            elif running := read(entry, record):
+                self._running[entry_id] = running
+
+    def records_after(self, activated: Iterable[CompiledEntry]) -> dict[str, Timer]:
+        """A timer that is running is never extended."""
+        records = dict(self._running)
+        for entry in activated:
+            if entry.fields.sticky or entry.fields.cooldown:
+                records.setdefault(entry.id, {"activated": self._n})
+        return records
+
+    def _read_inclusive(self, entry: CompiledEntry, record: Timer) -> Timer | None:
+        last_sticky = record["activated"] + entry.fields.sticky
+        if self._n <= last_sticky:
+            self.sticky[entry.id] = last_sticky
+            return record
+        return self._cool(entry, last_sticky + entry.fields.cooldown, record)
+
+    def _read_lazily(self, entry: CompiledEntry, record: Timer) -> Timer | None:
+        """SillyTavern starts the cooldown only when a scan notices that the stickiness is over."""
+        activated, sticky, cooldown = (
+            record["activated"],
+            entry.fields.sticky,
+            entry.fields.cooldown,
+        )
+        if not sticky:
+            return self._cool(entry, activated + cooldown - 1, record)
+        if "released" not in record and self._n < activated + sticky:
+            self.sticky[entry.id] = activated + sticky - 1
+            return record
+        released = record.get("released", self._n)
+        record = Timer(activated=activated, released=released)
+        return self._cool(entry, released + cooldown - 1, record)
+
+    def _cool(self, entry: CompiledEntry, last_cooling: int, record: Timer) -> Timer | None:
+        if self._n > last_cooling:
+            return None
+        self.cooling[entry.id] = last_cooling
+        return record

@@ -1,0 +1,173 @@
+"""What an engine prepares once, so that no scan has to visit every entry."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple, Self, TypeVar
+
+from wi_core.chance import NoChance
+from wi_core.errors import brief
+from wi_core.index.compiled import SCENE_FIELDS, CompiledEntry, Compiler
+from wi_core.index.dialect import DIALECTS
+from wi_core.index.order import scan_order
+from wi_core.lorebook import Lorebook
+from wi_core.macros.expand import Macros
+from wi_core.macros.syntax import SCENE_MACROS, MacroLimitError
+from wi_core.matching.index import KeyIndex, Reading
+from wi_core.matching.keys import Key, MacroKey, PlainKey, RefusedKey, plain_key
+from wi_core.model.directory import Directory
+from wi_core.scene import Scene
+from wi_core.settings import Settings
+
+CACHED_TEXTS = 2048
+CACHED_SCENES = 64
+LONGEST_CACHED = 20_000  # characters, of a text that may never be needed again
+MAX_REPORTED = 20
+# The build spares the first scans this much work, in characters. They do the rest.
+READ_AHEAD = 24_000_000
+COMPILE_AHEAD = 2_000
+T = TypeVar("T")
+
+
+class SceneKeys(NamedTuple):
+    """The keys that name the scene, such as `{{user}}`, as they are in one scene."""
+
+    finder: KeyIndex[CompiledEntry]
+    unindexed: list[CompiledEntry]
+
+
+class Catalog:
+    def __init__(
+        self, books: Sequence[Lorebook], settings: Settings, count_tokens: Callable[[str], int]
+    ) -> None:
+        self.books, self.settings, self.count_tokens = books, settings, count_tokens
+        self.dialect = DIALECTS[settings.dialect]
+        self.budget = budget_of(settings)
+        compiler = Compiler(settings, self.dialect)
+        ordered = enumerate(scan_order(books, settings.strategy, self.dialect))
+        self.entries = [compiler.compile(rank, *pair) for rank, pair in ordered]
+        self.enabled = [entry for entry in self.entries if entry.fields.enabled]
+        self._directory = Directory((entry.id, entry.fields.comment) for entry in self.entries)
+
+        self.read = lru_cache(CACHED_TEXTS)(self.read_afresh)
+        self.cost = lru_cache(CACHED_TEXTS)(self.cost_afresh)
+        self._plain_key = lru_cache(CACHED_TEXTS)(plain_key)
+        self._scene_keys = lru_cache(CACHED_SCENES)(self._index_scene_keys)
+        self._summarise()
+        self._index_keys()
+        self._work_ahead()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The automaton does not pickle, so a copy builds its own."""
+        return Catalog, (self.books, self.settings, self.count_tokens)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __getitem__(self, name: str) -> CompiledEntry:
+        return self.entries[self._directory[name]]
+
+    def get(self, name: str) -> CompiledEntry | None:
+        place = self._directory.get(name)
+        return None if place is None else self.entries[place]
+
+    def read_afresh(self, text: str) -> Reading[CompiledEntry]:
+        passage = self.dialect.folding.passage(text)
+        return passage, self._finder.search(passage)
+
+    def cost_afresh(self, content: str) -> int:
+        return self.count_tokens(content + "\n")
+
+    def resolve(self, key: MacroKey, macros: Macros) -> PlainKey | None:
+        """What a key with macros is in one scan. None if it comes to nothing."""
+        try:
+            text = macros.expand(key.text, owner=key.text).text.strip()
+        except MacroLimitError as error:
+            return RefusedKey(key.text, str(error))
+        if not text:
+            return None
+        return self._plain_key(text, self.dialect.folding, key.case_sensitive, key.whole_words)
+
+    def scene_keys(self, scene: Scene) -> SceneKeys | None:
+        if not self._scene_key_owners:
+            return None
+        return self._scene_keys(*(getattr(scene, name) for name in SCENE_MACROS))
+
+    def _summarise(self) -> None:
+        enabled = self.enabled
+        # SillyTavern counts the levels of disabled entries too.
+        self.levels = sorted({entry.fields.delay_until_recursion for entry in self.entries} - {0})
+        depths = (entry.fields.scan_depth or 0 for entry in enabled)
+        self.deepest_scan = max([self.settings.scan_depth, *depths])
+        asked_for = {name for entry in enabled for name in entry.scene_fields}
+        self.scene_fields = [name for name in SCENE_FIELDS if name in asked_for]
+        self.has_timers = any(entry.fields.sticky or entry.fields.cooldown for entry in enabled)
+        self.always_on = {entry: entry.always_on for entry in enabled if entry.always_on}
+        self.warnings = _refused_keys(enabled)
+
+    def _index_keys(self) -> None:
+        owners: dict[Key, list[CompiledEntry]] = defaultdict(list)
+        for entry in self.enabled:
+            for key in entry.keys:
+                owners[key].append(entry)
+        self._finder = KeyIndex(owners)
+        self._scene_key_owners: dict[MacroKey, list[CompiledEntry]] = {}
+        self.unindexed: set[CompiledEntry] = set()  # Every scan has to try their keys.
+        for key, entries in owners.items():
+            if isinstance(key, MacroKey) and not key.is_volatile:
+                self._scene_key_owners[key] = entries
+            elif not (key.needles or isinstance(key, RefusedKey)):
+                self.unindexed.update(entries)
+
+    def _work_ahead(self) -> None:
+        fed = filter(_is_fed_as_written, self.enabled if self.settings.recursive else ())
+        self.readings = {
+            entry: self.read_afresh(entry.content)
+            for entry in _within(READ_AHEAD, fed, lambda entry: len(entry.content))
+        }
+        for key in _within(COMPILE_AHEAD, self._finder.regexes, lambda key: key.size):
+            key.compiled()
+
+    def _index_scene_keys(self, *values: Any) -> SceneKeys:
+        macros = Macros(Scene(**dict(zip(SCENE_MACROS, values, strict=True))), NoChance())
+        owners: dict[Key, list[CompiledEntry]] = defaultdict(list)
+        for key, entries in self._scene_key_owners.items():
+            if resolved := self.resolve(key, macros):
+                owners[resolved] += entries
+        unindexed = [entry for key in owners if not key.needles for entry in owners[key]]
+        return SceneKeys(KeyIndex(owners), unindexed)
+
+
+def budget_of(settings: Settings) -> int:
+    if settings.budget is not None:
+        return settings.budget
+    share = max(1, math.floor(settings.budget_percent * settings.max_context / 100 + 0.5))
+    return min(share, settings.budget_cap or share)
+
+
+def never_matches(key: RefusedKey, entry: CompiledEntry) -> str:
+    return f"key {brief(key.text)} of {entry.id!r} never matches: {key.problem}"
+
+
+def _is_fed_as_written(entry: CompiledEntry) -> bool:
+    is_fed = not entry.fields.prevent_recursion
+    return is_fed and not entry.has_macros and len(entry.content) <= LONGEST_CACHED
+
+
+def _within(allowed: int, items: Iterable[T], size: Callable[[T], int]) -> Iterator[T]:
+    for item in items:
+        if (allowed := allowed - size(item)) < 0:
+            return
+        yield item
+
+
+def _refused_keys(entries: Iterable[CompiledEntry]) -> tuple[str, ...]:
+    found = [
+        never_matches(key, entry)
+        for entry in entries
+        for key in (entry.all_keys if entry.secondary_keys or entry.key_gates else entry.keys)
+        if type(key) is RefusedKey
+    ]
+    rest = len(found) - MAX_REPORTED
+    return (*found[:MAX_REPORTED], *([f"and {rest:,} more keys never match"] if rest > 0 else []))

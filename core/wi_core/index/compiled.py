@@ -1,0 +1,175 @@
+"""An entry made ready for scanning: its keys parsed, its decorators applied, its gates set up."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from operator import attrgetter
+from typing import Any
+
+from wi_core.index import gates
+from wi_core.index.dialect import Dialect
+from wi_core.index.gates import ENDLESS, Gate, Recursion, Situation
+from wi_core.index.key_gates import AdditionalKeys, ExcludeKeys, KeyGate, SecondaryKeys
+from wi_core.macros.syntax import has_macros
+from wi_core.matching.keys import Key, make_key
+from wi_core.model.decorators import Decorator, in_effect
+from wi_core.model.entry import Entry, edited
+from wi_core.model.enums import Position, Reason, Role
+from wi_core.model.text import encodable, split_commas
+from wi_core.settings import Settings
+
+# In the order in which they join the scan text.
+SCENE_FIELDS = {
+    "persona": "match_persona_description",
+    "description": "match_character_description",
+    "personality": "match_character_personality",
+    "depth_prompt": "match_character_depth_prompt",
+    "scenario": "match_scenario",
+    "creator_notes": "match_creator_notes",
+}
+_scene_flags = attrgetter(*SCENE_FIELDS.values())
+_EXCLUDED = (gates.ExcludedFromRecursion(),)
+
+
+@dataclass(slots=True, eq=False)
+class CompiledEntry:
+    rank: int  # its place in the scan order
+    id: str
+    written: Entry
+    fields: Entry  # with those that its decorators set
+    content: str
+    has_macros: bool
+    keys: tuple[Key, ...]
+    secondary_keys: tuple[Key, ...]
+    scene_fields: tuple[str, ...]
+    always_on: Reason | None  # why it needs no key
+    gates: tuple[Gate[Situation], ...]
+    recursion_gates: tuple[Gate[Recursion], ...]  # A sticky entry is past these.
+    key_gates: tuple[KeyGate, ...]
+    groups: tuple[str, ...]
+    probability: float
+    reverse_depth: int | None
+
+    @property
+    def label(self) -> str:
+        return self.fields.comment or self.id
+
+    @property
+    def all_keys(self) -> tuple[Key, ...]:
+        gated = (key for gate in self.key_gates for key in gate.keys)
+        return tuple(dict.fromkeys([*self.keys, *self.secondary_keys, *gated]))
+
+
+by_rank = attrgetter("rank")
+
+
+class Compiler:
+    def __init__(self, settings: Settings, dialect: Dialect) -> None:
+        self._settings, self._dialect = settings, dialect
+        # Entries that share a key share its object, so the index reports it once.
+        self._known: dict[tuple[bool, bool], dict[str, Key]] = {}
+
+    def compile(self, rank: int, entry_id: str, written: Entry) -> CompiledEntry:
+        decorators = self._decorators(written)
+        values = {name: value.lower() for name, value in reversed(decorators)}  # The first wins.
+        fields = edited(written, **_field_changes(written, values)) if values else written
+        secondary_keys = self._keys(written.secondary_keys, written)
+        from_oldest = None if "depth" in values else values.get("reverse_depth")
+        return CompiledEntry(
+            rank=rank,
+            id=entry_id,
+            written=written,
+            fields=fields,
+            content=encodable(written.content),
+            has_macros=has_macros(written.content),
+            keys=self._keys(written.keys, written),
+            secondary_keys=secondary_keys,
+            scene_fields=tuple(compress(SCENE_FIELDS, _scene_flags(written))),
+            always_on=_always_on(written, values),
+            gates=tuple(self._gates(entry_id, fields, values)),
+            recursion_gates=self._recursion_gates(fields),
+            key_gates=tuple(self._key_gates(fields, decorators, secondary_keys)),
+            groups=_groups(written.group),
+            probability=written.probability if written.use_probability else 100,
+            reverse_depth=None if from_oldest is None else int(from_oldest),
+        )
+
+    def _decorators(self, entry: Entry) -> Sequence[Decorator]:
+        lines = entry.decorators
+        return list(in_effect(lines, self._dialect.decorators)) if lines else ()
+
+    def _keys(self, texts: Iterable[str], entry: Entry) -> tuple[Key, ...]:
+        if not texts:
+            return ()
+        own, settings = entry.case_sensitive, self._settings
+        style = settings.case_sensitive if own is None else own, wants_whole_words(entry, settings)
+        known = self._known.setdefault(style, {})
+        for text in texts:
+            if text not in known:
+                known[text] = make_key(text, self._dialect.folding, *style)
+        return tuple([known[text] for text in texts])
+
+    def _gates(self, entry_id: str, entry: Entry, values: dict[str, str]) -> Iterator[Gate[Any]]:
+        if not entry.enabled:
+            yield gates.Disabled()
+        if entry.triggers:
+            yield gates.Triggers(tuple(entry.triggers))
+        if (rule := entry.character_filter) and (rule.names or rule.tags):
+            yield gates.Characters(rule)
+        if entry.delay:
+            yield gates.Delay(entry.delay - (not self._dialect.delay_is_inclusive))
+        if "activate_only_after" in values or "activate_only_every" in values:
+            after, every = (
+                values.get("activate_only_after", 0),
+                values.get("activate_only_every", 1),
+            )
+            yield gates.Replies(int(after), int(every))
+        if entry.cooldown:
+            yield gates.Cooldown(entry_id)
+        if "dont_activate" in values and "activate" not in values:
+            yield gates.DontActivate()
+
+    def _recursion_gates(self, entry: Entry) -> tuple[Gate[Recursion], ...]:
+        excluded = _EXCLUDED if entry.exclude_recursion and self._settings.recursive else ()
+        level = entry.delay_until_recursion
+        return (gates.AwaitsRecursion(level), *excluded) if level else excluded
+
+    def _key_gates(
+        self, entry: Entry, decorators: Sequence[Decorator], secondary_keys: tuple[Key, ...]
+    ) -> Iterator[KeyGate]:
+        for name, value in decorators:
+            if name in ("exclude_keys", "additional_keys"):
+                gate = ExcludeKeys if name == "exclude_keys" else AdditionalKeys
+                yield gate(self._keys(split_commas(value), entry))
+        if secondary_keys and entry.selective:
+            yield SecondaryKeys(secondary_keys, entry.selective_logic)
+
+
+def wants_whole_words(entry: Entry, settings: Settings) -> bool:
+    own = entry.match_whole_words
+    return settings.match_whole_words if own is None else own
+
+
+def _always_on(entry: Entry, values: dict[str, str]) -> Reason | None:
+    if "activate" in values:
+        return Reason.DECORATOR
+    return Reason.CONSTANT if entry.constant else None
+
+
+def _groups(names: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, names.split(","))))) if names else ()
+
+
+def _field_changes(entry: Entry, values: dict[str, str]) -> dict[str, Any]:
+    changes: dict[str, Any] = {n: values[n] for n in ("depth", "scan_depth") if n in values}
+    changes["role"] = Role(values.get("role", entry.role))
+    if "position" in values:
+        is_before = values["position"] == "before_desc"
+        changes["position"] = Position.BEFORE if is_before else Position.AFTER
+    elif values.keys() & {"depth", "reverse_depth"}:
+        changes["position"] = Position.AT_DEPTH
+    if "keep_activate_after_match" in values:
+        changes["sticky"] = ENDLESS
+    if "dont_activate_after_match" in values:
+        changes["cooldown"] = ENDLESS
+    return changes

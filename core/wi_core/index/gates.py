@@ -1,0 +1,181 @@
+"""The rules that can keep an entry out. Each holds its test and its reason.
+
+The scan, `explain` and `check` all ask these. An entry has only the gates that its fields call
+for, and most have none.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Generic, NamedTuple, TypeVar
+
+from wi_core.model.entry import CharacterFilter
+from wi_core.model.enums import Reason
+from wi_core.model.text import counted
+from wi_core.scene import Scene
+
+ENDLESS = 10**15  # messages, for a timer that lasts the whole chat
+Facts = TypeVar("Facts")
+
+
+class Situation(NamedTuple):
+    """What stays the same for a whole scan."""
+
+    scene: Scene
+    trigger: str
+    n: int  # the clock
+    replies: int
+    cooling: Mapping[str, int]  # by id, the last message of each running cooldown
+
+
+class Recursion(NamedTuple):
+    """How far one pass is into recursion."""
+
+    is_under_way: bool = False
+    level: int = 0  # the highest `delay_until_recursion` that it lets in
+
+
+class Gate(ABC, Generic[Facts]):
+    __slots__ = ()
+    reason: ClassVar[Reason]
+
+    @abstractmethod
+    def is_shut(self, facts: Facts, /) -> bool: ...
+
+    @abstractmethod
+    def why(self, facts: Facts, /) -> str:
+        """Why it is shut."""
+
+    @property
+    def opens_for_good(self) -> bool:
+        """Whether a long enough chat is past it on every turn."""
+        return False
+
+
+class Disabled(Gate[Situation]):
+    reason = Reason.DISABLED
+
+    def is_shut(self, now: Situation) -> bool:
+        return True
+
+    def why(self, now: Situation) -> str:
+        return "it is disabled"
+
+
+class DontActivate(Disabled):
+    reason = Reason.DONT_ACTIVATE
+
+    def why(self, now: Situation) -> str:
+        return "it has @@dont_activate"
+
+
+@dataclass(frozen=True, slots=True)
+class Triggers(Gate[Situation]):
+    reason = Reason.TRIGGER
+    allowed: tuple[str, ...]
+
+    def is_shut(self, now: Situation) -> bool:
+        return now.trigger not in self.allowed
+
+    def why(self, now: Situation) -> str:
+        return f"it is only for {', '.join(self.allowed)}, and the trigger is {now.trigger!r}"
+
+
+@dataclass(frozen=True, slots=True)
+class Characters(Gate[Situation]):
+    reason = Reason.CHARACTER_FILTER
+    rule: CharacterFilter
+
+    def is_shut(self, now: Situation) -> bool:
+        rule, scene = self.rule, now.scene
+        if rule.names and (scene.char in rule.names) == rule.is_exclude:
+            return True
+        return bool(rule.tags) and any(tag in rule.tags for tag in scene.tags) == rule.is_exclude
+
+    def why(self, now: Situation) -> str:
+        scene = now.scene
+        return f"its character filter rejects {scene.char!r} with the tags {list(scene.tags)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Delay(Gate[Situation]):
+    reason = Reason.DELAY
+    last_blocked: int
+
+    def is_shut(self, now: Situation) -> bool:
+        return now.n <= self.last_blocked
+
+    def why(self, now: Situation) -> str:
+        return f"it is delayed {until(self.last_blocked, now.n)}"
+
+    @property
+    def opens_for_good(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True, slots=True)
+class Replies(Gate[Situation]):
+    """@@activate_only_after and @@activate_only_every."""
+
+    reason = Reason.DELAY
+    after: int
+    every: int
+
+    def is_shut(self, now: Situation) -> bool:
+        return now.replies < self.after or now.replies % self.every != 0
+
+    def why(self, now: Situation) -> str:
+        is_early = now.replies < self.after
+        due = f"at least {self.after}" if is_early else f"a multiple of {self.every}"
+        return f"it needs {due} assistant messages, and there are {now.replies}"
+
+    @property
+    def opens_for_good(self) -> bool:
+        return self.every == 1
+
+
+@dataclass(frozen=True, slots=True)
+class Cooldown(Gate[Situation]):
+    reason = Reason.COOLDOWN
+    entry_id: str
+
+    def is_shut(self, now: Situation) -> bool:
+        return self.entry_id in now.cooling
+
+    def why(self, now: Situation) -> str:
+        return f"it is cooling down {until(now.cooling[self.entry_id], now.n)}"
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitsRecursion(Gate[Recursion]):
+    reason = Reason.AWAITING_RECURSION
+    level: int
+
+    def is_shut(self, recursion: Recursion) -> bool:
+        return self.level > recursion.level
+
+    def why(self, recursion: Recursion) -> str:
+        return f"only a recursion pass of level {self.level} can bring it in"
+
+
+class ExcludedFromRecursion(Gate[Recursion]):
+    reason = Reason.EXCLUDED_FROM_RECURSION
+
+    def is_shut(self, recursion: Recursion) -> bool:
+        return recursion.is_under_way
+
+    def why(self, recursion: Recursion) -> str:
+        return "it is excluded from recursion"
+
+
+def first_shut(gates: tuple[Gate[Facts], ...], facts: Facts) -> Gate[Facts] | None:
+    for gate in gates:
+        if gate.is_shut(facts):
+            return gate
+    return None
+
+
+def until(last: int, n: int) -> str:
+    if last >= ENDLESS - 1:
+        return "for the rest of the chat"
+    return f"through message {last} ({counted(last - n + 1, 'message')} left, counting this one)"

@@ -1,0 +1,57 @@
+"""Which entries a pass calls for: those past their gates, with a key if they need one."""
+
+from collections.abc import Collection, Mapping
+
+from wi_core.index.compiled import CompiledEntry, by_rank
+from wi_core.index.gates import Recursion, Situation, first_shut
+from wi_core.model.enums import Reason
+from wi_core.scan.ledger import Ledger
+from wi_core.scan.outcome import Candidate, Refusal, ShutGate
+from wi_core.scan.search import ScanText
+
+
+class Screening:
+    """`keyless` has the entries that need no key in this scan, each with its reason."""
+
+    def __init__(
+        self,
+        situation: Situation,
+        sticky: Collection[str],
+        keyless: Mapping[CompiledEntry, Reason],
+        text: ScanText,
+        ledger: Ledger,
+    ) -> None:
+        self.looks = 0  # at an entry, over all passes
+        self._situation, self._sticky, self._keyless = situation, sticky, keyless
+        self._text, self._ledger = text, ledger
+        self._undecided = set(keyless)
+
+    def candidates(self, recursion: Recursion) -> list[Candidate]:
+        """In scan order. An entry that is held back is looked at again in the next pass."""
+        undecided = (self._undecided | self._text.take_sighted()) - self._ledger.settled
+        self._undecided, self.looks = undecided, self.looks + len(undecided)
+        candidates = []
+        for entry in sorted(undecided, key=by_rank):
+            if (entry.gates or entry.recursion_gates) and not self.lets_in(entry, recursion):
+                continue
+            if entry in self._keyless:
+                candidates.append(Candidate(entry, self._keyless[entry]))
+            elif match := self._text.first_match(entry):
+                candidate = Candidate(entry, Reason.KEY, match)
+                if not entry.key_gates or self.other_keys_agree(candidate, self._text):
+                    candidates.append(candidate)
+        return candidates
+
+    def lets_in(self, entry: CompiledEntry, recursion: Recursion) -> bool:
+        if entry.gates and first_shut(entry.gates, self._situation):
+            self._ledger.settled.add(entry)
+            return False
+        return entry.id in self._sticky or not first_shut(entry.recursion_gates, recursion)
+
+    def other_keys_agree(self, candidate: Candidate, text: ScanText) -> bool:
+        entry = candidate.entry
+        for gate in entry.key_gates:
+            if gate.is_shut(found := text.found(gate.keys, entry)):
+                self._ledger.refuse(Refusal(gate.reason, candidate, ShutGate(gate, found)))
+                return False
+        return True

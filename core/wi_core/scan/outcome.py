@@ -1,0 +1,87 @@
+"""A finished scan, as a value. Nothing here refers back to the scan or to the caller's lists."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from wi_core.chat.state import State
+from wi_core.index.catalog import Catalog
+from wi_core.index.compiled import CompiledEntry
+from wi_core.index.gates import Situation
+from wi_core.index.key_gates import Found, KeyGate
+from wi_core.matching.keys import MacroKey, PlainKey
+from wi_core.model.enums import Reason
+from wi_core.model.message import Message
+from wi_core.scan.passes import Pass
+from wi_core.scan.search import Feed, Match
+
+
+class Candidate(NamedTuple):
+    """An entry that the chat calls for, and why."""
+
+    entry: CompiledEntry
+    reason: Reason
+    match: Match | None = None
+
+
+class Admitted(NamedTuple):
+    """A candidate that got in, with its macros expanded."""
+
+    entry: CompiledEntry
+    candidate: Candidate
+    content: str
+    tokens: int
+    depth: int
+
+
+class ShutGate(NamedTuple):
+    gate: KeyGate
+    found: Found
+
+
+class Defeat(NamedTuple):
+    group: str
+    winner: CompiledEntry
+    how: str
+
+
+class Shortfall(NamedTuple):
+    needed: int  # tokens
+    left: int
+
+
+class Refusal(NamedTuple):
+    """What stopped a candidate, as things stood at the time."""
+
+    reason: Reason
+    candidate: Candidate
+    evidence: ShutGate | Defeat | Shortfall | str | None = None
+
+
+class Shown(NamedTuple):
+    """The texts of a scan, and its keys as they were, from which a miss can be explained."""
+
+    messages: tuple[Message, ...]  # newest first, and a few past the scan depth
+    scan_texts: tuple[str, ...]
+    feeds: tuple[Feed, ...]  # The last may have gone unread.
+    macro_keys: Mapping[MacroKey, PlainKey | None]
+    skipped_keys: Mapping[str, str]  # by a key's text, why it was not tried
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    catalog: Catalog
+    situation: Situation
+    sticky: Mapping[str, int]  # by id, the last message for which it stays so
+    forced: frozenset[str]
+    similar: tuple[str, ...]
+    passes: tuple[Pass, ...]
+    shown: Shown
+    admitted: Mapping[str, Admitted]  # by id, in order of activation
+    by_order: tuple[Admitted, ...]  # in the order that they take within one position
+    refusals: Mapping[str, Refusal]
+    overflowed: bool
+    outlets: Mapping[str, str]
+    note: str  # the Author's Note, expanded
+    warnings: tuple[str, ...]
+    state: State

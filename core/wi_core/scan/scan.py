@@ -1,0 +1,139 @@
+"""One scan while it runs: its texts, its passes and what it has decided so far."""
+
+from collections.abc import Iterable, Mapping
+
+from wi_core.chance import Chance, NoChance
+from wi_core.chat.moment import Moment
+from wi_core.index.catalog import Catalog
+from wi_core.index.compiled import CompiledEntry
+from wi_core.index.gates import Situation
+from wi_core.macros.expand import Macros
+from wi_core.macros.syntax import MacroLimitError, has_macros
+from wi_core.matching.keys import MacroKey, PlainKey
+from wi_core.model.enums import Reason
+from wi_core.model.text import encodable
+from wi_core.scan.admission import Admission, has_text
+from wi_core.scan.candidates import Screening
+from wi_core.scan.cues import Cues
+from wi_core.scan.groups import Contest
+from wi_core.scan.ledger import Ledger
+from wi_core.scan.outcome import Candidate
+from wi_core.scan.passes import Passes, Stage
+from wi_core.scan.search import Feed, ScanText
+from wi_core.scene import note_of
+
+# An entry that is held back is looked at again in every pass. Thousands of such entries and
+# thousands of passes, which only a contrived book has, would take minutes.
+MAX_REPEATED_LOOKS = 200_000
+
+
+class MacroKeys(dict[MacroKey, PlainKey | None]):
+    """What each key with macros was when it was last tried."""
+
+    def __init__(self, catalog: Catalog, macros: Macros) -> None:
+        self._catalog, self._macros = catalog, macros
+
+    def resolve(self, key: MacroKey) -> PlainKey | None:
+        plain = self[key] = self._catalog.resolve(key, self._macros)
+        return plain
+
+
+class Scan:
+    def __init__(
+        self, catalog: Catalog, moment: Moment, cues: Cues, *, stops_at_overflow: bool
+    ) -> None:
+        self.catalog, self.moment, self.cues = catalog, moment, cues
+        clock, timers = moment.clock, moment.timers
+        self.situation = Situation(
+            cues.scene, moment.trigger, clock.n, clock.replies, timers.cooling
+        )
+        is_random = catalog.settings.randomness
+        chance = Chance(moment.seed, clock.n, cues.rng) if is_random else NoChance()
+        self.macros, self.ledger = Macros(cues.scene, chance), Ledger()
+        self.macro_keys = MacroKeys(catalog, self.macros)
+        self.text = ScanText(catalog, cues.scene, self.macro_keys.resolve, moment.paused_keys)
+        self.passes = Passes(catalog, clock.seen["messages"])
+        self.screening = Screening(
+            self.situation, timers.sticky, self._keyless(), self.text, self.ledger
+        )
+        self.contest = Contest(catalog, timers.sticky, chance, self.text, self.ledger)
+        self.admission = Admission(
+            catalog, moment, chance, self.macros, self.ledger, stops_at_overflow=stops_at_overflow
+        )
+        self.scan_texts = self._scan_texts()
+        self.feeds: list[Feed] = []
+        self._feeds_read = 0  # The last pass's feed is searched only if another pass follows.
+        self._has_news = False
+        self.text.add_messages(moment.history.newest(catalog.deepest_scan))
+        self.text.add_scene(self.scan_texts)
+
+    def candidates(self) -> list[Candidate]:
+        """Those of the current pass, in scan order."""
+        return self.screening.candidates(self.passes.current.recursion)
+
+    def play(self, queue: Iterable[Candidate]) -> None:
+        """Takes the current pass's candidates through the roll and the budget."""
+        before = len(self.ledger.admitted)
+        for candidate in queue:
+            self.admission.consider(candidate)
+        if has_text(feed := self.admission.end_pass()):
+            self.feeds.append(feed)
+        has_grown = len(self.ledger.admitted) > before
+        self._has_news = has_grown if self.catalog.dialect.any_activation_recurses else bool(feed)
+
+    def next_pass(self) -> bool:
+        """Begins the pass that is due, if any is."""
+        if self.screening.looks > len(self.catalog.entries) + MAX_REPEATED_LOOKS:
+            passes = len(self.passes.so_far)
+            self.ledger.warnings.append(f"the scan was cut off after {passes:,} passes")
+            return False
+        is_due = self.passes.advance(
+            has_news=self._has_news,
+            has_feed=bool(self.feeds),
+            is_full=self.admission.is_full,
+            active=len(self.ledger.admitted),
+        )
+        if is_due:
+            self._show_texts()
+        return is_due
+
+    def extra_pass(self, stage: Stage) -> None:
+        self.passes.enter(stage)
+        self._show_texts()
+
+    def note(self, outlets: Mapping[str, str]) -> str:
+        """The Author's Note, with its macros expanded."""
+        note = note_of(self.cues.scene)
+        text = note.text if note else ""
+        try:
+            if has_macros(text):
+                text = self.macros.expand(text, "the Author's Note", outlets).text
+        except MacroLimitError as error:
+            self.ledger.warnings.append(f"the Author's Note was left out: {error}")
+            return ""
+        return encodable(text)
+
+    def _keyless(self) -> dict[CompiledEntry, Reason]:
+        """Of several reasons, the later one here is given."""
+        catalog, cues = self.catalog, self.cues
+        keyless = {catalog[entry_id]: Reason.STICKY for entry_id in self.moment.timers.sticky}
+        keyless |= catalog.always_on
+        similar = cues.similar[: catalog.settings.max_similar * catalog.dialect.similar_are_forced]
+        for entries, reason in ((similar, Reason.SIMILAR), (cues.forced, Reason.FORCED)):
+            for entry in entries:
+                keyless[entry] = Reason.DECORATOR if entry.always_on is Reason.DECORATOR else reason
+        return keyless
+
+    def _scan_texts(self) -> tuple[str, ...]:
+        note = note_of(self.cues.scene)
+        scanned_note = self.note({}) if note and note.scan else ""
+        return (*filter(None, [scanned_note]), *self.cues.scene.scan_texts)
+
+    def _show_texts(self) -> None:
+        text, (stage, depth, _) = self.text, self.passes.current
+        text.show(depth, feeds=stage is not Stage.MIN_ACTIVATIONS)
+        if (missing := depth - len(text.messages)) > 0:
+            text.add_messages(self.moment.history.newest(missing, skip=len(text.messages)))
+        if self._feeds_read < len(self.feeds):
+            text.add_feed(self.feeds[-1])
+            self._feeds_read += 1

@@ -1,0 +1,194 @@
+"""The texts that keys are sought in, and which of them an entry may see."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from wi_core.index.catalog import LONGEST_CACHED, Catalog, never_matches
+from wi_core.index.compiled import CompiledEntry
+from wi_core.matching.allowance import Allowance
+from wi_core.matching.folding import Passage
+from wi_core.matching.index import Reading
+from wi_core.matching.keys import MARK, Key, LiteralKey, MacroKey, PlainKey, RefusedKey, RegexKey
+from wi_core.model.message import Message
+from wi_core.scene import Scene
+
+_SEPARATOR = f"\n{MARK}"
+SourceKind = Literal["message", "scene", "scan_text", "entry"]
+Feed = Sequence[tuple[CompiledEntry, str]]  # the texts that one pass hands on to recursion
+
+
+@dataclass(slots=True, eq=False)
+class Source:
+    """One text. `place` is a message's age, a scene field's name or an entry's id."""
+
+    kind: SourceKind
+    place: str | int
+    passage: Passage
+
+    def text(self) -> str:
+        return self.passage.text
+
+
+class Match(NamedTuple):
+    key: LiteralKey | RegexKey
+    source: Source | None  # None for a regex match that no single source holds
+
+
+class ScanText:
+    """`resolve` says what a key with macros is, and `paused` are regex keys not to be tried."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        scene: Scene,
+        resolve: Callable[[MacroKey], PlainKey | None],
+        paused: Collection[str],
+    ) -> None:
+        self.allowance = Allowance(paused)
+        self.sources: list[Source] = []
+        self.messages: list[Source] = []  # newest first
+        self._catalog, self._scene, self._resolve = catalog, scene, resolve
+        self._depth, self._shows_feeds = catalog.settings.scan_depth, True
+        self._scan_texts: Sequence[str] = ()
+        self._feeds: list[Feed] = []
+        self._sightings: dict[Key, list[Source]] = {}
+        self._absent_before: dict[Key, int] = {}
+        self._scene_keys = catalog.scene_keys(scene)
+        self._sighted = {
+            *catalog.unindexed,
+            *(self._scene_keys.unindexed if self._scene_keys else ()),
+        }
+
+    def show(self, depth: int, *, feeds: bool = True) -> None:
+        """Sets what an entry sees, unless it has a scan depth of its own."""
+        self._depth, self._shows_feeds = depth, feeds
+
+    def add_messages(self, newest_first: Iterable[Message]) -> None:
+        for message in newest_first:
+            reading = self._catalog.read_afresh(self._line(message))
+            self.messages.append(self._add("message", len(self.messages), reading))
+
+    def add_scene(self, scan_texts: Sequence[str]) -> None:
+        for name in self._catalog.scene_fields:
+            if text := getattr(self._scene, name):
+                self._add("scene", name, self._read(text))
+        for index, text in enumerate(scan_texts):
+            self._add("scan_text", index, self._read(text))
+        self._scan_texts = scan_texts
+
+    def add_feed(self, feed: Feed) -> None:
+        self._feeds.append(feed)
+        readings = self._catalog.readings
+        for entry, text in feed:
+            read = self._read if entry.has_macros else self._catalog.read
+            self._add("entry", entry.id, readings.get(entry) or read(text))
+
+    def take_sighted(self) -> set[CompiledEntry]:
+        """The entries, since the last call, that may have a primary key in some text."""
+        sighted, self._sighted = self._sighted, set()
+        return sighted
+
+    def first_match(self, entry: CompiledEntry) -> Match | None:
+        """The first of its primary keys that matches. The index has ruled most of them out."""
+        for key in entry.keys:
+            sources = self._sightings.get(key)
+            if sources and type(key) is LiteralKey and self.shows(sources[0], entry):
+                return Match(key, sources[0])
+            if (sources or not key.needles) and (match := self.match(key, entry)):
+                return match
+        return None
+
+    def match(self, key: Key, entry: CompiledEntry) -> Match | None:
+        plain = self._resolve(key) if isinstance(key, MacroKey) else key
+        if isinstance(plain, LiteralKey):
+            return self._match_literal(plain, entry)
+        if isinstance(plain, RefusedKey) and plain is not key:  # The catalog reports the others.
+            self.allowance.warnings[plain.text] = never_matches(plain, entry)
+        return self._match_regex(plain, entry) if isinstance(plain, RegexKey) else None
+
+    def found(self, keys: Iterable[Key], entry: CompiledEntry) -> dict[Key, bool]:
+        """Whether each key matches. One whose macros come to nothing is dropped."""
+        live = [key for key in keys if not isinstance(key, MacroKey) or self._resolve(key)]
+        return {key: self.match(key, entry) is not None for key in live}
+
+    def shows(self, source: Source, entry: CompiledEntry) -> bool:
+        own = entry.fields.scan_depth
+        depth = self._depth if own is None else own
+        if source.kind == "message":
+            return int(source.place) < depth
+        if not depth and not self._catalog.dialect.depth_zero_scans_other_sources:
+            return False
+        if source.kind == "entry":
+            return self._shows_feeds
+        return source.kind == "scan_text" or source.place in entry.scene_fields
+
+    def depth_for(self, entry: CompiledEntry) -> int:
+        return self._depth if entry.fields.scan_depth is None else entry.fields.scan_depth
+
+    def _joined(self, entry: CompiledEntry) -> str:
+        """All that the entry may see, as the one text that its regex keys run on."""
+        depth = self.depth_for(entry)
+        if not depth and not self._catalog.dialect.depth_zero_scans_other_sources:
+            return ""
+        chat = _SEPARATOR.join([source.passage.text for source in self.messages[:depth]])
+        fields = filter(None, (getattr(self._scene, name) for name in entry.scene_fields))
+        shown = self._feeds if self._shows_feeds else ()
+        feeds = ("\n".join([text for _, text in feed]) for feed in shown)
+        return MARK + _SEPARATOR.join([chat, *fields, *self._scan_texts, *feeds])
+
+    def _match_literal(self, key: LiteralKey, entry: CompiledEntry) -> Match | None:
+        if key in self._sightings:
+            for source in self._sightings[key]:
+                if self.shows(source, entry):
+                    return Match(key, source)
+            return None
+        # Not a primary key, so not indexed. What is known to lack it is never searched again.
+        start = self._absent_before.get(key, 0)
+        for index in range(start, len(self.sources)):
+            source = self.sources[index]
+            if not key.find(source.passage):
+                start += start == index
+            elif self.shows(source, entry):
+                self._absent_before[key] = start
+                return Match(key, source)
+        self._absent_before[key] = start
+        return None
+
+    def _match_regex(self, key: RegexKey, entry: CompiledEntry) -> Match | None:
+        search = self.allowance.search
+        if not key.needs_context:  # A short text is quicker to search than the whole.
+            for source in self._sightings.get(key, ()):
+                if self.shows(source, entry) and search(key, source.text):
+                    return Match(key, source)
+        found = search(key, lambda: self._joined(entry))
+        return Match(key, self._source_of(found[0], key, entry)) if found else None
+
+    def _source_of(self, matched: str, key: RegexKey, entry: CompiledEntry) -> Source | None:
+        if not (matched := matched.strip(_SEPARATOR)):
+            return None
+        visible = (s for s in self._sightings.get(key, self.sources) if self.shows(s, entry))
+        return next((s for s in visible if matched in key.subject(s.passage.text)), None)
+
+    def _line(self, message: Message) -> str:
+        name = message.name or (self._scene.user if message.role == "user" else self._scene.char)
+        is_named = name and self._catalog.settings.include_names
+        return (f"{name}: {message.text}" if is_named else message.text).strip()
+
+    def _read(self, text: str) -> Reading[CompiledEntry]:
+        catalog = self._catalog
+        return catalog.read(text) if len(text) <= LONGEST_CACHED else catalog.read_afresh(text)
+
+    def _add(self, kind: SourceKind, place: str | int, reading: Reading[CompiledEntry]) -> Source:
+        passage, hits = reading
+        source = Source(kind, place, passage)
+        self.sources.append(source)
+        if self._scene_keys:
+            hits = [*hits, *self._scene_keys.finder.search(passage)]
+        for key, entries in hits:
+            if key in self._sightings:
+                self._sightings[key].append(source)
+            else:
+                self._sightings[key] = [source]
+                self._sighted.update(entries)
+        return source

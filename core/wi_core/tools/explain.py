@@ -1,0 +1,163 @@
+"""Why an entry fired, or what stopped it. Worked out on request, so a scan pays nothing for it."""
+
+from dataclasses import dataclass
+
+from wi_core.errors import brief
+from wi_core.index.compiled import CompiledEntry
+from wi_core.index.gates import Gate, Recursion, first_shut, until
+from wi_core.index.key_gates import quoted
+from wi_core.macros.expand import preview
+from wi_core.model.enums import Reason
+from wi_core.model.text import counted
+from wi_core.scan.outcome import Candidate, Defeat, Outcome, Refusal, Shortfall, ShutGate
+from wi_core.scan.search import Match
+from wi_core.tools.hindsight import Hindsight
+
+_GIVEN = {
+    Reason.CONSTANT: "it is constant",
+    Reason.FORCED: "the caller forced it",
+    Reason.DECORATOR: "it has @@activate",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """What became of one entry. `str()` gives it as a sentence, and `detail` is its second half.
+
+    If one of its keys matched, `key` is that key, and either `message` is the number of the
+    message that had it or `via` is the id of the entry whose content did.
+    """
+
+    id: str
+    title: str
+    activated: bool
+    reason: Reason
+    detail: str
+    key: str | None = None
+    message: int | None = None
+    via: str | None = None
+
+    def __str__(self) -> str:
+        outcome = "fired" if self.activated else "did not fire"
+        return f"{self.title or self.id} {outcome}: {self.detail}."
+
+
+class Explainer:
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome, self.hindsight = outcome, Hindsight(outcome)
+        self._settings = outcome.catalog.settings
+
+    def explain(self, entry: CompiledEntry) -> Explanation:
+        if admitted := self.outcome.admitted.get(entry.id):
+            candidate = admitted.candidate
+            reason, match, detail = candidate.reason, candidate.match, self._cause(candidate)
+        elif refusal := self.outcome.refusals.get(entry.id):
+            reason, match = refusal.reason, refusal.candidate.match
+            detail = f"{self._cause(refusal.candidate)}, but {self._obstacle(refusal, entry)}"
+        else:
+            match = self.hindsight.match(entry)
+            reason, detail = self._never_a_candidate(entry, match)
+        source = match.source if match else None
+        return Explanation(
+            id=entry.id,
+            title=entry.fields.comment,
+            activated=admitted is not None,
+            reason=reason,
+            detail=detail,
+            key=match.key.text if match else None,
+            message=self.hindsight.number(source) if source and source.kind == "message" else None,
+            via=str(source.place) if source and source.kind == "entry" else None,
+        )
+
+    def _cause(self, candidate: Candidate) -> str:
+        outcome, entry_id = self.outcome, candidate.entry.id
+        if candidate.match:
+            return self._sighting(candidate.match)
+        if candidate.reason is Reason.STICKY:
+            return f"it is sticky {until(outcome.sticky[entry_id], outcome.situation.n)}"
+        if candidate.reason is Reason.SIMILAR:
+            return f"the vector search ranked it number {outcome.similar.index(entry_id) + 1}"
+        return _GIVEN[candidate.reason]
+
+    def _sighting(self, match: Match) -> str:
+        return f"key {brief(match.key.text)} matched in {self.hindsight.place(match.source)}"
+
+    def _obstacle(self, refusal: Refusal, entry: CompiledEntry) -> str:
+        catalog = self.outcome.catalog
+        match refusal.evidence:
+            case ShutGate(gate, found) as shut:
+                return gate.why(found) + self._unseen_key(shut, entry)
+            case Defeat(group, winner, how):
+                return f"in group {group!r}, {winner.label!r} {how}"
+            case Shortfall(needed, left):
+                return (
+                    f"it needs {counted(needed, 'token')}, with {left:,} of {catalog.budget:,} left"
+                )
+            case str(problem):
+                return problem
+        if refusal.reason is Reason.PROBABILITY:
+            return f"it failed its {entry.probability:g}% roll"
+        cost = catalog.cost(preview(entry.content, self.outcome.situation.scene).text)
+        return (
+            f"it needs {counted(cost, 'token')} and an earlier entry had overflowed the budget "
+            f"of {catalog.budget:,}"
+        )
+
+    def _unseen_key(self, shut: ShutGate, entry: CompiledEntry) -> str:
+        """An author who sees the missing key in the prompt needs to know why it did not count."""
+        if not shut.gate.is_shut(dict.fromkeys(shut.found, False)):
+            return ""
+        missing = tuple(key for key, is_found in shut.found.items() if not is_found)
+        if not (match := next(self.hindsight.matches(entry, missing), None)):
+            return ""
+        place = self.hindsight.place(match.source)
+        return f"; {brief(match.key.text)} is in {place}, which it was not shown"
+
+    def _never_a_candidate(self, entry: CompiledEntry, match: Match | None) -> tuple[Reason, str]:
+        outcome = self.outcome
+        if gate := first_shut(entry.gates, outcome.situation):
+            return gate.reason, gate.why(outcome.situation)
+        if held := self._held_back(entry, match):
+            seen = match and held.reason is Reason.EXCLUDED_FROM_RECURSION
+            cause = f"{self._sighting(match)}, but " if match and seen else ""
+            return held.reason, cause + held.why(Recursion())
+        if match:
+            return self._unreached(self._sighting(match))
+        if entry.id in outcome.similar:
+            return self._unreached("the vector search found it", by_similarity=True)
+        return Reason.NO_MATCH, self._miss(entry)
+
+    def _held_back(self, entry: CompiledEntry, match: Match | None) -> Gate[Recursion] | None:
+        """The gate that is shut in the kind of pass that could have brought it in."""
+        if not entry.recursion_gates:
+            return None
+        if not match and entry.id in self.outcome.similar:
+            return first_shut(entry.recursion_gates, Recursion())
+        is_fed = match is not None and (match.source is None or match.source.kind == "entry")
+        if not (is_fed or first_shut(entry.recursion_gates, Recursion())):
+            return None
+        level = max(played.recursion.level for played in self.outcome.passes)
+        return first_shut(entry.recursion_gates, Recursion(True, level))
+
+    def _unreached(self, cause: str, *, by_similarity: bool = False) -> tuple[Reason, str]:
+        if self.outcome.overflowed and (self._settings.recursive or by_similarity):
+            return Reason.BUDGET, f"{cause}, but the budget had overflowed, which ends the scan"
+        if by_similarity:
+            why = f"better hits filled max_similar={self._settings.max_similar}"
+        elif not self._settings.recursive:
+            why = "recursion is off"
+        else:
+            why = f"the scan ended after {counted(len(self.outcome.passes), 'pass', 'passes')}"
+        return Reason.NO_MATCH, f"{cause}, but {why}"
+
+    def _miss(self, entry: CompiledEntry) -> str:
+        if not entry.keys:
+            return "it has no keys"
+        hindsight = self.hindsight
+        if untried := hindsight.untried(entry):
+            return f"none of its keys ({quoted(entry.keys)}) matched; {untried}"
+        depth = min(hindsight.text.depth_for(entry), len(hindsight.text.messages))
+        window = "message" if depth == 1 else f"{depth:,} messages"
+        miss = f"none of its keys ({quoted(entry.keys)}) is in the last {window}"
+        hint = hindsight.near_miss(entry) or hindsight.withheld(entry)
+        return f"{miss}; {hint}" if hint else f"{miss} or in the other scanned text"

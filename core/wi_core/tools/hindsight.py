@@ -1,0 +1,108 @@
+"""Where keys stood in a finished scan's texts, those that no pass read included."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from wi_core.chance import NoChance
+from wi_core.errors import brief
+from wi_core.index.compiled import CompiledEntry
+from wi_core.macros.expand import Macros
+from wi_core.matching.allowance import pause_id
+from wi_core.matching.keys import Key, LiteralKey, MacroKey, PlainKey, RefusedKey
+from wi_core.scan.outcome import Outcome
+from wi_core.scan.search import Match, ScanText, Source
+
+
+class Hindsight:
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome, self._catalog = outcome, outcome.catalog
+
+    @cached_property
+    def text(self) -> ScanText:
+        outcome, shown = self._outcome, self._outcome.shown
+        paused = set(map(pause_id, shown.skipped_keys))
+        text = ScanText(self._catalog, outcome.situation.scene, self._resolve, paused)
+        text.show(outcome.passes[-1].depth)
+        text.add_messages(shown.messages)
+        text.add_scene(shown.scan_texts)
+        for feed in shown.feeds:
+            text.add_feed(feed)
+        return text
+
+    def matches(self, entry: CompiledEntry, keys: tuple[Key, ...]) -> Iterator[Match]:
+        return filter(None, (self.text.match(key, entry) for key in keys))
+
+    def match(self, entry: CompiledEntry) -> Match | None:
+        return next(self.matches(entry, entry.keys), None)
+
+    def untried(self, entry: CompiledEntry) -> str | None:
+        """Why one of its keys was not tried, if so."""
+        for key in self._plain_keys(entry):
+            if isinstance(key, RefusedKey):
+                return f"{brief(key.text)} never matches, as {key.problem}"
+            if key.text in self._outcome.shown.skipped_keys:
+                return self._outcome.shown.skipped_keys[key.text]
+        return None
+
+    def near_miss(self, entry: CompiledEntry) -> str | None:
+        """Where a key all but matched."""
+        for key in self._literal_keys(entry):
+            for source in self.text.messages:
+                if how := self._how_nearly(key, source, entry):
+                    return f"{brief(key.text)} is in {self.place(source)}{how}"
+        return None
+
+    def withheld(self, entry: CompiledEntry) -> str | None:
+        """Where a key stands in the content of an active entry that triggers no others."""
+        for source in self._withheld_sources:
+            for key in self._literal_keys(entry):
+                if key.find(source.passage):
+                    return f"{brief(key.text)} is in {self.place(source)}, which prevents recursion"
+        return None
+
+    def place(self, source: Source | None) -> str:
+        if source is None:
+            return "the scan text"
+        match source.kind:
+            case "message":
+                return f"message {self.number(source)}"
+            case "scene":
+                return f"the scene's {source.place}"
+            case "scan_text":
+                return f"scan text {int(source.place) + 1}"
+            case "entry":
+                return f"the content of {self._catalog[str(source.place)].label!r}"
+
+    def number(self, message: Source) -> int:
+        return self._outcome.situation.n - int(message.place)
+
+    def _how_nearly(self, key: LiteralKey, source: Source, entry: CompiledEntry) -> str | None:
+        is_shown = self.text.shows(source, entry)
+        if key.find(source.passage):
+            return None if is_shown else ", beyond the scan depth"
+        if not (is_shown and key.needles[0] in source.passage.loose):
+            return None
+        is_cased = key.case_sensitive and key.text not in source.passage.normal
+        return " only in another case" if is_cased else " only inside a longer word"
+
+    def _resolve(self, key: MacroKey) -> PlainKey | None:
+        if key in self._outcome.shown.macro_keys:
+            return self._outcome.shown.macro_keys[key]
+        return self._catalog.resolve(key, Macros(self._outcome.situation.scene, NoChance()))
+
+    def _plain_keys(self, entry: CompiledEntry) -> Iterator[PlainKey]:
+        return filter(
+            None, (self._resolve(k) if isinstance(k, MacroKey) else k for k in entry.keys)
+        )
+
+    def _literal_keys(self, entry: CompiledEntry) -> Iterator[LiteralKey]:
+        return (key for key in self._plain_keys(entry) if isinstance(key, LiteralKey))
+
+    @cached_property
+    def _withheld_sources(self) -> list[Source]:
+        fold = self._catalog.dialect.folding.passage
+        return [
+            Source("entry", entry_id, fold(admitted.content))
+            for entry_id, admitted in self._outcome.admitted.items()
+            if admitted.entry.fields.prevent_recursion
+        ]

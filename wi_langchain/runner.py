@@ -1,0 +1,70 @@
+"""One scan inside a LangChain run: the vector search before it, and the event after it."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+from langchain_core.callbacks import adispatch_custom_event, dispatch_custom_event
+from langchain_core.retrievers import RetrieverLike
+from langchain_core.runnables import RunnableConfig
+
+from wi_core.adapter import Call, Options, Scanned, Turn
+from wi_langchain.documents import as_documents
+from wi_langchain.messages import LangChainMessages, chat_of
+
+EVENT = "world_info"
+State = dict[str, Any] | None
+_text_of = attrgetter("page_content")
+
+
+@dataclass(frozen=True)
+class Runner:
+    options: Options
+    semantic: RetrieverLike | None
+    form: LangChainMessages
+
+    def turn_of(
+        self,
+        values: Mapping[str, Any],
+        history_key: str = "history",
+        input_key: str = "input",
+        context_key: str = "context",
+    ) -> Turn:
+        """From a runnable's input, which also holds the per-call options."""
+        earlier = values.get(history_key)
+        turn = Turn(
+            self.options,
+            self.form,
+            chat_of(earlier, values.get(input_key)),
+            Call.of(values),
+            history="withheld" if earlier is None else "given",
+        )
+        turn.add(as_documents(values.get(context_key)), _text_of)
+        return turn
+
+    def run(self, turn: Turn, state: State, config: RunnableConfig | None) -> Scanned:
+        if self.semantic is not None and (query := turn.query):
+            with turn.searching():
+                turn.add(self.semantic.invoke(query, config), _text_of)
+        scanned = turn.scan(state)
+        if _is_watched(config):
+            dispatch_custom_event(EVENT, scanned.result.to_dict(), config=config)
+        return scanned
+
+    async def arun(self, turn: Turn, state: State, config: RunnableConfig | None) -> Scanned:
+        if self.semantic is not None and (query := turn.query):
+            with turn.searching():
+                turn.add(await self.semantic.ainvoke(query, config), _text_of)
+        # A scan is quick, but a slow regex key or the tokenizer's first use is not.
+        scanned = await asyncio.to_thread(turn.scan, state)
+        if _is_watched(config):
+            await adispatch_custom_event(EVENT, scanned.result.to_dict(), config=config)
+        return scanned
+
+
+def _is_watched(config: RunnableConfig | None) -> bool:
+    """Whether there is a run for the event to belong to, and a handler to hear it."""
+    callbacks = (config or {}).get("callbacks")
+    return bool(getattr(callbacks, "handlers", None) and getattr(callbacks, "parent_run_id", None))

@@ -1,0 +1,74 @@
+"""One scan inside LlamaIndex: the vector search before it, and the event after it."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from llama_index.core.retrievers import BaseRetriever
+from llama_index.core.schema import MetadataMode, NodeWithScore
+from llama_index_instrumentation import get_dispatcher
+from llama_index_instrumentation.base import BaseEvent
+
+from wi_core.adapter import Scanned, Turn
+
+State = dict[str, Any] | None
+_dispatcher = get_dispatcher(__name__)
+
+
+class WorldInfoScanEvent(BaseEvent):
+    """Sent to instrumentation handlers after each scan. `scan` is `ScanResult.to_dict()`."""
+
+    scan: dict[str, Any]
+
+    @classmethod
+    def class_name(cls) -> str:
+        """The name under which LlamaIndex serialises it."""
+        return "WorldInfoScanEvent"
+
+
+@dataclass(frozen=True)
+class Runner:
+    semantic: BaseRetriever | None
+    similarity_cutoff: float | None
+
+    def run(self, turn: Turn, state: State, nodes: Iterable[NodeWithScore] = ()) -> Scanned:
+        self._add(turn, nodes)
+        if self.semantic is not None and (query := turn.query):
+            with turn.searching():
+                self._add(turn, self.semantic.retrieve(query))
+        return _scan_and_report(turn, state)
+
+    async def arun(self, turn: Turn, state: State, nodes: Iterable[NodeWithScore] = ()) -> Scanned:
+        self._add(turn, nodes)
+        if self.semantic is not None and (query := turn.query):
+            with turn.searching():
+                self._add(turn, await aretrieve(self.semantic, query))
+        # A scan is quick, but a slow regex key or the tokenizer's first use is not.
+        return await asyncio.to_thread(_scan_and_report, turn, state)
+
+    def _add(self, turn: Turn, nodes: Iterable[NodeWithScore]) -> None:
+        """LlamaIndex's retrievers have no threshold, so they find something even for small talk."""
+        turn.add((node for node in nodes if not self._is_weak_hit(node)), _text_of)
+
+    def _is_weak_hit(self, node: NodeWithScore) -> bool:
+        if self.similarity_cutoff is None or node.score is None:
+            return False
+        return "lore_id" in node.metadata and node.score < self.similarity_cutoff
+
+
+async def aretrieve(retriever: BaseRetriever, query: str) -> list[NodeWithScore]:
+    """A retriever with no async form of its own would run its sync one on the event loop."""
+    if getattr(type(retriever), "_aretrieve", None) is BaseRetriever._aretrieve:
+        return await asyncio.to_thread(retriever.retrieve, query)
+    return await retriever.aretrieve(query)
+
+
+def _scan_and_report(turn: Turn, state: State) -> Scanned:
+    scanned = turn.scan(state)
+    _dispatcher.event(WorldInfoScanEvent(scan=scanned.result.to_dict()))
+    return scanned
+
+
+def _text_of(node: NodeWithScore) -> str:
+    return node.get_content(MetadataMode.LLM)
