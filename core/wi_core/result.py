@@ -125,12 +125,14 @@ class ScanResult:
 
 
 def activations(outcome: Outcome) -> list[Activation]:
-    return [
-        Activation(
-            e.id, e.written, text, tokens, cause.reason, e.fields.position, depth, e.fields.role
+    listed = []
+    for admitted in outcome.admitted.values():
+        entry, reason = admitted.entry, admitted.candidate.reason
+        spot = entry.fields.position, admitted.depth, entry.fields.role
+        listed.append(
+            Activation(entry.id, entry.written, admitted.content, admitted.tokens, reason, *spot)
         )
-        for e, cause, text, tokens, depth in outcome.admitted.values()
-    ]
+    return listed
 
 
 def describe(admitted: Admitted) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def _apply_card_defaults(row: Row) -> None:
     except ValueError:
         row.values["position"] = Position.AFTER
         if position not in (None, ""):
-            row.notes.append(f"position {brief(position)} is unknown, and is read as 'after'")
+            row.note(f"position {brief(position)} is unknown, and is read as 'after'")
 
 
 def _apply_extensions(row: Row) -> None:

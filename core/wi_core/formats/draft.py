@@ -17,20 +17,27 @@ class Row:
     values: dict[str, Any]
     slot: str | None = None  # its key, in a file whose `entries` is an object
     file_names: dict[str, str] = field(default_factory=dict)  # for the names that we changed
-    notes: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, data: object, slot: str | None = None) -> Self:
         if not isinstance(data, Mapping):
-            return cls({}, slot, errors=[f"it is {brief(data)}: expected an object of fields"])
-        return cls({str(name): value for name, value in data.items()}, slot)
+            return cls({}, slot, errors=(f"it is {brief(data)}: expected an object of fields",))
+        is_named = set(map(type, data)) <= {str}
+        return cls(dict(data) if is_named else {str(n): value for n, value in data.items()}, slot)
 
     def rename(self, names: Mapping[str, str]) -> Self:
         for theirs, ours in names.items():
             if theirs in self.values:
                 self.put(ours, self.values.pop(theirs), theirs)
         return self
+
+    def note(self, text: str) -> None:
+        self.notes += (text,)
+
+    def fault(self, *texts: str) -> None:
+        self.errors += texts
 
     def put(self, name: str, value: object, file_name: str) -> None:
         self.values[name] = value

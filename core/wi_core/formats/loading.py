@@ -51,7 +51,7 @@ def _validated(rows: list[Row], names: list[Mapping[str, str]]) -> list[Entry]:
     entries, problems, wrong = [], [], 0
     for index, (row, live, title, uid) in enumerate(zip(rows, names, titles, uids, strict=True)):
         if asked[index] not in (None, uid):
-            row.notes.append(f"its uid {brief(asked[index])} was taken, so it was given another")
+            row.note(f"its uid {brief(asked[index])} was taken, so it was given another")
         if entry := _entry(row, live, uid, title):
             entries.append(entry)
         else:
@@ -77,7 +77,7 @@ def _asked_uid(row: Row, live: Mapping[str, str]) -> int | str | None:
     try:
         uid = None if value is None else as_uid(value)
     except ValueError:
-        row.errors.append(f"field {live['uid']!r} is {brief(value)}: expected a number or text")
+        row.fault(f"field {live['uid']!r} is {brief(value)}: expected a number or text")
         return None
     return None if uid == "" else uid
 
@@ -109,7 +109,7 @@ def _entry(row: Row, live: Mapping[str, str], uid: int | str, title: str) -> Ent
         entry = Entry(**fields)
     except ValidationError as error:
         spellings = {field: row.file_names.get(name, name) for field, name in live.items()}
-        row.errors += complaints(error, spellings)
+        row.fault(*complaints(error, spellings))
         return None
     return None if row.errors else entry
 

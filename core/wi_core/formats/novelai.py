@@ -25,7 +25,7 @@ def read(data: Mapping[str, Any]) -> Draft:
         rewrite_keys(row, _all_parts)
         if (category := str(row.values.get("category"))) in disabled:
             row.values["enabled"] = False
-            row.notes.append(f"it is disabled, as its category {brief(disabled[category])} is")
+            row.note(f"it is disabled, as its category {brief(disabled[category])} is")
     return Draft(rows, without(data, "entries", "lorebookVersion"))
 
 

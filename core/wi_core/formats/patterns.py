@@ -34,5 +34,5 @@ def _rewritten(key: object, row: Row, rewrite: Callable[[str], str]) -> object:
         return key
     pattern = rewrite(key.strip())
     if pattern != key.strip():
-        row.notes.append(f"key {brief(key)} is read as the regex {brief(pattern)}")
+        row.note(f"key {brief(key)} is read as the regex {brief(pattern)}")
     return pattern

@@ -10,6 +10,7 @@ from wi_core.chance import NoChance
 from wi_core.errors import brief
 from wi_core.index.compiled import SCENE_FIELDS, CompiledEntry, Compiler
 from wi_core.index.dialect import DIALECTS
+from wi_core.index.gates import Recursion
 from wi_core.index.order import scan_order
 from wi_core.lorebook import Lorebook
 from wi_core.macros.expand import Macros
@@ -26,7 +27,7 @@ LONGEST_CACHED = 20_000  # characters, of a text that may never be needed again
 MAX_REPORTED = 20
 # The build spares the first scans this much work, in characters. They do the rest.
 READ_AHEAD = 24_000_000
-COMPILE_AHEAD = 2_000
+COMPILE_AHEAD = 700
 T = TypeVar("T")
 
 
@@ -97,22 +98,21 @@ class Catalog:
     def _summarise(self) -> None:
         enabled = self.enabled
         # SillyTavern counts the levels of disabled entries too.
-        self.levels = sorted({entry.fields.delay_until_recursion for entry in self.entries} - {0})
+        levels = {entry.fields.delay_until_recursion for entry in self.entries} - {0}
+        self.recursions = [Recursion(True, level) for level in sorted(levels or [0])]
         depths = (entry.fields.scan_depth or 0 for entry in enabled)
         self.deepest_scan = max([self.settings.scan_depth, *depths])
         asked_for = {name for entry in enabled for name in entry.scene_fields}
         self.scene_fields = [name for name in SCENE_FIELDS if name in asked_for]
         self.has_timers = any(entry.fields.sticky or entry.fields.cooldown for entry in enabled)
+        self.has_outlets = any(entry.fields.outlet_name for entry in enabled)
         self.always_on = {entry: entry.always_on for entry in enabled if entry.always_on}
         self.warnings = _refused_keys(enabled)
 
     def _index_keys(self) -> None:
-        owners: dict[Key, list[CompiledEntry]] = defaultdict(list)
-        for entry in self.enabled:
-            for key in entry.keys:
-                owners[key].append(entry)
+        owners = _owners(self.enabled)
         self._finder = KeyIndex(owners)
-        self._scene_key_owners: dict[MacroKey, list[CompiledEntry]] = {}
+        self._scene_key_owners: dict[MacroKey, Sequence[CompiledEntry]] = {}
         self.unindexed: set[CompiledEntry] = set()  # Every scan has to try their keys.
         for key, entries in owners.items():
             if isinstance(key, MacroKey) and not key.is_volatile:
@@ -148,6 +148,19 @@ def budget_of(settings: Settings) -> int:
 
 def never_matches(key: RefusedKey, entry: CompiledEntry) -> str:
     return f"key {brief(key.text)} of {entry.id!r} never matches: {key.problem}"
+
+
+def _owners(entries: Iterable[CompiledEntry]) -> dict[Key, Sequence[CompiledEntry]]:
+    """The entries that have each key. Those keys that are one entry's alone share one tuple."""
+    owners: dict[Key, Sequence[CompiledEntry]] = {}
+    shared: dict[Key, list[CompiledEntry]] = {}
+    for entry in entries:
+        alone = (entry,)
+        for key in entry.keys:
+            if (first := owners.setdefault(key, alone)) is not alone:
+                shared.setdefault(key, [first[0]]).append(entry)
+    owners.update(shared)
+    return owners
 
 
 def _is_fed_as_written(entry: CompiledEntry) -> bool:

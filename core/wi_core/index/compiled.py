@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, product
 from operator import attrgetter
 from typing import Any
 
@@ -11,6 +11,7 @@ from wi_core.index.dialect import Dialect
 from wi_core.index.gates import ENDLESS, Gate, Recursion, Situation
 from wi_core.index.key_gates import AdditionalKeys, ExcludeKeys, KeyGate, SecondaryKeys
 from wi_core.macros.syntax import has_macros
+from wi_core.matching.folding import Folding
 from wi_core.matching.keys import Key, make_key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
@@ -28,6 +29,7 @@ SCENE_FIELDS = {
     "creator_notes": "match_creator_notes",
 }
 _scene_flags = attrgetter(*SCENE_FIELDS.values())
+_KEY_DECORATORS = {"exclude_keys": ExcludeKeys, "additional_keys": AdditionalKeys}
 _EXCLUDED = (gates.ExcludedFromRecursion(),)
 
 
@@ -41,6 +43,7 @@ class CompiledEntry:
     has_macros: bool
     keys: tuple[Key, ...]
     secondary_keys: tuple[Key, ...]
+    scan_depth: int | None
     scene_fields: tuple[str, ...]
     always_on: Reason | None  # why it needs no key
     gates: tuple[Gate[Situation], ...]
@@ -63,17 +66,31 @@ class CompiledEntry:
 by_rank = attrgetter("rank")
 
 
+class _SharedKeys(dict[str, Key]):
+    """Entries that share a key share its object, so the index reports it once."""
+
+    def __init__(self, folding: Folding, case_sensitive: bool, whole_words: bool) -> None:
+        self._style = folding, case_sensitive, whole_words
+
+    def __missing__(self, text: str) -> Key:
+        key = self[text] = make_key(text, *self._style)
+        return key
+
+
 class Compiler:
     def __init__(self, settings: Settings, dialect: Dialect) -> None:
         self._settings, self._dialect = settings, dialect
-        # Entries that share a key share its object, so the index reports it once.
-        self._known: dict[tuple[bool, bool], dict[str, Key]] = {}
+        self._keys_by_style = {
+            style: _SharedKeys(dialect.folding, *style)
+            for style in product([False, True], repeat=2)
+        }
 
     def compile(self, rank: int, entry_id: str, written: Entry) -> CompiledEntry:
         decorators = self._decorators(written)
         values = {name: value.lower() for name, value in reversed(decorators)}  # The first wins.
         fields = edited(written, **_field_changes(written, values)) if values else written
         secondary_keys = self._keys(written.secondary_keys, written)
+        flags = _scene_flags(written)
         from_oldest = None if "depth" in values else values.get("reverse_depth")
         return CompiledEntry(
             rank=rank,
@@ -84,11 +101,12 @@ class Compiler:
             has_macros=has_macros(written.content),
             keys=self._keys(written.keys, written),
             secondary_keys=secondary_keys,
-            scene_fields=tuple(compress(SCENE_FIELDS, _scene_flags(written))),
+            scan_depth=fields.scan_depth,
+            scene_fields=tuple(compress(SCENE_FIELDS, flags)) if any(flags) else (),
             always_on=_always_on(written, values),
             gates=tuple(self._gates(entry_id, fields, values)),
             recursion_gates=self._recursion_gates(fields),
-            key_gates=tuple(self._key_gates(fields, decorators, secondary_keys)),
+            key_gates=self._key_gates(fields, decorators, secondary_keys),
             groups=_groups(written.group),
             probability=written.probability if written.use_probability else 100,
             reverse_depth=None if from_oldest is None else int(from_oldest),
@@ -103,11 +121,7 @@ class Compiler:
             return ()
         own, settings = entry.case_sensitive, self._settings
         style = settings.case_sensitive if own is None else own, wants_whole_words(entry, settings)
-        known = self._known.setdefault(style, {})
-        for text in texts:
-            if text not in known:
-                known[text] = make_key(text, self._dialect.folding, *style)
-        return tuple([known[text] for text in texts])
+        return tuple(map(self._keys_by_style[style].__getitem__, texts))
 
     def _gates(self, entry_id: str, entry: Entry, values: dict[str, str]) -> Iterator[Gate[Any]]:
         if not entry.enabled:
@@ -136,13 +150,14 @@ class Compiler:
 
     def _key_gates(
         self, entry: Entry, decorators: Sequence[Decorator], secondary_keys: tuple[Key, ...]
-    ) -> Iterator[KeyGate]:
+    ) -> tuple[KeyGate, ...]:
+        found: list[KeyGate] = []
         for name, value in decorators:
-            if name in ("exclude_keys", "additional_keys"):
-                gate = ExcludeKeys if name == "exclude_keys" else AdditionalKeys
-                yield gate(self._keys(split_commas(value), entry))
+            if name in _KEY_DECORATORS:
+                found.append(_KEY_DECORATORS[name](self._keys(split_commas(value), entry)))
         if secondary_keys and entry.selective:
-            yield SecondaryKeys(secondary_keys, entry.selective_logic)
+            found.append(SecondaryKeys(secondary_keys, entry.selective_logic))
+        return tuple(found)
 
 
 def wants_whole_words(entry: Entry, settings: Settings) -> bool:

@@ -35,6 +35,9 @@ class Recursion(NamedTuple):
     level: int = 0  # the highest `delay_until_recursion` that it lets in
 
 
+NO_RECURSION = Recursion()
+
+
 class Gate(ABC, Generic[Facts]):
     __slots__ = ()
     reason: ClassVar[Reason]

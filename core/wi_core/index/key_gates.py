@@ -24,6 +24,10 @@ class KeyGate(Gate[Found]):
     reason = Reason.SECONDARY_KEYS
     keys: tuple[Key, ...]
 
+    @property
+    def opens_at_one_key(self) -> bool:
+        return False
+
     def is_shut_by(self, *said: Key) -> bool:
         """Outside any scan: whether it would be shut if just these of its keys were said."""
         return self.is_shut({key: key in said for key in self.keys})
@@ -46,6 +50,10 @@ class SecondaryKeys(KeyGate):
 
     def why(self, found: Found) -> str:
         return f"{_RULES[self.logic]} {quoted(self.keys)} (found: {_said(found) or 'none'})"
+
+    @property
+    def opens_at_one_key(self) -> bool:
+        return self.logic is SelectiveLogic.AND_ANY
 
 
 class ExcludeKeys(KeyGate):

@@ -58,7 +58,7 @@ class Macros:
                 stretches.append([])
             else:
                 stretches[-1].append(self._charge(self._value(piece, expansion), expansion))
-        return _trimmed(["".join(stretch) for stretch in stretches])
+        return _trimmed(list(map("".join, stretches)))
 
     def _charge(self, value: str, expansion: Expansion) -> str:
         expansion.growth += len(value)

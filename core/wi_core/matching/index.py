@@ -1,6 +1,7 @@
 """All of a book's primary keys, sought in one pass over a text."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Generic, TypeVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
@@ -13,6 +14,7 @@ from wi_core.model.text import to_bytes
 # bounds the matches that it can report at once, however repetitive the text and the keys.
 _NEEDLE_BYTES = 96
 _WINDOW_BYTES = 2**14
+_needle_of = itemgetter(0)
 
 Owner = TypeVar("Owner")
 Hit = tuple[Key, Sequence[Owner]]  # a key, and the entries that have it
@@ -21,12 +23,19 @@ Reading = tuple[Passage, Sequence[Hit[Owner]]]  # a text, and the keys in it
 
 class KeyIndex(Generic[Owner]):
     def __init__(self, owners: Mapping[Key, Sequence[Owner]]) -> None:
-        hits: dict[bytes, list[Hit[Owner]]] = {}
-        for hit in owners.items():
-            for needle in hit[0].needles:
-                hits.setdefault(to_bytes(needle)[:_NEEDLE_BYTES], []).append(hit)
-        self._hits = list(hits.values())
-        self._automaton = BytesAhoCorasick(hits, implementation=Implementation.ContiguousNFA)
+        # Few keys share a needle. A list for each would double what the collector has to walk.
+        places: dict[bytes, int] = {}
+        self._owners = owners
+        self._first: list[Key] = []  # by needle
+        self._others: dict[int, list[Key]] = {}
+        for key in owners:
+            for needle in key.needles:
+                place = places.setdefault(to_bytes(needle)[:_NEEDLE_BYTES], len(places))
+                if place == len(self._first):
+                    self._first.append(key)
+                else:
+                    self._others.setdefault(place, []).append(key)
+        self._automaton = BytesAhoCorasick(places, implementation=Implementation.ContiguousNFA)
         self.regexes = [key for key in owners if isinstance(key, RegexKey)]
 
     def search(self, passage: Passage) -> list[Hit[Owner]]:
@@ -34,15 +43,19 @@ class KeyIndex(Generic[Owner]):
         needles = self._needles_in(passage.loose)
         if self.regexes and passage.normal != passage.text:
             needles |= self._needles_in(passage.text.casefold())
+        keys = list(map(self._first.__getitem__, needles))
+        for shared in self._others.keys() & needles:
+            keys += self._others[shared]
         return [
-            hit
-            for needle in needles
-            for hit in self._hits[needle]
-            if not isinstance(key := hit[0], LiteralKey) or key.find(passage)
+            (key, self._owners[key])
+            for key in keys
+            if not isinstance(key, LiteralKey) or key.find(passage)
         ]
 
     def _needles_in(self, text: str) -> set[int]:
         data, find = to_bytes(text), self._automaton.find_matches_as_indexes
+        if len(data) <= _WINDOW_BYTES:
+            return set(map(_needle_of, find(data, True)))
         return {
             match[0]
             for start in range(0, len(data), _WINDOW_BYTES)

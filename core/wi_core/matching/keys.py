@@ -30,18 +30,22 @@ class LiteralKey:
     def __init__(
         self, text: str, folding: Folding, case_sensitive: bool, whole_words: bool
     ) -> None:
-        forms = folding.passage(text)
         self.text, self.case_sensitive, self._folding = text, case_sensitive, folding
-        self.needles: tuple[str, ...] = (forms.loose,)
-        self._sought = self.form_of(forms)
-        self._guards = folding.guarded_edges(self._sought) if whole_words else (False, False)
+        if text.isascii():  # Most keys are, and a book has thousands to fold.
+            normal, caseless = text, (loose := text.lower())
+        else:
+            forms = folding.passage(text)
+            normal, caseless, loose = forms.normal, forms.caseless, forms.loose
+        self.needles: tuple[str, ...] = (loose,)
+        self._sought = sought = normal if case_sensitive else caseless
+        self._guards = folding.guarded_edges(sought) if whole_words else (False, False)
 
     def form_of(self, passage: Passage) -> str:
         return passage.normal if self.case_sensitive else passage.caseless
 
     def find(self, passage: Passage, start: int = 0) -> tuple[int, int] | None:
         """Where it stands, in the form of the passage that it is compared with."""
-        text, sought = self.form_of(passage), self._sought
+        text, sought = passage.normal if self.case_sensitive else passage.caseless, self._sought
         (guards_start, guards_end), in_word = self._guards, self._folding.is_word_character
         while (start := text.find(sought, start)) >= 0:
             end = start + len(sought)

@@ -7,7 +7,7 @@ from dataclasses import field
 from functools import cache
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 from pydantic.dataclasses import dataclass
 from pydantic_core import ArgsKwargs
 
@@ -32,6 +32,9 @@ from wi_core.model.values import (
 )
 
 MAX_CONTENT = 4_000_000
+_Logic = Annotated[SelectiveLogic, BeforeValidator(SelectiveLogic.by_number)]
+_Position = Annotated[Position, BeforeValidator(Position.by_number)]
+_Role = Annotated[Role, BeforeValidator(Role.by_number)]
 _FILTER_NAMES = {"names": "names", "tags": "tags", "isexclude": "is_exclude"}
 
 
@@ -88,7 +91,7 @@ class Entry:
     keys: Labels = ()
     secondary_keys: Labels = ()
     selective: bool = True
-    selective_logic: SelectiveLogic = SelectiveLogic.AND_ANY
+    selective_logic: _Logic = SelectiveLogic.AND_ANY
     case_sensitive: bool | None = None
     match_whole_words: bool | None = None
     scan_depth: Count | None = None
@@ -99,9 +102,9 @@ class Entry:
     match_scenario: bool = False
     match_creator_notes: bool = False
 
-    position: Position = Position.BEFORE
+    position: _Position = Position.BEFORE
     depth: Count = 4
-    role: Role = Role.SYSTEM
+    role: _Role = Role.SYSTEM
     outlet_name: Label = ""
     order: Number = 100
     priority: Number | None = None
@@ -139,7 +142,7 @@ class Entry:
             return given
         row = _arguments(given)
         names = live_names(row)
-        unknown = {name: row[name] for name in row.keys() - names.values()}
+        unknown = {n: row[n] for n in row.keys() - names.values()} if len(row) > len(names) else {}
         if twins := [name for name in unknown if field_for(name)[0]]:
             raise ValueError(f"{twins[0]!r} is given twice, under two spellings")
         return ArgsKwargs(given.args, _with_decorators(read_fields(row, names)) | unknown)

@@ -21,6 +21,11 @@ class Numbered(StrEnum):
     def _spellings(cls) -> dict[str, Self]:
         return {name: member for member in cls for name in (squash(member), str(member.number))}
 
+    @classmethod
+    def by_number(cls, value: object) -> object:
+        """A short cut for what nearly every file has. Anything else is left as it is."""
+        return cls._spellings().get(str(value), value) if type(value) is int else value
+
     @property
     def number(self) -> int:
         return list(type(self)).index(self)

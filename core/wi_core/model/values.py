@@ -30,7 +30,7 @@ def as_text(value: object) -> str:
 
 
 def _as_label(value: object) -> str:
-    return as_text(value).strip()
+    return (value if type(value) is str else as_text(value)).strip()
 
 
 def _as_labels(value: object) -> tuple[str, ...]:

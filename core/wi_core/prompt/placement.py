@@ -62,11 +62,12 @@ def place(outcome: Outcome) -> Placement:
     slots: dict[Position, list[str]] = defaultdict(list)
     depths: dict[tuple[int, Role], list[str]] = defaultdict(list)
     at_depth = Position.AT_DEPTH
-    for entry, _, content, _, depth in outcome.by_order:
-        if content and entry.fields.position is at_depth:
-            depths[depth, entry.fields.role].append(content)
+    for admitted in outcome.by_order:
+        fields, content = admitted.entry.fields, admitted.content
+        if content and fields.position is at_depth:
+            depths[admitted.depth, fields.role].append(content)
         elif content:
-            slots[entry.fields.position].append(content)
+            slots[fields.position].append(content)
     return Placement(
         slots={position: "\n".join(slots[position]) for position in slots if position in SLOTS},
         outlets=outcome.outlets,

@@ -30,14 +30,14 @@ class Screening:
         """In scan order. An entry that is held back is looked at again in the next pass."""
         undecided = (self._undecided | self._text.take_sighted()) - self._ledger.settled
         self._undecided, self.looks = undecided, self.looks + len(undecided)
-        candidates = []
+        candidates, keyless, by_key = [], self._keyless, Reason.KEY
         for entry in sorted(undecided, key=by_rank):
             if (entry.gates or entry.recursion_gates) and not self.lets_in(entry, recursion):
                 continue
-            if entry in self._keyless:
-                candidates.append(Candidate(entry, self._keyless[entry]))
+            if entry in keyless:
+                candidates.append(Candidate(entry, keyless[entry]))
             elif match := self._text.first_match(entry):
-                candidate = Candidate(entry, Reason.KEY, match)
+                candidate = Candidate(entry, by_key, match)
                 if not entry.key_gates or self.other_keys_agree(candidate, self._text):
                     candidates.append(candidate)
         return candidates
@@ -46,12 +46,16 @@ class Screening:
         if entry.gates and first_shut(entry.gates, self._situation):
             self._ledger.settled.add(entry)
             return False
-        return entry.id in self._sticky or not first_shut(entry.recursion_gates, recursion)
+        for gate in entry.recursion_gates:
+            if gate.is_shut(recursion):
+                return entry.id in self._sticky
+        return True
 
     def other_keys_agree(self, candidate: Candidate, text: ScanText) -> bool:
         entry = candidate.entry
         for gate in entry.key_gates:
-            if gate.is_shut(found := text.found(gate.keys, entry)):
+            found = text.found(gate.keys, entry, one_will_do=gate.opens_at_one_key)
+            if gate.is_shut(found):
                 self._ledger.refuse(Refusal(gate.reason, candidate, ShutGate(gate, found)))
                 return False
         return True

@@ -16,6 +16,7 @@ class Ledger:
         entry = admitted.entry
         self.admitted[entry.id] = admitted
         self.settled.add(entry)
+        self.refusals.pop(entry.id, None)
         for group in entry.groups:
             self.holders[group] = entry
 

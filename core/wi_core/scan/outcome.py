@@ -16,7 +16,8 @@ from wi_core.scan.passes import Pass
 from wi_core.scan.search import Feed, Match
 
 
-class Candidate(NamedTuple):
+@dataclass(slots=True)
+class Candidate:
     """An entry that the chat calls for, and why."""
 
     entry: CompiledEntry
@@ -24,7 +25,8 @@ class Candidate(NamedTuple):
     match: Match | None = None
 
 
-class Admitted(NamedTuple):
+@dataclass(slots=True)
+class Admitted:
     """A candidate that got in, with its macros expanded."""
 
     entry: CompiledEntry
@@ -34,23 +36,27 @@ class Admitted(NamedTuple):
     depth: int
 
 
-class ShutGate(NamedTuple):
+@dataclass(slots=True)
+class ShutGate:
     gate: KeyGate
     found: Found
 
 
-class Defeat(NamedTuple):
+@dataclass(slots=True)
+class Defeat:
     group: str
     winner: CompiledEntry
     how: str
 
 
-class Shortfall(NamedTuple):
+@dataclass(slots=True)
+class Shortfall:
     needed: int  # tokens
     left: int
 
 
-class Refusal(NamedTuple):
+@dataclass(slots=True)
+class Refusal:
     """What stopped a candidate, as things stood at the time."""
 
     reason: Reason
@@ -68,8 +74,7 @@ class Shown(NamedTuple):
     skipped_keys: Mapping[str, str]  # by a key's text, why it was not tried
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     catalog: Catalog
     situation: Situation
     sticky: Mapping[str, int]  # by id, the last message for which it stays so

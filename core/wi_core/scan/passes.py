@@ -1,10 +1,10 @@
 """The state machine: INITIAL, then RECURSION and MIN_ACTIVATIONS passes until none is due."""
 
+from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple
 
 from wi_core.index.catalog import Catalog
-from wi_core.index.gates import Recursion
+from wi_core.index.gates import NO_RECURSION, Recursion
 
 
 class Stage(Enum):
@@ -14,10 +14,11 @@ class Stage(Enum):
     SIMILAR = auto()
 
 
-class Pass(NamedTuple):
+@dataclass(slots=True)
+class Pass:
     stage: Stage
     depth: int  # messages that it scans
-    recursion: Recursion = Recursion()
+    recursion: Recursion = NO_RECURSION
 
 
 class Passes:
@@ -25,13 +26,13 @@ class Passes:
         self.current = Pass(Stage.INITIAL, catalog.settings.scan_depth)
         self.so_far = [self.current]
         self._settings, self._dialect = catalog.settings, catalog.dialect
-        self._levels, self._level_index = catalog.levels or [0], 0
+        self._levels, self._level_index = catalog.recursions, 0
         self._chat_length = chat_length
 
     def enter(self, stage: Stage, *, deeper: int = 0) -> None:
         depth = self.current.depth + deeper
         if stage is Stage.RECURSION:
-            self.current = Pass(stage, depth, Recursion(True, self._levels[self._level_index]))
+            self.current = Pass(stage, depth, self._levels[self._level_index])
         else:
             self.current = Pass(stage, depth)
         self.so_far.append(self.current)
@@ -67,6 +68,6 @@ class Passes:
 
 def deepest_recursion(catalog: Catalog) -> Recursion | None:
     """As far as any scan with these books and settings can go."""
-    has_level_pass = catalog.dialect.levels_always_recurse and catalog.levels[1:]
+    has_level_pass = catalog.dialect.levels_always_recurse and catalog.recursions[1:]
     can_recurse = catalog.settings.recursive or has_level_pass
-    return Recursion(True, max(catalog.levels, default=0)) if can_recurse else None
+    return catalog.recursions[-1] if can_recurse else None

@@ -25,7 +25,7 @@ def run_scan(catalog: Catalog, moment: Moment, cues: Cues) -> Outcome:
 def _outcome(scan: Scan) -> Outcome:
     catalog, moment, cues, ledger = scan.catalog, scan.moment, scan.cues, scan.ledger
     by_order = _by_order(ledger.admitted.values(), catalog.dialect)
-    outlets = _outlets(by_order)
+    outlets = _outlets(by_order) if catalog.has_outlets else {}
     note, allowance = scan.note(outlets), scan.text.allowance
     warnings = (*catalog.warnings, *cues.warnings, *ledger.warnings, *allowance.warnings.values())
     return Outcome(
@@ -38,7 +38,7 @@ def _outcome(scan: Scan) -> Outcome:
         shown=_shown(scan),
         admitted=ledger.admitted,
         by_order=by_order,
-        refusals={i: r for i, r in ledger.refusals.items() if i not in ledger.admitted},
+        refusals=ledger.refusals,
         overflowed=scan.admission.overflowed,
         outlets=outlets,
         note=note,
@@ -68,8 +68,8 @@ def _by_order(admitted: Collection[Admitted], dialect: Dialect) -> tuple[Admitte
 
 def _outlets(by_order: Iterable[Admitted]) -> dict[str, str]:
     named: dict[str, list[str]] = defaultdict(list)
-    outlet = Position.OUTLET
-    for entry, _, content, _, _ in by_order:
-        if entry.fields.position is outlet and entry.fields.outlet_name and content:
-            named[entry.fields.outlet_name].append(content)
+    for admitted in by_order:
+        fields = admitted.entry.fields
+        if fields.outlet_name and fields.position is Position.OUTLET and admitted.content:
+            named[fields.outlet_name].append(admitted.content)
     return {name: "\n".join(texts) for name, texts in named.items()}

@@ -66,6 +66,7 @@ class Scan:
         self._has_news = False
         self.text.add_messages(moment.history.newest(catalog.deepest_scan))
         self.text.add_scene(self.scan_texts)
+        self._show_texts()
 
     def candidates(self) -> list[Candidate]:
         """Those of the current pass, in scan order."""
@@ -118,10 +119,11 @@ class Scan:
         catalog, cues = self.catalog, self.cues
         keyless = {catalog[entry_id]: Reason.STICKY for entry_id in self.moment.timers.sticky}
         keyless |= catalog.always_on
-        similar = cues.similar[: catalog.settings.max_similar * catalog.dialect.similar_are_forced]
-        for entries, reason in ((similar, Reason.SIMILAR), (cues.forced, Reason.FORCED)):
-            for entry in entries:
-                keyless[entry] = Reason.DECORATOR if entry.always_on is Reason.DECORATOR else reason
+        if cues.similar or cues.forced:
+            forced_hits = catalog.settings.max_similar * catalog.dialect.similar_are_forced
+            given = dict.fromkeys(cues.similar[:forced_hits], Reason.SIMILAR)
+            given |= dict.fromkeys(cues.forced, Reason.FORCED)
+            keyless |= {e: why for e, why in given.items() if e.always_on is not Reason.DECORATOR}
         return keyless
 
     def _scan_texts(self) -> tuple[str, ...]:
@@ -130,10 +132,10 @@ class Scan:
         return (*filter(None, [scanned_note]), *self.cues.scene.scan_texts)
 
     def _show_texts(self) -> None:
-        text, (stage, depth, _) = self.text, self.passes.current
-        text.show(depth, feeds=stage is not Stage.MIN_ACTIVATIONS)
-        if (missing := depth - len(text.messages)) > 0:
+        text, current = self.text, self.passes.current
+        if (missing := current.depth - len(text.messages)) > 0:
             text.add_messages(self.moment.history.newest(missing, skip=len(text.messages)))
         if self._feeds_read < len(self.feeds):
             text.add_feed(self.feeds[-1])
             self._feeds_read += 1
+        text.show(current.depth, feeds=current.stage is not Stage.MIN_ACTIVATIONS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from wi_core.index.catalog import LONGEST_CACHED, Catalog, never_matches
 from wi_core.index.compiled import CompiledEntry
@@ -30,9 +30,8 @@ class Source:
         return self.passage.text
 
 
-class Match(NamedTuple):
-    key: LiteralKey | RegexKey
-    source: Source | None  # None for a regex match that no single source holds
+# The source is None for a regex match that no single source holds.
+Match = tuple[LiteralKey | RegexKey, Source | None]
 
 
 class ScanText:
@@ -50,6 +49,7 @@ class ScanText:
         self.messages: list[Source] = []  # newest first
         self._catalog, self._scene, self._resolve = catalog, scene, resolve
         self._depth, self._shows_feeds = catalog.settings.scan_depth, True
+        self._shows_all = self._has_fields = False
         self._scan_texts: Sequence[str] = ()
         self._feeds: list[Feed] = []
         self._sightings: dict[Key, list[Source]] = {}
@@ -61,8 +61,9 @@ class ScanText:
         }
 
     def show(self, depth: int, *, feeds: bool = True) -> None:
-        """Sets what an entry sees, unless it has a scan depth of its own."""
+        """Sets which of the texts added so far an entry sees, unless it has its own scan depth."""
         self._depth, self._shows_feeds = depth, feeds
+        self._shows_all = feeds and max(1, len(self.messages)) <= depth and not self._has_fields
 
     def add_messages(self, newest_first: Iterable[Message]) -> None:
         for message in newest_first:
@@ -73,6 +74,7 @@ class ScanText:
         for name in self._catalog.scene_fields:
             if text := getattr(self._scene, name):
                 self._add("scene", name, self._read(text))
+                self._has_fields = True
         for index, text in enumerate(scan_texts):
             self._add("scan_text", index, self._read(text))
         self._scan_texts = scan_texts
@@ -81,8 +83,9 @@ class ScanText:
         self._feeds.append(feed)
         readings = self._catalog.readings
         for entry, text in feed:
-            read = self._read if entry.has_macros else self._catalog.read
-            self._add("entry", entry.id, readings.get(entry) or read(text))
+            if not (reading := readings.get(entry)):
+                reading = self._read(text) if entry.has_macros else self._catalog.read(text)
+            self._add("entry", entry.id, reading)
 
     def take_sighted(self) -> set[CompiledEntry]:
         """The entries, since the last call, that may have a primary key in some text."""
@@ -91,10 +94,11 @@ class ScanText:
 
     def first_match(self, entry: CompiledEntry) -> Match | None:
         """The first of its primary keys that matches. The index has ruled most of them out."""
+        sees_all = self._shows_all and entry.scan_depth is None
         for key in entry.keys:
             sources = self._sightings.get(key)
-            if sources and type(key) is LiteralKey and self.shows(sources[0], entry):
-                return Match(key, sources[0])
+            if sources and sees_all and type(key) is LiteralKey:
+                return key, sources[0]
             if (sources or not key.needles) and (match := self.match(key, entry)):
                 return match
         return None
@@ -107,13 +111,19 @@ class ScanText:
             self.allowance.warnings[plain.text] = never_matches(plain, entry)
         return self._match_regex(plain, entry) if isinstance(plain, RegexKey) else None
 
-    def found(self, keys: Iterable[Key], entry: CompiledEntry) -> dict[Key, bool]:
+    def found(
+        self, keys: Iterable[Key], entry: CompiledEntry, *, one_will_do: bool = False
+    ) -> dict[Key, bool]:
         """Whether each key matches. One whose macros come to nothing is dropped."""
-        live = [key for key in keys if not isinstance(key, MacroKey) or self._resolve(key)]
-        return {key: self.match(key, entry) is not None for key in live}
+        found = {}
+        for key in [key for key in keys if type(key) is not MacroKey or self._resolve(key)]:
+            found[key] = self.match(key, entry) is not None
+            if one_will_do and found[key]:
+                break
+        return found
 
     def shows(self, source: Source, entry: CompiledEntry) -> bool:
-        own = entry.fields.scan_depth
+        own = entry.scan_depth
         depth = self._depth if own is None else own
         if source.kind == "message":
             return int(source.place) < depth
@@ -124,7 +134,7 @@ class ScanText:
         return source.kind == "scan_text" or source.place in entry.scene_fields
 
     def depth_for(self, entry: CompiledEntry) -> int:
-        return self._depth if entry.fields.scan_depth is None else entry.fields.scan_depth
+        return self._depth if entry.scan_depth is None else entry.scan_depth
 
     def _joined(self, entry: CompiledEntry) -> str:
         """All that the entry may see, as the one text that its regex keys run on."""
@@ -141,7 +151,7 @@ class ScanText:
         if key in self._sightings:
             for source in self._sightings[key]:
                 if self.shows(source, entry):
-                    return Match(key, source)
+                    return key, source
             return None
         # Not a primary key, so not indexed. What is known to lack it is never searched again.
         start = self._absent_before.get(key, 0)
@@ -151,7 +161,7 @@ class ScanText:
                 start += start == index
             elif self.shows(source, entry):
                 self._absent_before[key] = start
-                return Match(key, source)
+                return key, source
         self._absent_before[key] = start
         return None
 
@@ -160,9 +170,9 @@ class ScanText:
         if not key.needs_context:  # A short text is quicker to search than the whole.
             for source in self._sightings.get(key, ()):
                 if self.shows(source, entry) and search(key, source.text):
-                    return Match(key, source)
+                    return key, source
         found = search(key, lambda: self._joined(entry))
-        return Match(key, self._source_of(found[0], key, entry)) if found else None
+        return (key, self._source_of(found[0], key, entry)) if found else None
 
     def _source_of(self, matched: str, key: RegexKey, entry: CompiledEntry) -> Source | None:
         if not (matched := matched.strip(_SEPARATOR)):

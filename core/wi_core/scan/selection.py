@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from wi_core.index.gates import Recursion
+from wi_core.index.gates import NO_RECURSION
 from wi_core.model.enums import Reason
 from wi_core.scan.outcome import Candidate
 from wi_core.scan.passes import Stage
@@ -51,6 +51,6 @@ def _similar(scan: Scan) -> Iterator[Candidate]:
         if len(ledger.admitted) >= enough:
             return
         candidate = Candidate(entry, Reason.SIMILAR)
-        is_open = entry not in ledger.settled and screening.lets_in(entry, Recursion())
+        is_open = entry not in ledger.settled and screening.lets_in(entry, NO_RECURSION)
         if is_open and screening.other_keys_agree(candidate, scan.text):
             yield from scan.contest.winners([candidate])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
-from wi_core.index.gates import Gate, Recursion, first_shut, until
+from wi_core.index.gates import NO_RECURSION, Gate, Recursion, first_shut, until
 from wi_core.index.key_gates import quoted
 from wi_core.macros.expand import preview
 from wi_core.model.enums import Reason
@@ -57,14 +57,14 @@ class Explainer:
         else:
             match = self.hindsight.match(entry)
             reason, detail = self._never_a_candidate(entry, match)
-        source = match.source if match else None
+        key, source = match or (None, None)
         return Explanation(
             id=entry.id,
             title=entry.fields.comment,
             activated=admitted is not None,
             reason=reason,
             detail=detail,
-            key=match.key.text if match else None,
+            key=key.text if key else None,
             message=self.hindsight.number(source) if source and source.kind == "message" else None,
             via=str(source.place) if source and source.kind == "entry" else None,
         )
@@ -80,7 +80,8 @@ class Explainer:
         return _GIVEN[candidate.reason]
 
     def _sighting(self, match: Match) -> str:
-        return f"key {brief(match.key.text)} matched in {self.hindsight.place(match.source)}"
+        key, source = match
+        return f"key {brief(key.text)} matched in {self.hindsight.place(source)}"
 
     def _obstacle(self, refusal: Refusal, entry: CompiledEntry) -> str:
         catalog = self.outcome.catalog
@@ -110,8 +111,8 @@ class Explainer:
         missing = tuple(key for key, is_found in shut.found.items() if not is_found)
         if not (match := next(self.hindsight.matches(entry, missing), None)):
             return ""
-        place = self.hindsight.place(match.source)
-        return f"; {brief(match.key.text)} is in {place}, which it was not shown"
+        key, source = match
+        return f"; {brief(key.text)} is in {self.hindsight.place(source)}, which it was not shown"
 
     def _never_a_candidate(self, entry: CompiledEntry, match: Match | None) -> tuple[Reason, str]:
         outcome = self.outcome
@@ -120,7 +121,7 @@ class Explainer:
         if held := self._held_back(entry, match):
             seen = match and held.reason is Reason.EXCLUDED_FROM_RECURSION
             cause = f"{self._sighting(match)}, but " if match and seen else ""
-            return held.reason, cause + held.why(Recursion())
+            return held.reason, cause + held.why(NO_RECURSION)
         if match:
             return self._unreached(self._sighting(match))
         if entry.id in outcome.similar:
@@ -132,9 +133,9 @@ class Explainer:
         if not entry.recursion_gates:
             return None
         if not match and entry.id in self.outcome.similar:
-            return first_shut(entry.recursion_gates, Recursion())
-        is_fed = match is not None and (match.source is None or match.source.kind == "entry")
-        if not (is_fed or first_shut(entry.recursion_gates, Recursion())):
+            return first_shut(entry.recursion_gates, NO_RECURSION)
+        is_fed = match is not None and (match[1] is None or match[1].kind == "entry")
+        if not (is_fed or first_shut(entry.recursion_gates, NO_RECURSION)):
             return None
         level = max(played.recursion.level for played in self.outcome.passes)
         return first_shut(entry.recursion_gates, Recursion(True, level))

@@ -22,11 +22,11 @@ class Hindsight:
         outcome, shown = self._outcome, self._outcome.shown
         paused = set(map(pause_id, shown.skipped_keys))
         text = ScanText(self._catalog, outcome.situation.scene, self._resolve, paused)
-        text.show(outcome.passes[-1].depth)
         text.add_messages(shown.messages)
         text.add_scene(shown.scan_texts)
         for feed in shown.feeds:
             text.add_feed(feed)
+        text.show(outcome.passes[-1].depth)
         return text
 
     def matches(self, entry: CompiledEntry, keys: tuple[Key, ...]) -> Iterator[Match]:

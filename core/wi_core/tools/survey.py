@@ -6,7 +6,7 @@ from functools import cached_property
 from wi_core.chance import NoChance
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
-from wi_core.index.gates import Disabled, Recursion, first_shut
+from wi_core.index.gates import NO_RECURSION, Disabled, first_shut
 from wi_core.macros.expand import Expansion, Macros, preview
 from wi_core.matching.allowance import Allowance
 from wi_core.matching.index import Hit, KeyIndex
@@ -81,7 +81,7 @@ class Survey:
 
 
 def is_open_at_first(entry: CompiledEntry) -> bool:
-    return not first_shut(entry.recursion_gates, Recursion())
+    return not first_shut(entry.recursion_gates, NO_RECURSION)
 
 
 def is_switched_off(entry: CompiledEntry) -> bool:

@@ -36,9 +36,9 @@ def _chat(explainer: Explainer, missed: list[str]) -> Iterator[dict[str, Any]]:
     outcome, hindsight = explainer.outcome, explainer.hindsight
     styles = dict.fromkeys(outcome.admitted, "hit") | dict.fromkeys(missed, "near")
     keys = [
-        (entry, match.key, styles[entry.id])
+        (entry, key, styles[entry.id])
         for entry in map(outcome.catalog.__getitem__, styles)
-        for match in hindsight.matches(entry, entry.keys)
+        for key, _ in hindsight.matches(entry, entry.keys)
     ]
     for age, source in reversed(list(enumerate(hindsight.text.messages[:MAX_MESSAGES]))):
         visible = [
