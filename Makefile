@@ -19,6 +19,7 @@ bench: .venv/dev
 
 bench-retrieval: .venv/bench
 	$(BIN)/python benchmarks/retrieval.py
+	$(BIN)/python benchmarks/paraphrases.py
 
 notebooks: .venv/dev
 	$(BIN)/jupyter execute --inplace notebooks/*.ipynb

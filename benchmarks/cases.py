@@ -24,9 +24,9 @@ class FixedRoll:
         return self._roll
 
 
-def engine_for(case: Case, dialect: str, count_tokens: Any = len) -> Engine:
+def engine_for(case: Case, dialect: str, count_tokens: Any = len, **options: str) -> Engine:
     books = [Lorebook.from_dict(b["file"], name=b["name"], scope=b["scope"]) for b in case["books"]]
-    settings = Settings(dialect=dialect, **case["settings"])
+    settings = Settings(dialect=dialect, **case["settings"], **options)
     return Engine(books, settings=settings, count_tokens=count_tokens)
 
 

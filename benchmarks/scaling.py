@@ -29,10 +29,13 @@ def compared(small: float, large: float, unit: str = "ms") -> str:
     return f"{large:,.2f} against {small:,.2f} {unit}: {large / small:.2f}×"
 
 
-def chatter(case: Case, older: int = 2) -> Callable[[], None]:
+def chatter(case: Case, older: int = 2, **settings: str) -> Callable[[], None]:
     """Each call is the next turn of the case's chat, which has `older` messages ahead of it."""
     chat = [Message(m["text"], ("user", "assistant")[i % 2]) for i, m in enumerate(case["chat"])]
-    engine, scene = engine_for(case, "sillytavern"), Scene(**case["scene"])
+    engine, scene = (
+        engine_for(case, "standard" if settings else "sillytavern", **settings),
+        Scene(**case["scene"]),
+    )
     history, unsaid = [chat[i % 2] for i in range(older - 1)], iter(chat[1:])
     state = engine.scan(history).state
 
@@ -49,8 +52,9 @@ def book_size(language: str) -> str:
     return compared(*alternating_ms(turns, 59))
 
 
-def history() -> str:
-    return compared(*alternating_ms([chatter(workload(3_000), n) for n in (10, 10_000)], 59))
+def history(**settings: str) -> str:
+    chats = [chatter(workload(3_000), older, **settings) for older in (20, 10_000)]
+    return compared(*alternating_ms(chats, 59))
 
 
 def megabytes(field: str) -> float:
@@ -67,11 +71,11 @@ def world_file(case: Case) -> Iterator[Path]:
         yield path
 
 
-def build_cost(path: Path) -> tuple[float, float]:
+def build_cost(path: Path, selection: str = "order") -> tuple[float, float]:
     """Milliseconds, and megabytes at the peak."""
     Engine(Lorebook(entries=[Entry()]))
     before, started = megabytes("VmRSS"), time.perf_counter()
-    engine = Engine(Lorebook.load(path), count_tokens=len)
+    engine = Engine(Lorebook.load(path), settings=Settings(selection=selection), count_tokens=len)
     engine.scan("")
     elapsed = (time.perf_counter() - started) * 1000
     return elapsed, megabytes("VmHWM") - before
@@ -87,6 +91,20 @@ def building() -> dict[str, str]:
     return {
         "Load and build, 30,000 entries against 3,000": compared(*times),
         "Peak memory, 30,000 entries against 3,000": compared(*peak, "MB"),
+    }
+
+
+def relevance(entries: int, language: str) -> dict[str, str]:
+    case, selections = workload(entries, language), ("order", "relevance")
+    turns = alternating_ms([chatter(case, selection=name) for name in selections], 59)
+    with world_file(case) as path:
+        runs = [
+            [in_new_process(build_cost, path, name)[0] for name in selections] for _ in range(3)
+        ]
+    return {
+        "By relevance against by order": f"{entries:,} entries, {language}",
+        "Turn": compared(*turns),
+        "Load and build": compared(*map(statistics.median, zip(*runs, strict=True))),
     }
 
 
@@ -153,7 +171,8 @@ def figures() -> dict[str, str]:
     if WORKLOAD.exists():
         found["Turn, 30,000 entries against 300, English"] = book_size("en")
         found["Turn, 30,000 entries against 300, Chinese"] = book_size("zh")
-        found["Turn, 10,000 messages of history against 10"] = history()
+        found["Turn, 10,000 messages of history against 20"] = history()
+        found["The same, by relevance"] = history(selection="relevance")
         found["WorldInfoPrompt against the template plus the scan"] = prompt_overhead()
     if WORKLOAD.exists() and sys.platform == "linux":
         found |= building()

@@ -152,6 +152,8 @@ def main() -> None:
     print_table([cells(row) for row in rows])
     figures = {**scaling.figures(), "import wi_core": f"{import_ms():.0f} ms"}
     print_table([{"Measure": name, "Result": value} for name, value in figures.items()])
+    if WORKLOAD.exists() and sys.platform == "linux":
+        print_table([scaling.relevance(n, lang) for lang in ("en", "zh") for n in PEER_TURNS])
     names = ("ahocorasick-rs", "regex", "pydantic", "tiktoken", "langchain-core")
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in names)
     print(f"Python {platform.python_version()} on {platform.machine()}; {versions}")

@@ -13,7 +13,7 @@ from llama_index.core import SummaryIndex
 from llama_index.core.llms import MockLLM
 from llama_index.core.schema import TextNode
 
-from wi_core import Engine, Lorebook, LorebookError, ScanResult, Scene, Settings
+from wi_core import Engine, Lorebook, LorebookError, Message, ScanResult, Scene, Settings
 from wi_langchain import WorldInfoPrompt
 from wi_llamaindex import WorldInfoPostprocessor
 
@@ -22,6 +22,13 @@ SCRIPT = [
     "Is there an inn where I can sleep?",
     "What is the weather like? And is there a bounty?",
     "I have come to slay the dragon.",
+]
+FOLLOW_UP = [
+    "Who runs the ferry?",
+    "An old man.",
+    "Is he honest?",
+    "Mostly.",
+    "What does he charge?",
 ]
 SCENE = Scene(user="Ada", char="Mira", authors_note="Keep replies short.")
 TEMPLATE = ChatPromptTemplate.from_messages(
@@ -79,6 +86,17 @@ def chat_through_langchain(engine: Engine, script: list[str]) -> None:
         say(f"[{message.type}] {shortened(message.text, 2000)}")
 
 
+def follow_up(book: Lorebook, texts: list[str]) -> None:
+    say(f"\n== A follow-up: {texts[-1]!r}, four messages after {texts[0]!r} ==")
+    chat = [Message(text, ("user", "assistant")[i % 2]) for i, text in enumerate(texts)]
+    for selection in ("order", "relevance"):
+        result = Engine(book, settings=Settings(selection=selection, seed=1)).scan(chat)
+        guesses = [a for a in result.activated if a.reason in ("recalled", "related")]
+        say(f"By {selection}:" + " the topic is lost." * (not guesses))
+        for guess in guesses:
+            say(f"  + {result.explain(guess.id)}")
+
+
 def query_through_llamaindex(engine: Engine, question: str) -> None:
     index = SummaryIndex([TextNode(text="The guide's fee is one silver a day.")])
     lore = WorldInfoPostprocessor(engine=engine, scene=SCENE)
@@ -94,6 +112,7 @@ def main(path: str | None) -> None:
     engine = Engine(book, settings=Settings(seed=1))
     say(f"== {book.name}: {len(book)} entries, through a LangChain chain ==")
     chat_through_langchain(engine, script)
+    follow_up(book, [script[0], *FOLLOW_UP[1:]] if path else FOLLOW_UP)
     query_through_llamaindex(engine, script[0])
 
 

@@ -11,7 +11,7 @@ from apps import TEMPLATE
 from fakes import LlamaIndexModel
 from helpers import ROOT, SALTMERE, engine_of, entry
 from story import ENGINE, lore_in
-from wi_core import Engine, Lorebook, Scene
+from wi_core import Engine, Lorebook, Scene, Settings
 from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt, WorldInfoRetriever
 from wi_llamaindex import WorldInfoChatEngine, WorldInfoPostprocessor
 
@@ -26,9 +26,12 @@ def story_of(result, book):
     return result.activated, result.state, result.compose("Hello."), whys, result._repr_html_()
 
 
-def test_a_result_is_copied_whole(twin):
+@pytest.mark.parametrize("selection", ["order", "relevance"])
+def test_a_result_is_copied_whole(twin, selection):
     book = Lorebook.load(SALTMERE).add(entry("Hero", "{{user}}", secondary_keys=["{{char}}"]))
-    result = Engine(book).scan("Ada: I steal from the king at the inn.", scene=Scene(user="Ada"))
+    result = Engine(book, settings=Settings(selection=selection)).scan(
+        "I steal two coppers from the king at the inn.", scene=Scene(user="Ada")
+    )
     assert story_of(twin(result), book) == story_of(result, book)
     assert story_of(twin(result), book) == story_of(result, book)  # now that it has explained
 

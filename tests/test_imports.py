@@ -46,6 +46,7 @@ def test_the_core_loads_no_framework_and_nothing_that_only_some_users_need():
     loaded = set(python("import sys, wi_core; print(*sys.modules)").stdout.split())
     assert "wi_core.engine" in loaded
     optional = "langchain langchain_core llama_index jinja2 networkx rich typer yaml tiktoken"
+    optional += " Stemmer wi_core.scan.relevance wi_core.index.wording"
     assert loaded.isdisjoint(optional.split())
 
 

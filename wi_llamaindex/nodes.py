@@ -17,8 +17,10 @@ def to_nodes(
 
 def nodes_of(scanned: Scanned) -> list[NodeWithScore]:
     """The retrieved nodes that are not lore, and then the lore."""
-    lore = [NodeWithScore(node=_node(record), score=LORE_SCORE) for record in scanned.records()]
-    return scanned.passages + lore
+    return scanned.passages + [
+        NodeWithScore(node=_node(record), score=record.metadata.get("score", LORE_SCORE))
+        for record in scanned.records()
+    ]
 
 
 def _node(record: Record) -> TextNode:

@@ -14,6 +14,7 @@ from wi_core.settings import Settings
 from wi_core.tools.explain import Explanation
 from wi_core.tools.findings import Finding, Report
 from wi_core.tools.graph import Edge, Graph
+from wi_core.tools.lookup import SearchHit
 from wi_core.tools.replay import Replay
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Role",
     "ScanResult",
     "Scene",
+    "SearchHit",
     "SelectiveLogic",
     "Settings",
 ]

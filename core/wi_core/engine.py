@@ -6,7 +6,7 @@ from typing import Any
 from wi_core.chance import Rng
 from wi_core.chat.clock import MessageCount
 from wi_core.chat.moment import moment_of
-from wi_core.errors import expect
+from wi_core.errors import brief, expect
 from wi_core.formats.files import PathLike
 from wi_core.index.catalog import Catalog
 from wi_core.lorebook import Lorebook
@@ -21,6 +21,7 @@ from wi_core.tokens import count_o200k
 from wi_core.tools.check import check
 from wi_core.tools.findings import Report
 from wi_core.tools.graph import Graph, graph
+from wi_core.tools.lookup import SearchHit, look_up
 from wi_core.tools.progress import Progress
 from wi_core.tools.replay import Replay, replay
 
@@ -93,6 +94,16 @@ class Engine:
         cues = cues_of(catalog, scene, force, similar, rng)
         moment = moment_of(catalog, messages, state, trigger, message_count)
         return ScanResult(run_scan(catalog, moment, cues))
+
+    def search(self, query: str, k: int = 5, scene: Scene | None = None) -> list[SearchHit]:
+        """The `k` best entries for a query: by title or key first, and then by their wording.
+
+        It leaves out disabled entries and those that the scene's filters reject. It moves no timer.
+        """
+        expect(isinstance(query, str), "the query to be a text", query)
+        if type(k) is not int or k < 0:
+            raise ValueError(f"k is a count, not {brief(k)}")
+        return look_up(self._catalog, query.strip(), k, scene_or_empty(scene))
 
     def replay(
         self,

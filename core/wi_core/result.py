@@ -22,7 +22,7 @@ class Activation:
     """An entry that fired.
 
     `content` has its macros expanded, and `tokens` is its cost. `position`, `depth` and `role`
-    are where it goes, with its decorators applied.
+    are where it goes, with its decorators applied. `score` is None under selection by order.
     """
 
     id: str
@@ -33,6 +33,7 @@ class Activation:
     position: Position
     depth: int
     role: Role
+    score: float | None = None
 
 
 class ScanResult:
@@ -127,17 +128,26 @@ class ScanResult:
 def activations(outcome: Outcome) -> list[Activation]:
     listed = []
     for admitted in outcome.admitted.values():
-        entry, reason = admitted.entry, admitted.candidate.reason
-        spot = entry.fields.position, admitted.depth, entry.fields.role
+        entry, cause, fields = admitted.entry, admitted.candidate, admitted.entry.fields
         listed.append(
-            Activation(entry.id, entry.written, admitted.content, admitted.tokens, reason, *spot)
+            Activation(
+                entry.id,
+                entry.written,
+                admitted.content,
+                admitted.tokens,
+                cause.reason,
+                fields.position,
+                admitted.depth,
+                fields.role,
+                cause.score,
+            )
         )
     return listed
 
 
 def describe(admitted: Admitted) -> dict[str, Any]:
     """Flat scalars only, since vector stores and traces take nothing else."""
-    fields = admitted.entry.fields
+    fields, score = admitted.entry.fields, admitted.candidate.score
     return {
         "lore_id": admitted.entry.id,
         "title": fields.comment,
@@ -146,4 +156,5 @@ def describe(admitted: Admitted) -> dict[str, Any]:
         "depth": admitted.depth,
         "role": fields.role.value,
         "tokens": admitted.tokens,
+        **({} if score is None else {"score": round(score, 4)}),
     }

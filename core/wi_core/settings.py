@@ -1,14 +1,24 @@
 """The options of an engine."""
 
-from typing import Any, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError
 from pydantic.dataclasses import dataclass
 
 from wi_core.errors import LorebookError, expect
 from wi_core.formats.remarks import BOOK_SETTINGS
 from wi_core.lorebook import Lorebook
-from wi_core.model.values import STRICT_NAMES, Count, Percent, complaints
+from wi_core.model.values import STRICT_NAMES, Count, Labels, Percent, Weight, complaints
+
+
+def _snowball_languages(names: Sequence[str]) -> tuple[str, ...]:
+    import Stemmer  # Only those who ask for stemming load it.
+
+    languages = tuple(dict.fromkeys(name.lower() for name in names))
+    if not set(languages) <= set(known := Stemmer.algorithms()):
+        raise ValueError(f"expected any of {', '.join(known)}")
+    return languages
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, config=STRICT_NAMES)
@@ -33,6 +43,14 @@ class Settings:
     max_similar: Count = 5
     seed: int | None = None
     randomness: bool = True
+    selection: Literal["order", "relevance"] = "order"
+    look_back: Count = 16
+    score_floor: Weight = 0.25
+    stemming: Annotated[Labels, AfterValidator(_snowball_languages)] = ()
+
+    def __post_init__(self) -> None:
+        if self.selection == "relevance" and self.dialect == "sillytavern":
+            raise ValueError("selection='relevance' needs the standard dialect, not 'sillytavern'")
 
     @classmethod
     def from_book(cls, book: Lorebook, **overrides: Any) -> Self:

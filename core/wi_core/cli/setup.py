@@ -37,6 +37,10 @@ _SETTING_HELP = {
     "max_similar": "Vector hits to admit.",
     "seed": "Make rolls repeatable.",
     "randomness": "Roll for probabilities and groups.",
+    "selection": "Give the budget out by the author's order, or by what the chat is about.",
+    "look_back": "Messages that relevance may guess from.",
+    "score_floor": "The lowest score of a guess.",
+    "stemming": "Match other forms of a word, in these languages, as in english,german.",
 }
 
 
@@ -69,10 +73,10 @@ def _build(
 
 def _setting_flags() -> list[inspect.Parameter]:
     """Made from the fields of `Settings`, so that none can lack a flag."""
-    types = typing.get_type_hints(Settings)
+    types = typing.get_type_hints(Settings) | {"stemming": str}
     flags = []
     for field in dataclasses.fields(Settings):
-        default = "" if field.default is None else f" [default: {str(field.default).lower()}]"
+        default = "" if field.default in (None, ()) else f" [default: {str(field.default).lower()}]"
         option = typer.Option(help=_SETTING_HELP[field.name] + default)
         optional = types[field.name] | None
         annotation = Annotated[optional, option]  # type: ignore[valid-type]

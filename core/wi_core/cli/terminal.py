@@ -11,6 +11,7 @@ from rich.text import Text
 from wi_core.model.note import Note
 from wi_core.model.text import counted, listed, printable, shortened
 from wi_core.result import ScanResult
+from wi_core.scan.outcome import Admitted
 from wi_core.tools.explain import Explanation
 from wi_core.tools.findings import BRIEF, Report, summary, totals
 from wi_core.tools.progress import Progress
@@ -45,12 +46,20 @@ def _title(why: Explanation, level: int = 0) -> Text:
     return _plain(f"  {indent}{shortened(why.title or why.id, _TITLE_WIDTH)}", "bold")
 
 
+def _score(admitted: Admitted) -> str:
+    return "" if admitted.candidate.score is None else f" (score {admitted.candidate.score:.2f})"
+
+
 def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
     fired = counted(len(result.activated), "entry", "entries")
     overflowed = ", overflowed" * result.overflowed
     say(f"{fired} fired: {result.tokens:,} tokens, budget {result.budget:,}{overflowed}", "bold")
     _table(
-        (_title(why, level), _plain(item.entry.fields.position, "blue"), _plain(why.detail))
+        (
+            _title(why, level),
+            _plain(item.entry.fields.position, "blue"),
+            _plain(why.detail + _score(item)),
+        )
         for level, item, why in trigger_chain(result._explainer)
     )
     if not explanations and (misses := near_misses(result._explainer)):

@@ -3,23 +3,35 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple, Self, TypeVar
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from wi_core.chance import NoChance
 from wi_core.errors import brief
 from wi_core.index.compiled import SCENE_FIELDS, CompiledEntry, Compiler
-from wi_core.index.dialect import DIALECTS
+from wi_core.index.dialect import DIALECTS, Dialect
 from wi_core.index.gates import Recursion
 from wi_core.index.order import scan_order
+from wi_core.index.scripts import script_of
 from wi_core.lorebook import Lorebook
 from wi_core.macros.expand import Macros
 from wi_core.macros.syntax import SCENE_MACROS, MacroLimitError
 from wi_core.matching.index import KeyIndex, Reading
-from wi_core.matching.keys import Key, MacroKey, PlainKey, RefusedKey, plain_key
+from wi_core.matching.keys import (
+    AsWritten,
+    Key,
+    MacroKey,
+    Matching,
+    PlainKey,
+    RefusedKey,
+    plain_key,
+)
 from wi_core.model.directory import Directory
 from wi_core.scene import Scene
 from wi_core.settings import Settings
+
+if TYPE_CHECKING:
+    from wi_core.index.wording import Wording
 
 CACHED_TEXTS = 2048
 CACHED_SCENES = 64
@@ -45,7 +57,8 @@ class Catalog:
         self.books, self.settings, self.count_tokens = books, settings, count_tokens
         self.dialect = DIALECTS[settings.dialect]
         self.budget = budget_of(settings)
-        compiler = Compiler(settings, self.dialect)
+        self.matching, self._stem = _matching(settings, self.dialect)
+        compiler = Compiler(settings, self.dialect, self.matching)
         ordered = enumerate(scan_order(books, settings.strategy, self.dialect))
         self.entries = [compiler.compile(rank, *pair) for rank, pair in ordered]
         self.enabled = [entry for entry in self.entries if entry.fields.enabled]
@@ -74,7 +87,7 @@ class Catalog:
         return None if place is None else self.entries[place]
 
     def read_afresh(self, text: str) -> Reading[CompiledEntry]:
-        passage = self.dialect.folding.passage(text)
+        passage = self.matching.passage(text)
         return passage, self._finder.search(passage)
 
     def cost_afresh(self, content: str) -> int:
@@ -88,12 +101,32 @@ class Catalog:
             return RefusedKey(key.text, str(error))
         if not text:
             return None
-        return self._plain_key(text, self.dialect.folding, key.case_sensitive, key.whole_words)
+        return self._plain_key(text, self.matching, key.case_sensitive, key.whole_words)
 
     def scene_keys(self, scene: Scene) -> SceneKeys | None:
         if not self._scene_key_owners:
             return None
         return self._scene_keys(*(getattr(scene, name) for name in SCENE_MACROS))
+
+    def with_scene_keys(self) -> set[CompiledEntry]:
+        return set().union(*self._scene_key_owners.values())
+
+    @cached_property
+    def wording(self) -> "Wording":
+        """Built with the engine if it selects by relevance, and otherwise by its first search."""
+        from wi_core.index.wording import Wording
+
+        return Wording(self.enabled, self._stem)
+
+    @cached_property
+    def scripted(self) -> dict[CompiledEntry, str]:
+        return {entry: script for entry in self.enabled if (script := script_of(entry))}
+
+    @cached_property
+    def titles(self) -> KeyIndex[CompiledEntry]:
+        """Each title as if it were a key."""
+        titled = (entry for entry in self.enabled if entry.fields.comment)
+        return KeyIndex({self.matching.key(e.fields.comment, False, True): [e] for e in titled})
 
     def _summarise(self) -> None:
         enabled = self.enabled
@@ -102,6 +135,8 @@ class Catalog:
         self.recursions = [Recursion(True, level) for level in sorted(levels or [0])]
         depths = (entry.fields.scan_depth or 0 for entry in enabled)
         self.deepest_scan = max([self.settings.scan_depth, *depths])
+        is_guessing = self.settings.selection == "relevance"
+        self.look_back = max(self.settings.look_back, self.settings.scan_depth) * is_guessing
         asked_for = {name for entry in enabled for name in entry.scene_fields}
         self.scene_fields = [name for name in SCENE_FIELDS if name in asked_for]
         self.has_timers = any(entry.fields.sticky or entry.fields.cooldown for entry in enabled)
@@ -128,6 +163,8 @@ class Catalog:
         }
         for key in _within(COMPILE_AHEAD, self._finder.regexes, lambda key: key.size):
             key.compiled()
+        if self.settings.selection == "relevance":
+            _ = self.wording, self.scripted
 
     def _index_scene_keys(self, *values: Any) -> SceneKeys:
         macros = Macros(Scene(**dict(zip(SCENE_MACROS, values, strict=True))), NoChance())
@@ -137,6 +174,15 @@ class Catalog:
                 owners[resolved] += entries
         unindexed = [entry for key in owners if not key.needles for entry in owners[key]]
         return SceneKeys(KeyIndex(owners), unindexed)
+
+
+def _matching(settings: Settings, dialect: Dialect) -> tuple[Matching, Callable[[str], str] | None]:
+    if not settings.stemming:
+        return AsWritten(dialect.folding), None
+    from wi_core.matching.stems import Stemming
+
+    stemming = Stemming(dialect.folding, tuple(settings.stemming))
+    return stemming, stemming.term
 
 
 def budget_of(settings: Settings) -> int:

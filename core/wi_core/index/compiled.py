@@ -11,8 +11,7 @@ from wi_core.index.dialect import Dialect
 from wi_core.index.gates import ENDLESS, Gate, Recursion, Situation
 from wi_core.index.key_gates import AdditionalKeys, ExcludeKeys, KeyGate, SecondaryKeys
 from wi_core.macros.syntax import has_macros
-from wi_core.matching.folding import Folding
-from wi_core.matching.keys import Key, make_key
+from wi_core.matching.keys import Key, Matching, make_key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
 from wi_core.model.enums import Position, Reason, Role
@@ -69,8 +68,8 @@ by_rank = attrgetter("rank")
 class _SharedKeys(dict[str, Key]):
     """Entries that share a key share its object, so the index reports it once."""
 
-    def __init__(self, folding: Folding, case_sensitive: bool, whole_words: bool) -> None:
-        self._style = folding, case_sensitive, whole_words
+    def __init__(self, matching: Matching, case_sensitive: bool, whole_words: bool) -> None:
+        self._style = matching, case_sensitive, whole_words
 
     def __missing__(self, text: str) -> Key:
         key = self[text] = make_key(text, *self._style)
@@ -78,11 +77,10 @@ class _SharedKeys(dict[str, Key]):
 
 
 class Compiler:
-    def __init__(self, settings: Settings, dialect: Dialect) -> None:
+    def __init__(self, settings: Settings, dialect: Dialect, matching: Matching) -> None:
         self._settings, self._dialect = settings, dialect
         self._keys_by_style = {
-            style: _SharedKeys(dialect.folding, *style)
-            for style in product([False, True], repeat=2)
+            style: _SharedKeys(matching, *style) for style in product([False, True], repeat=2)
         }
 
     def compile(self, rank: int, entry_id: str, written: Entry) -> CompiledEntry:

@@ -98,3 +98,10 @@ def _split(rest: Template, *, by_comma: bool) -> tuple[Template, ...]:
         arguments[-1].append(parts[0])
         arguments += [[part] for part in parts[1:]]
     return tuple(map(tuple, arguments))
+
+
+def sets_a_variable(text: str) -> bool:
+    try:
+        return any(macro.name == "setvar" for macro in macros_in(parse(text)))
+    except MacroLimitError:
+        return False

@@ -43,13 +43,13 @@ class KeyIndex(Generic[Owner]):
         needles = self._needles_in(passage.loose)
         if self.regexes and passage.normal != passage.text:
             needles |= self._needles_in(passage.text.casefold())
-        keys = list(map(self._first.__getitem__, needles))
+        keys = set(map(self._first.__getitem__, needles))
         for shared in self._others.keys() & needles:
-            keys += self._others[shared]
+            keys.update(self._others[shared])
         return [
             (key, self._owners[key])
             for key in keys
-            if not isinstance(key, LiteralKey) or key.find(passage)
+            if not isinstance(key, LiteralKey) or key.is_in(passage)
         ]
 
     def _needles_in(self, text: str) -> set[int]:

@@ -1,8 +1,9 @@
 """The three kinds of key: literal text, a regular expression, and one that has macros."""
 
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 import regex
 
@@ -16,7 +17,7 @@ from wi_core.matching.javascript.tree import (
     PatternLimitError,
     code_units,
 )
-from wi_core.model.text import REGEX_KEY
+from wi_core.model.text import REGEX_KEY, span_in
 
 MAX_UNROLLED = 5000
 # Stands before each message in the text that regex keys run on. No one types it, so a key can
@@ -40,8 +41,20 @@ class LiteralKey:
         self._sought = sought = normal if case_sensitive else caseless
         self._guards = folding.guarded_edges(sought) if whole_words else (False, False)
 
-    def form_of(self, passage: Passage) -> str:
-        return passage.normal if self.case_sensitive else passage.caseless
+    def is_in(self, passage: Passage) -> bool:
+        return self.find(passage) is not None
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Where it stands in the text as it was typed."""
+
+        def folded(part: str) -> str:
+            forms = self._folding.passage(part)
+            return forms.normal if self.case_sensitive else forms.caseless
+
+        passage, end = self._folding.passage(text), 0
+        while span := self.find(passage, end):
+            yield span_in(text, span, folded)
+            end = span[1]
 
     def find(self, passage: Passage, start: int = 0) -> tuple[int, int] | None:
         """Where it stands, in the form of the passage that it is compared with."""
@@ -132,9 +145,27 @@ PlainKey = LiteralKey | RegexKey | RefusedKey
 Key = PlainKey | MacroKey
 
 
-def make_key(text: str, folding: Folding, case_sensitive: bool, whole_words: bool) -> Key:
+class Matching(Hashable, Protocol):
+    """How an engine compares literal keys with texts."""
+
+    def passage(self, text: str) -> Passage: ...
+
+    def key(self, text: str, case_sensitive: bool, whole_words: bool) -> LiteralKey: ...
+
+
+class AsWritten:
+    """Keys match in the form in which they are written."""
+
+    def __init__(self, folding: Folding) -> None:
+        self._folding, self.passage = folding, folding.passage
+
+    def key(self, text: str, case_sensitive: bool, whole_words: bool) -> LiteralKey:
+        return LiteralKey(text, self._folding, case_sensitive, whole_words)
+
+
+def make_key(text: str, matching: Matching, case_sensitive: bool, whole_words: bool) -> Key:
     if not has_macros(text):
-        return plain_key(text, folding, case_sensitive, whole_words)
+        return plain_key(text, matching, case_sensitive, whole_words)
     try:
         is_volatile = any(macro.name in VOLATILE_MACROS for macro in macros_in(parse(text)))
         return MacroKey(text, case_sensitive, whole_words, is_volatile)
@@ -142,7 +173,7 @@ def make_key(text: str, folding: Folding, case_sensitive: bool, whole_words: boo
         return RefusedKey(text, str(error))
 
 
-def plain_key(text: str, folding: Folding, case_sensitive: bool, whole_words: bool) -> PlainKey:
+def plain_key(text: str, matching: Matching, case_sensitive: bool, whole_words: bool) -> PlainKey:
     """The key for a text that is not blank, and whose macros have been expanded."""
     if text[0] == "/" and (written := REGEX_KEY.fullmatch(text)):
         try:
@@ -151,4 +182,4 @@ def plain_key(text: str, folding: Folding, case_sensitive: bool, whole_words: bo
             return RefusedKey(text, str(error))
         except InvalidPatternError:
             pass
-    return LiteralKey(text, folding, case_sensitive, whole_words)
+    return matching.key(text, case_sensitive, whole_words)

@@ -87,6 +87,7 @@ class Entry:
     enabled: bool = True
     constant: bool = False
     vectorized: bool = False
+    exact: bool = False
 
     keys: Labels = ()
     secondary_keys: Labels = ()

@@ -62,7 +62,7 @@ class SelectiveLogic(Numbered):
 
 
 class Reason(StrEnum):
-    """Why an entry was activated (the first six), or what stopped it."""
+    """Why an entry was activated (the first eight), or what stopped it."""
 
     KEY = auto()
     CONSTANT = auto()
@@ -70,6 +70,8 @@ class Reason(StrEnum):
     FORCED = auto()
     SIMILAR = auto()
     DECORATOR = auto()
+    RECALLED = auto()
+    RELATED = auto()
 
     DISABLED = auto()
     TRIGGER = auto()
@@ -81,6 +83,7 @@ class Reason(StrEnum):
     DONT_ACTIVATE = auto()
     NO_MATCH = auto()
     SECONDARY_KEYS = auto()
+    BELOW_FLOOR = auto()
     GROUP = auto()
     PROBABILITY = auto()
     BUDGET = auto()

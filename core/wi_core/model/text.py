@@ -1,18 +1,18 @@
 """Small facts about text that several layers need."""
 
+import bisect
 import re
 import unicodedata
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import regex
 
 REGEX_KEY = re.compile(r"/((?:\\.|[^\\/])++)/([gimsuy]*)", re.DOTALL)
-_SPACED_LETTER = regex.compile(
-    r"(?![\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])"
-    r"[\p{L}\p{M}\p{N}_]"
-)
+# The scripts whose keys match anywhere, as a regex's character class.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_SPACED_LETTER = regex.compile(rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}_]")
 _SEPARATORS = str.maketrans("", "", "_- \t")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -49,6 +49,17 @@ def printable(text: str) -> str:
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def span_in(text: str, span: tuple[int, int], transform: Callable[[str], str]) -> tuple[int, int]:
+    """A span of the transformed text, in the text itself. Folding ß or … changes the length."""
+
+    def length(end: int) -> int:
+        return len(transform(text[:end]))
+
+    ends = range(len(text) + 1)
+    start, end = (max(0, bisect.bisect_right(ends, offset, key=length) - 1) for offset in span)
+    return start, end
 
 
 def to_bytes(text: str) -> bytes:

@@ -28,6 +28,7 @@ class Admission:
         stops_at_overflow: bool,
     ) -> None:
         self.overflowed = self.is_full = False
+        self.news = 0  # activations that give recursion cause
         self._catalog, self._moment, self._chance = catalog, moment, chance
         self._macros, self._ledger = macros, ledger
         self._budget, self._stops_at_overflow = new_budget(catalog), stops_at_overflow
@@ -86,7 +87,8 @@ class Admission:
             self._ledger.admit(Admitted(entry, candidate, content, tokens, depth))
         else:
             self._overflow(candidate, Shortfall(tokens, max(0, self._budget.limit - spent)))
-        if fits or self._catalog.dialect.left_out_entries_feed:
+        if candidate.triggers_others and (fits or self._catalog.dialect.left_out_entries_feed):
+            self.news += fits
             self._hand_on(entry, fed, tokens)
         return fits
 

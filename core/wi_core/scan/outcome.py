@@ -23,6 +23,8 @@ class Candidate:
     entry: CompiledEntry
     reason: Reason
     match: Match | None = None
+    score: float | None = None
+    triggers_others: bool = True
 
 
 @dataclass(slots=True)
@@ -86,6 +88,7 @@ class Outcome(NamedTuple):
     by_order: tuple[Admitted, ...]  # in the order that they take within one position
     refusals: Mapping[str, Refusal]
     overflowed: bool
+    ended_by_budget: bool
     outlets: Mapping[str, str]
     note: str  # the Author's Note, expanded
     warnings: tuple[str, ...]

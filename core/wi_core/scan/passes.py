@@ -11,7 +11,7 @@ class Stage(Enum):
     INITIAL = auto()
     RECURSION = auto()
     MIN_ACTIVATIONS = auto()
-    SIMILAR = auto()
+    GUESSES = auto()
 
 
 @dataclass(slots=True)

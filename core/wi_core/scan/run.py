@@ -11,11 +11,11 @@ from wi_core.model.enums import Position
 from wi_core.scan.cues import Cues
 from wi_core.scan.outcome import Admitted, Outcome, Shown
 from wi_core.scan.scan import Scan
-from wi_core.scan.selection import ByOrder, Selection
+from wi_core.scan.selection import selection_for
 
 
 def run_scan(catalog: Catalog, moment: Moment, cues: Cues) -> Outcome:
-    selection: Selection = ByOrder()
+    selection = selection_for(catalog.settings)
     scan = Scan(catalog, moment, cues, stops_at_overflow=selection.stops_at_overflow)
     for queue in selection.queues(scan):
         scan.play(queue)
@@ -40,6 +40,7 @@ def _outcome(scan: Scan) -> Outcome:
         by_order=by_order,
         refusals=ledger.refusals,
         overflowed=scan.admission.overflowed,
+        ended_by_budget=scan.admission.is_full,
         outlets=outlets,
         note=note,
         warnings=tuple(dict.fromkeys(warnings)),
@@ -48,7 +49,8 @@ def _outcome(scan: Scan) -> Outcome:
 
 
 def _shown(scan: Scan) -> Shown:
-    messages = scan.moment.history.newest(max(REMEMBERED, len(scan.text.messages)))
+    depth = max(REMEMBERED, len(scan.text.messages), scan.catalog.look_back)
+    messages = scan.moment.history.newest(depth)
     skipped = scan.text.allowance.warnings
     return Shown(
         tuple(messages), scan.scan_texts, tuple(scan.feeds), dict(scan.macro_keys), skipped

@@ -9,6 +9,7 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import Situation
 from wi_core.macros.expand import Macros
 from wi_core.macros.syntax import MacroLimitError, has_macros
+from wi_core.matching.allowance import Allowance
 from wi_core.matching.keys import MacroKey, PlainKey
 from wi_core.model.enums import Reason
 from wi_core.model.text import encodable
@@ -51,7 +52,8 @@ class Scan:
         chance = Chance(moment.seed, clock.n, cues.rng) if is_random else NoChance()
         self.macros, self.ledger = Macros(cues.scene, chance), Ledger()
         self.macro_keys = MacroKeys(catalog, self.macros)
-        self.text = ScanText(catalog, cues.scene, self.macro_keys.resolve, moment.paused_keys)
+        allowance = Allowance(moment.paused_keys)
+        self.text = ScanText(catalog, cues.scene, self.macro_keys.resolve, allowance)
         self.passes = Passes(catalog, clock.seen["messages"])
         self.screening = Screening(
             self.situation, timers.sticky, self._keyless(), self.text, self.ledger
@@ -74,12 +76,12 @@ class Scan:
 
     def play(self, queue: Iterable[Candidate]) -> None:
         """Takes the current pass's candidates through the roll and the budget."""
-        before = len(self.ledger.admitted)
+        before = self.admission.news
         for candidate in queue:
             self.admission.consider(candidate)
         if has_text(feed := self.admission.end_pass()):
             self.feeds.append(feed)
-        has_grown = len(self.ledger.admitted) > before
+        has_grown = self.admission.news > before
         self._has_news = has_grown if self.catalog.dialect.any_activation_recurses else bool(feed)
 
     def next_pass(self) -> bool:

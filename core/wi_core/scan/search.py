@@ -1,6 +1,6 @@
 """The texts that keys are sought in, and which of them an entry may see."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,16 +35,16 @@ Match = tuple[LiteralKey | RegexKey, Source | None]
 
 
 class ScanText:
-    """`resolve` says what a key with macros is, and `paused` are regex keys not to be tried."""
+    """`resolve` says what a key with macros is."""
 
     def __init__(
         self,
         catalog: Catalog,
         scene: Scene,
         resolve: Callable[[MacroKey], PlainKey | None],
-        paused: Collection[str],
+        allowance: Allowance,
     ) -> None:
-        self.allowance = Allowance(paused)
+        self.allowance = allowance
         self.sources: list[Source] = []
         self.messages: list[Source] = []  # newest first
         self._catalog, self._scene, self._resolve = catalog, scene, resolve
@@ -65,10 +65,16 @@ class ScanText:
         self._depth, self._shows_feeds = depth, feeds
         self._shows_all = feeds and max(1, len(self.messages)) <= depth and not self._has_fields
 
-    def add_messages(self, newest_first: Iterable[Message]) -> None:
+    def blank(self) -> "ScanText":
+        """One for other texts of the same scan."""
+        return ScanText(self._catalog, self._scene, self._resolve, self.allowance)
+
+    def add_messages(self, newest_first: Iterable[Message], *, will_recur: bool = False) -> None:
+        read = self._read if will_recur else self._catalog.read_afresh
         for message in newest_first:
-            reading = self._catalog.read_afresh(self._line(message))
-            self.messages.append(self._add("message", len(self.messages), reading))
+            self.messages.append(
+                self._add("message", len(self.messages), read(self._line(message)))
+            )
 
     def add_scene(self, scan_texts: Sequence[str]) -> None:
         for name in self._catalog.scene_fields:
@@ -102,6 +108,11 @@ class ScanText:
             if (sources or not key.needles) and (match := self.match(key, entry)):
                 return match
         return None
+
+    def matches(self, entry: CompiledEntry) -> list[Match]:
+        """Each of its primary keys that matches."""
+        keys = (key for key in entry.keys if key in self._sightings or not key.needles)
+        return [match for key in keys if (match := self.match(key, entry))]
 
     def match(self, key: Key, entry: CompiledEntry) -> Match | None:
         plain = self._resolve(key) if isinstance(key, MacroKey) else key
@@ -157,7 +168,7 @@ class ScanText:
         start = self._absent_before.get(key, 0)
         for index in range(start, len(self.sources)):
             source = self.sources[index]
-            if not key.find(source.passage):
+            if not key.is_in(source.passage):
                 start += start == index
             elif self.shows(source, entry):
                 self._absent_before[key] = start

@@ -8,6 +8,7 @@ from wi_core.model.enums import Reason
 from wi_core.scan.outcome import Candidate
 from wi_core.scan.passes import Stage
 from wi_core.scan.scan import Scan
+from wi_core.settings import Settings
 
 
 class Selection(Protocol):
@@ -15,6 +16,14 @@ class Selection(Protocol):
 
     def queues(self, scan: Scan) -> Iterator[Iterable[Candidate]]:
         """One for each pass. Each is played before the next is asked for."""
+
+
+def selection_for(settings: Settings) -> Selection:
+    if settings.selection == "order":
+        return ByOrder()
+    from wi_core.scan.relevance import ByRelevance  # Those who do not use it do not load it.
+
+    return ByRelevance()
 
 
 class ByOrder:
@@ -28,7 +37,7 @@ class ByOrder:
             yield _in_order(scan)
         is_wanted = scan.cues.similar and not scan.catalog.dialect.similar_are_forced
         if is_wanted and not scan.admission.is_full:
-            scan.extra_pass(Stage.SIMILAR)
+            scan.extra_pass(Stage.GUESSES)
             yield _similar(scan)
             while scan.next_pass():
                 yield _in_order(scan)

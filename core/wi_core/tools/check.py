@@ -13,6 +13,7 @@ RULES = (
     keys.slow_regex,
     keys.common_key,
     keys.joined_keys,
+    keys.star_key,
     budget.constant_budget,
     budget.oversized_entry,
     budget.cascade,

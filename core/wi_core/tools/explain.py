@@ -1,6 +1,8 @@
 """Why an entry fired, or what stopped it. Worked out on request, so a scan pays nothing for it."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
@@ -12,6 +14,9 @@ from wi_core.model.text import counted
 from wi_core.scan.outcome import Candidate, Defeat, Outcome, Refusal, Shortfall, ShutGate
 from wi_core.scan.search import Match
 from wi_core.tools.hindsight import Hindsight
+
+if TYPE_CHECKING:
+    from wi_core.tools.explain_guesses import GuessExplainer
 
 _GIVEN = {
     Reason.CONSTANT: "it is constant",
@@ -69,8 +74,18 @@ class Explainer:
             via=str(source.place) if source and source.kind == "entry" else None,
         )
 
+    @cached_property
+    def _guesses(self) -> "GuessExplainer":
+        from wi_core.tools.explain_guesses import GuessExplainer
+
+        return GuessExplainer(self.outcome, self.hindsight)
+
     def _cause(self, candidate: Candidate) -> str:
         outcome, entry_id = self.outcome, candidate.entry.id
+        if candidate.match and candidate.reason is Reason.RECALLED:
+            return self._guesses.recalled(candidate.match)
+        if candidate.reason is Reason.RELATED:
+            return self._guesses.related(outcome.catalog[entry_id])
         if candidate.match:
             return self._sighting(candidate.match)
         if candidate.reason is Reason.STICKY:
@@ -96,6 +111,8 @@ class Explainer:
                 )
             case str(problem):
                 return problem
+        if refusal.reason is Reason.BELOW_FLOOR:
+            return self._guesses.under_floor(refusal.candidate.score or 0)
         if refusal.reason is Reason.PROBABILITY:
             return f"it failed its {entry.probability:g}% roll"
         cost = catalog.cost(preview(entry.content, self.outcome.situation.scene).text)
@@ -126,7 +143,9 @@ class Explainer:
             return self._unreached(self._sighting(match))
         if entry.id in outcome.similar:
             return self._unreached("the vector search found it", by_similarity=True)
-        return Reason.NO_MATCH, self._miss(entry)
+        is_guessing = self._settings.selection == "relevance"
+        guessed = self._guesses.not_guessed(entry) if is_guessing else None
+        return guessed or (Reason.NO_MATCH, self._miss(entry))
 
     def _held_back(self, entry: CompiledEntry, match: Match | None) -> Gate[Recursion] | None:
         """The gate that is shut in the kind of pass that could have brought it in."""
@@ -141,7 +160,7 @@ class Explainer:
         return first_shut(entry.recursion_gates, Recursion(True, level))
 
     def _unreached(self, cause: str, *, by_similarity: bool = False) -> tuple[Reason, str]:
-        if self.outcome.overflowed and (self._settings.recursive or by_similarity):
+        if self.outcome.ended_by_budget and (self._settings.recursive or by_similarity):
             return Reason.BUDGET, f"{cause}, but the budget had overflowed, which ends the scan"
         if by_similarity:
             why = f"better hits filled max_similar={self._settings.max_similar}"

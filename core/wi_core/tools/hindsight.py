@@ -7,7 +7,7 @@ from wi_core.chance import NoChance
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
 from wi_core.macros.expand import Macros
-from wi_core.matching.allowance import pause_id
+from wi_core.matching.allowance import Allowance, pause_id
 from wi_core.matching.keys import Key, LiteralKey, MacroKey, PlainKey, RefusedKey
 from wi_core.scan.outcome import Outcome
 from wi_core.scan.search import Match, ScanText, Source
@@ -21,7 +21,7 @@ class Hindsight:
     def text(self) -> ScanText:
         outcome, shown = self._outcome, self._outcome.shown
         paused = set(map(pause_id, shown.skipped_keys))
-        text = ScanText(self._catalog, outcome.situation.scene, self._resolve, paused)
+        text = ScanText(self._catalog, outcome.situation.scene, self._resolve, Allowance(paused))
         text.add_messages(shown.messages)
         text.add_scene(shown.scan_texts)
         for feed in shown.feeds:
@@ -54,10 +54,10 @@ class Hindsight:
 
     def withheld(self, entry: CompiledEntry) -> str | None:
         """Where a key stands in the content of an active entry that triggers no others."""
-        for source in self._withheld_sources:
+        for source, why in self._withheld_sources:
             for key in self._literal_keys(entry):
-                if key.find(source.passage):
-                    return f"{brief(key.text)} is in {self.place(source)}, which prevents recursion"
+                if key.is_in(source.passage):
+                    return f"{brief(key.text)} is in {self.place(source)}, which {why}"
         return None
 
     def place(self, source: Source | None) -> str:
@@ -78,9 +78,9 @@ class Hindsight:
 
     def _how_nearly(self, key: LiteralKey, source: Source, entry: CompiledEntry) -> str | None:
         is_shown = self.text.shows(source, entry)
-        if key.find(source.passage):
+        if key.is_in(source.passage):
             return None if is_shown else ", beyond the scan depth"
-        if not (is_shown and key.needles[0] in source.passage.loose):
+        if not (is_shown and key.needles[0] in source.passage.normal.casefold()):
             return None
         is_cased = key.case_sensitive and key.text not in source.passage.normal
         return " only in another case" if is_cased else " only inside a longer word"
@@ -99,10 +99,14 @@ class Hindsight:
         return (key for key in self._plain_keys(entry) if isinstance(key, LiteralKey))
 
     @cached_property
-    def _withheld_sources(self) -> list[Source]:
-        fold = self._catalog.dialect.folding.passage
-        return [
-            Source("entry", entry_id, fold(admitted.content))
-            for entry_id, admitted in self._outcome.admitted.items()
-            if admitted.entry.fields.prevent_recursion
-        ]
+    def _withheld_sources(self) -> list[tuple[Source, str]]:
+        fold, sources = self._catalog.matching.passage, []
+        for entry_id, admitted in self._outcome.admitted.items():
+            if admitted.entry.fields.prevent_recursion:
+                why = "prevents recursion"
+            elif not admitted.candidate.triggers_others:
+                why = "is a guess, and so triggers nothing"
+            else:
+                continue
+            sources.append((Source("entry", entry_id, fold(admitted.content)), why))
+        return sources

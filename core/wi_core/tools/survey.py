@@ -42,7 +42,7 @@ class Survey:
 
     def matches(self, key: PlainKey | None, text: str) -> bool:
         if isinstance(key, LiteralKey):
-            return key.find(self.catalog.read(text)[0]) is not None
+            return key.is_in(self.catalog.read(text)[0])
         if not isinstance(key, RegexKey) or len(self._timed_out) >= _MAX_TIMEOUTS:
             return False
         allowance = Allowance(self._timed_out)
@@ -70,7 +70,7 @@ class Survey:
         if source.fields.prevent_recursion or not self.catalog.settings.recursive:
             return
         (index, unindexed), text = self._reachable, self._contents[source].feed
-        hits = index.search(self.catalog.dialect.folding.passage(text)) + unindexed
+        hits = index.search(self.catalog.matching.passage(text)) + unindexed
         for key, targets in sorted(hits, key=lambda hit: (hit[1][0].rank, hit[0].text)):
             if isinstance(key, LiteralKey) or self.matches(self.plain(key), text):
                 yield from ((target, key.text) for target in targets if target is not source)

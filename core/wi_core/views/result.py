@@ -45,7 +45,7 @@ def _chat(explainer: Explainer, missed: list[str]) -> Iterator[dict[str, Any]]:
             (key, style) for entry, key, style in keys if hindsight.text.shows(source, entry)
         ]
         text = shortened(source.text(), MAX_CHARACTERS)
-        pieces = highlighted(text, visible, outcome.catalog.dialect.folding)
+        pieces = highlighted(text, visible, outcome.catalog.matching)
         is_scanned = age < outcome.passes[-1].depth or len(pieces) > 1
         yield {"number": hindsight.number(source), "is_scanned": is_scanned, "pieces": pieces}
 

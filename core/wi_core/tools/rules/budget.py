@@ -11,6 +11,7 @@ from wi_core.scan.budget import new_budget
 from wi_core.scan.cues import Cues
 from wi_core.scan.outcome import Outcome
 from wi_core.scan.run import run_scan
+from wi_core.scan.selection import selection_for
 from wi_core.tools.findings import Finding, Severity, finding
 from wi_core.tools.survey import Survey, is_open_at_first
 
@@ -60,6 +61,8 @@ def _is_on_every_turn(entry: CompiledEntry) -> bool:
 
 def cascade(survey: Survey) -> Iterator[Finding]:
     """The widest first: an overview that names everything is the usual cause."""
+    if not selection_for(survey.catalog.settings).stops_at_overflow:
+        return
     sources = [entry for entry in survey.entries if survey.triggers[entry]]
     trial = quiet = _trial(survey)
     for entry in sorted(sources, key=lambda entry: -len(survey.triggers[entry])):

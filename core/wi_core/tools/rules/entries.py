@@ -30,6 +30,9 @@ def _dead_end(entry: CompiledEntry, survey: Survey) -> tuple[str, str] | None:
         return "it waits for recursion, which is off", fix
     if entry.always_on or entry.fields.vectorized or is_switched_off(entry):
         return None
+    catalog = survey.catalog
+    if not entry.keys and catalog.look_back and entry not in catalog.scripted:
+        return None  # Its wording can bring it in.
     if not entry.keys:
         return (
             "it has no keys, so only force= or similar= brings it in",

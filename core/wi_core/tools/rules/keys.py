@@ -1,5 +1,6 @@
 """Keys that do not do what their author meant."""
 
+import re
 from collections.abc import Iterator
 
 from wi_core.errors import brief
@@ -14,6 +15,7 @@ from wi_core.tools.findings import Finding, finding
 from wi_core.tools.survey import Survey
 
 _PROBE_SECONDS = 0.05
+_WILDCARD = re.compile(r"\w\*(?!\w)|^\*\w")
 _MAX_SLOW = 100  # Each costs the whole of that time.
 # What nearly every pair of messages has. The mark keeps a phrase from matching two of them.
 _EVERYDAY = (
@@ -104,3 +106,12 @@ def joined_keys(survey: Survey) -> Iterator[Finding]:
                 f"{brief(key.text)} is one key, since a full-width comma does not separate keys"
             )
             yield finding("joined-keys", "warning", entry, message, "list each key by itself")
+
+
+def star_key(survey: Survey) -> Iterator[Finding]:
+    """A key such as *sighs* is role-play's way to write an action, and means its stars."""
+    for entry, key in _keys(survey):
+        if isinstance(key, LiteralKey) and key.text.count("*") == 1 and _WILDCARD.search(key.text):
+            message = f"the star in {brief(key.text)} is only a star, not a wildcard"
+            fix = "drop it and set stemming, or write the key as a /regex/"
+            yield finding("star-key", "warning", entry, message, fix)

@@ -1,0 +1,64 @@
+"""The labelled dialogues of ../shared, and what needs no model to measure on them."""
+
+import json
+import statistics
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cases import SHARED
+from wi_core import Engine, Entry, Lorebook, Settings
+
+CREDITS = {
+    "dstc11": "DSTC11 track 5 (Zhao et al., 2023), © Amazon.com, Inc. or its affiliates, "
+    "CDLA-Sharing-1.0",
+    "kdtravel": "KdConv (Zhou et al., 2020), Apache-2.0",
+}
+BUDGETS = (512, 1024, 2048)
+ENGLISH_BOOKS = (
+    *("st-zenless-338.json", "chub-sengoku.json", "charbook-nightreign.json"),
+    *("charbook-scifi.json", "st-toaru-2023.json", "st-kobold-sample-2023.json"),
+    *("st-eldoria.json", "ccv3-seraphina.png", "nai-v4-starter.lorebook"),
+)
+
+
+class Turn(NamedTuple):
+    messages: list[dict[str, str]]
+    gold: set[str]  # ids of the entries that the reply used
+    is_held_out: bool
+
+
+def book_of(name: str) -> Lorebook:
+    rows = json.loads((SHARED / "dialogues" / name / "book.json").read_bytes())
+    entries = [
+        Entry(uid=row["id"], comment=row["name"], keys=row["keys"], content=row["content"])
+        for row in rows
+    ]
+    return Lorebook(name=name, entries=entries)
+
+
+def turns_of(name: str) -> Iterator[Turn]:
+    """The constants were chosen on every other dialogue, starting with the first."""
+    lines = (SHARED / "dialogues" / name / "chats.jsonl").read_bytes().splitlines()
+    for number, chat in enumerate(map(json.loads, lines)):
+        for turn in chat["turns"]:
+            gold = {f"{name}.{uid}" for uid in turn["gold"]}
+            yield Turn(chat["messages"][: turn["upto"]], gold, is_held_out=number % 2 == 1)
+
+
+def engines(file: str) -> tuple[Engine, Engine]:
+    book = Lorebook.load(SHARED / "lorebooks" / file)
+    by_order, by_relevance = (Settings(selection=s, seed=0) for s in ("order", "relevance"))
+    return Engine(book, settings=by_order), Engine(book, settings=by_relevance)
+
+
+def tokens_off_topic(engine: Engine) -> float:
+    """What a turn spends on the hotel chats, which have nothing to do with the book."""
+    return statistics.mean(engine.scan(turn.messages).tokens for turn in turns_of("dstc11"))
+
+
+def asked_about(engine: Engine) -> tuple[int, int]:
+    """How many entries come for "Tell me about" and their first key, and of how many."""
+    [book] = engine.books
+    keyed = [entry for entry in book if entry.keys and entry.enabled]
+    came = [f"{book.name}.{e.uid}" in engine.scan(f"Tell me about {e.keys[0]}") for e in keyed]
+    return sum(came), len(came)

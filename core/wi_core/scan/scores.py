@@ -1,0 +1,48 @@
+"""How much a conversation is about an entry. docs/relevance.md gives the formula."""
+
+from collections.abc import Sequence
+
+from wi_core.index.catalog import Catalog
+from wi_core.index.compiled import CompiledEntry
+from wi_core.scan.search import Source
+
+MENTION_FADES = 0.9  # with each message
+WORDING_FADES = 0.6
+WORDING_MESSAGES = 6  # after which little is left of it
+WORDING_WEIGHT = 3
+HOP = 0.25
+FIRST_KEY = 0.25  # It is the entry's name, while its other keys are often mere associations.
+FEWEST_WORDS = 2  # that an entry has to share, if nothing else speaks for it
+
+
+def mention(age: int) -> float:
+    return MENTION_FADES**age
+
+
+def vector_hit(rank: int) -> float:
+    """Stores score on scales of their own, so only the rank is used. All reach the usual floor."""
+    return 0.25 + 0.1 / (rank + 1)
+
+
+class Topic:
+    """The wording of the last few messages, newest first."""
+
+    def __init__(self, catalog: Catalog, messages: Sequence[Source]) -> None:
+        self._wording = catalog.wording
+        self.texts = [message.text() for message in messages[:WORDING_MESSAGES]]
+        weighted = [(text, WORDING_FADES**age) for age, text in enumerate(self.texts)]
+        self._query = self._wording.query(reversed(weighted))
+
+    def score(self, entry: CompiledEntry) -> float:
+        return WORDING_WEIGHT * self._wording.score(entry, self._query)
+
+    def shared_terms(self, entry: CompiledEntry) -> list[str]:
+        """The most telling first."""
+        shared = self._wording.shared(entry, self._query)
+        return sorted(shared, key=lambda term: (-self._query[term], term))
+
+    def is_related(self, entry: CompiledEntry) -> bool:
+        return len(self._wording.shared(entry, self._query)) >= FEWEST_WORDS
+
+    def nearest(self) -> list[CompiledEntry]:
+        return self._wording.nearest(self._query, effort=1500, most=20)

@@ -1,0 +1,56 @@
+"""The words for a guess: why it came, or why it did not."""
+
+from functools import cached_property
+
+from wi_core.errors import brief
+from wi_core.index.compiled import CompiledEntry
+from wi_core.matching.words import words_of
+from wi_core.model.enums import Reason
+from wi_core.model.text import counted
+from wi_core.scan import scores
+from wi_core.scan.outcome import Outcome
+from wi_core.scan.search import Match
+from wi_core.tools.hindsight import Hindsight
+
+
+class GuessExplainer:
+    def __init__(self, outcome: Outcome, hindsight: Hindsight) -> None:
+        self._catalog, self._hindsight = outcome.catalog, hindsight
+
+    def recalled(self, match: Match) -> str:
+        key, source = match
+        if source is None or source.kind != "message":
+            return f"key {brief(key.text)} matched in {self._hindsight.place(source)}"
+        return f"key {brief(key.text)} was named {counted(int(source.place), 'message')} ago"
+
+    def related(self, entry: CompiledEntry) -> str:
+        words = [brief(self._as_typed[term]) for term in self._topic.shared_terms(entry)[:4]]
+        return f"it shares the word{'s' * (len(words) > 1)} {', '.join(words)} with the chat"
+
+    def under_floor(self, score: float) -> str:
+        floor = self._catalog.settings.score_floor
+        digits = next((n for n in range(2, 9) if round(score, n) < floor), 9)
+        return f"{score:.{digits}f} is under the floor of {floor:g}"
+
+    def not_guessed(self, entry: CompiledEntry) -> tuple[Reason, str] | None:
+        """For an entry that never was a candidate, if anything pointed to it."""
+        script, shared = self._catalog.scripted.get(entry), self._topic.shared_terms(entry)
+        is_related = len(shared) >= scores.FEWEST_WORDS
+        if script and (
+            cause := self._hindsight.near_miss(entry) or (is_related and self.related(entry))
+        ):
+            return Reason.NO_MATCH, f"{cause}, but an entry with {script} is never guessed"
+        if script or not is_related:
+            return None
+        if (score := self._topic.score(entry)) < self._catalog.settings.score_floor:
+            return Reason.BELOW_FLOOR, f"{self.related(entry)}, but {self.under_floor(score)}"
+        return Reason.NO_MATCH, f"{self.related(entry)}, but other entries share more"
+
+    @cached_property
+    def _topic(self) -> scores.Topic:
+        return scores.Topic(self._catalog, self._hindsight.text.messages[: self._catalog.look_back])
+
+    @cached_property
+    def _as_typed(self) -> dict[str, str]:
+        said = "\n".join(reversed(self._topic.texts))
+        return dict(zip(self._catalog.wording.terms(said), words_of(said), strict=True))
