@@ -57,7 +57,7 @@ def of_class(name, cls):
     elif dataclasses.is_dataclass(cls):
         for place, field in enumerate(dataclasses.fields(cls)):
             default = "" if field.default is dataclasses.MISSING else f"={field.default!r}"
-            if field.init:
+            if field.init and not field.name.startswith("_"):
                 yield f"{name}({'keyword' if field.kw_only else place}: {field.name}{default})"
     elif issubclass(cls, tuple):
         yield f"{name}({', '.join(cls._fields)})"

@@ -42,6 +42,8 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         on_semantic_error: Literal["raise", "warn"] = "raise",
         query_depth: int | None = None,
         system_at_depth: Literal["user", "system"] = "user",
+        alternate: bool = False,
+        cache_mark: bool = False,
     ) -> None:
         options = Options(
             engine=engine,
@@ -51,7 +53,13 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
             on_semantic_error=on_semantic_error,
             query_depth=query_depth,
         )
-        self._runner = Runner(options, semantic, LangChainMessages(system_at_depth=system_at_depth))
+        self._runner = Runner(
+            options,
+            semantic,
+            LangChainMessages(
+                system_at_depth=system_at_depth, alternate=alternate, cache_mark=cache_mark
+            ),
+        )
         self._name, self._turn_key = name, f"{name}_turn"
         self._has_warned = False
         self.state_schema = _schema(name)
@@ -108,6 +116,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         placed: Any = request.state.get(self._turn_key)
         if placed is None:  # The turn was begun before this middleware was added.
             return request
+        self._runner.check_model(request.model)
         form, placement = self._runner.form, Placement.from_json(placed)
         preamble = form.fill_outlets(placement, filter(None, [request.system_message]))
         messages: list[Any] = form.weave(placement, preamble, request.messages)

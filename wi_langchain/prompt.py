@@ -41,6 +41,8 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         on_semantic_error: Literal["raise", "warn"] = "raise",
         query_depth: int | None = None,
         system_at_depth: Literal["user", "system"] = "user",
+        alternate: bool = False,
+        cache_mark: bool = False,
     ) -> None:
         options = Options(
             engine=engine,
@@ -52,7 +54,13 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         )
         self._template = Template(template, history_key, input_key)
         self._history_key, self._input_key, self._context_key = history_key, input_key, context_key
-        self._runner = Runner(options, semantic, LangChainMessages(system_at_depth=system_at_depth))
+        self._runner = Runner(
+            options,
+            semantic,
+            LangChainMessages(
+                system_at_depth=system_at_depth, alternate=alternate, cache_mark=cache_mark
+            ),
+        )
         self._store: BaseStore[str, Any] = RecentChats() if store is None else store
         self._has_warned = False
 
@@ -115,6 +123,10 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             return self._prompt(values, scanned)
 
         return await self._acall_with_config(build, input, config, run_type="prompt"), state
+
+    def __or__(self, other: Any) -> Any:
+        self._runner.check_model(other)
+        return super().__or__(other)
 
     def get_state(self, chat_id: object) -> State:
         """The stored state of a chat, or None."""

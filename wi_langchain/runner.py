@@ -1,6 +1,7 @@
 """One scan inside a LangChain run: the vector search before it, and the event after it."""
 
 import asyncio
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from operator import attrgetter
@@ -43,6 +44,16 @@ class Runner:
         )
         turn.add(as_documents(values.get(context_key)), _text_of)
         return turn
+
+    def check_model(self, model: object) -> None:
+        """Such a model is sent only what follows its last reply, and lore by position does not."""
+        is_chained = getattr(getattr(model, "bound", model), "use_previous_response_id", False)
+        if is_chained is True and self.options.engine.settings.layout == "positions":
+            warnings.warn(
+                "with use_previous_response_id=True, lore does not reach the model after the first "
+                'turn; use Settings(layout="append") or "tail"',
+                stacklevel=3,
+            )
 
     def run(self, turn: Turn, state: State, config: RunnableConfig | None) -> Scanned:
         if self.semantic is not None and (query := turn.query):

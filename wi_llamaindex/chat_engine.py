@@ -55,6 +55,8 @@ class WorldInfoChatEngine(BaseChatEngine):
         on_semantic_error: Literal["raise", "warn"] = "raise",
         query_depth: int | None = None,
         system_at_depth: Literal["user", "system"] = "user",
+        alternate: bool = False,
+        cache_mark: bool = False,
     ) -> None:
         self.state = state
         self.callback_manager = Settings.callback_manager
@@ -69,7 +71,9 @@ class WorldInfoChatEngine(BaseChatEngine):
         self._llm = llm or Settings.llm
         self._memory = self._default_memory() if memory is None else memory
         self._retriever, self._runner = retriever, Runner(semantic, similarity_cutoff)
-        self._form = LlamaIndexMessages(system_at_depth=system_at_depth)
+        self._form = LlamaIndexMessages(
+            system_at_depth=system_at_depth, alternate=alternate, cache_mark=cache_mark
+        )
         self._preamble = [self._form.make("system", system_prompt or ""), *examples]
         if chat_history is not None:
             self._memory.set(chat_history)
@@ -168,6 +172,7 @@ class WorldInfoChatEngine(BaseChatEngine):
             [*exchange.history, exchange.said],
             exchange.call,
             history="cleared" if exchange.is_cleared else "stored",
+            window=[*exchange.window, exchange.said],
         )
 
     def _finish(

@@ -2,7 +2,14 @@
 
 from typing import Any
 
-from llama_index.core.base.llms.types import ChatMessage, TextBlock, ToolCallBlock
+from llama_index.core.base.llms.types import (
+    CacheControl,
+    CachePoint,
+    ChatMessage,
+    TextBlock,
+    ThinkingBlock,
+    ToolCallBlock,
+)
 
 from wi_core.adapter import MessageFormat
 
@@ -23,13 +30,24 @@ class LlamaIndexMessages(MessageFormat[ChatMessage]):
 
     def replace(self, message: ChatMessage, content: Any) -> ChatMessage:
         parts = [{"text": content}] if isinstance(content, str) else content
-        blocks = [
-            part["block"] if "block" in part else TextBlock(text=part["text"]) for part in parts
-        ]
+        blocks = [block for part in parts for block in _as_blocks(part)]
         return message.model_copy(update={"blocks": blocks})
 
 
 def _as_dict(block: Any) -> dict[str, Any]:
     if isinstance(block, TextBlock):
         return {"type": "text", "text": block.text}
-    return {"type": block.block_type, "block": block}
+    if isinstance(block, CachePoint):
+        return {"type": "cache", "block": block, "cache_control": block.cache_control.model_dump()}
+    is_unsigned = (
+        isinstance(block, ThinkingBlock) and "signature" not in block.additional_information
+    )
+    return {"type": "reasoning" if is_unsigned else block.block_type, "block": block}
+
+
+def _as_blocks(part: dict[str, Any]) -> list[Any]:
+    """LlamaIndex's mark is a block of its own, after the one that it marks."""
+    block = part["block"] if "block" in part else TextBlock(text=part["text"])
+    if "cache_control" in part and not isinstance(block, CachePoint):
+        return [block, CachePoint(cache_control=CacheControl(**part["cache_control"]))]
+    return [block]

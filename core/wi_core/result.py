@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 from wi_core.errors import brief
 from wi_core.model.entry import Entry
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.text import counted
-from wi_core.prompt.dicts import Dicts, as_dicts
+from wi_core.prompt.dicts import Dicts, as_dicts, for_anthropic
 from wi_core.prompt.format import SystemAtDepth
+from wi_core.prompt.layouts import lay_out
 from wi_core.prompt.placement import SLOTS, DepthLore, place
 from wi_core.scan.outcome import Admitted, Outcome
 from wi_core.tools.explain import Explainer, Explanation
@@ -36,6 +37,14 @@ class Activation:
     score: float | None = None
 
 
+class _Composing(TypedDict, total=False):
+    system: str | list[dict[str, Any]]
+    examples: Sequence[MessageLike]
+    system_at_depth: SystemAtDepth
+    alternate: bool
+    cache_mark: bool
+
+
 class ScanResult:
     """The entries that fired, their text by position, and the state for the next scan.
 
@@ -45,47 +54,63 @@ class ScanResult:
     """
 
     def __init__(self, outcome: Outcome) -> None:
-        self._outcome, self._placement = outcome, place(outcome)
+        self._outcome, self._positions = outcome, place(outcome)
+        self._placement, state = lay_out(outcome, self._positions, outcome.catalog.settings.layout)
         self.activated: Sequence[Activation] = activations(outcome)
-        self.at_depth: Sequence[DepthLore] = list(self._placement.at_depth)
+        self.at_depth: Sequence[DepthLore] = list(self._positions._in_chat.at_depth)
         self.outlets: dict[str, str] = dict(outcome.outlets)
-        self.state: dict[str, Any] = dict(outcome.state)
+        self.state: dict[str, Any] = state
         self.tokens: int = sum([activation.tokens for activation in self.activated])
         self.budget: int = outcome.catalog.budget
         self.overflowed: bool = outcome.overflowed
         self.warnings: list[str] = list(outcome.warnings)
 
     def text(self, position: Position | str) -> str:
-        """The lore of before, after, an_top, an_bottom, em_top or em_bottom."""
+        """The lore of before, after, an_top, an_bottom, em_top or em_bottom, under any layout."""
         if position not in SLOTS:
             raise ValueError(
                 f"text() takes one of {', '.join(SLOTS)}, not {brief(position)}; "
                 "the rest is in .at_depth and .outlets"
             )
-        return self._placement.slots.get(Position(position), "")
+        return self._positions.slots.get(Position(position), "")
 
     def explain(self, entry_id: str) -> Explanation:
         """Why the entry with this id or unique title fired, or what stopped it."""
         return self._explainer.explain(self._outcome.catalog[entry_id])
 
+    @overload
+    def compose(
+        self, history: Messages, *, format: Literal["openai"] = ..., **options: Unpack[_Composing]
+    ) -> list[dict[str, Any]]: ...
+    @overload
+    def compose(
+        self, history: Messages, *, format: Literal["anthropic"], **options: Unpack[_Composing]
+    ) -> dict[str, Any]: ...
     def compose(
         self,
         history: Messages,
         *,
-        system: str = "",
+        system: str | list[dict[str, Any]] = "",
         examples: Sequence[MessageLike] = (),
         system_at_depth: SystemAtDepth = "user",
-    ) -> list[dict[str, Any]]:
-        """The whole prompt, as OpenAI-style dicts.
+        alternate: bool = False,
+        cache_mark: bool = False,
+        format: Literal["openai", "anthropic"] = "openai",
+    ) -> list[dict[str, Any]] | dict[str, Any]:
+        """The whole prompt: OpenAI-style dicts, or Anthropic's `system` and `messages` arguments.
 
         `{{outlet::name}}` is filled in the system text and the examples. Lore with the system
-        role that comes after other messages is sent in the role `system_at_depth`.
+        role that comes after other messages is sent in the role `system_at_depth`. With
+        `alternate`, lore joins its neighbour in place of following a message of its own role.
+        `cache_mark` adds Anthropic's mark at the end of what the next prompt will repeat.
         """
-        form = Dicts(system_at_depth=system_at_depth)
-        own = [form.make("system", system), *as_dicts(examples)]
-        return form.weave(
-            self._placement, form.fill_outlets(self._placement, own), as_dicts(history)
-        )
+        if format not in ("openai", "anthropic"):
+            raise ValueError(f"format is 'openai' or 'anthropic', not {brief(format)}")
+        form = Dicts(system_at_depth=system_at_depth, alternate=alternate, cache_mark=cache_mark)
+        own = [{"role": "system", "content": system}, *as_dicts(examples)]
+        preamble = form.fill_outlets(self._placement, own)
+        prompt = form.weave(self._placement, preamble, as_dicts(history))
+        return for_anthropic(prompt) if format == "anthropic" else prompt
 
     def to_dict(self) -> dict[str, Any]:
         """What fired and why, as plain JSON, for logs and traces."""

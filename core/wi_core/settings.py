@@ -47,6 +47,8 @@ class Settings:
     look_back: Count = 16
     score_floor: Weight = 0.25
     stemming: Annotated[Labels, AfterValidator(_snowball_languages)] = ()
+    layout: Literal["positions", "tail", "append"] = "positions"
+    linger_cap: Count | None = None
 
     def __post_init__(self) -> None:
         if self.selection == "relevance" and self.dialect == "sillytavern":

@@ -15,7 +15,8 @@ from wi_core.chat.clock import MessageCount
 from wi_core.chat.history import History
 from wi_core.model.message import Message
 from wi_core.prompt.format import MessageFormat, kit_of
-from wi_core.prompt.placement import Placement, in_prompt_order
+from wi_core.prompt.layouts import lay_out
+from wi_core.prompt.placement import Placement, in_prompt_order, place
 from wi_core.result import ScanResult, describe
 from wi_core.scene import Scene
 
@@ -48,7 +49,8 @@ class Turn:
 
     `history` says where the earlier ones come from: "given" by the caller, "withheld" by a caller
     who passes the newest message alone, "stored" by the framework, which may have kept a message
-    whose reply failed, or "cleared", so that this is a chat's first turn.
+    whose reply failed, or "cleared", so that this is a chat's first turn. `window` is the part of
+    the messages that the prompt will have, if that is not all of them.
     """
 
     def __init__(
@@ -59,11 +61,13 @@ class Turn:
         call: Call | None = None,
         *,
         history: Literal["given", "withheld", "stored", "cleared"] = "given",
+        window: Sequence[Any] | None = None,
     ) -> None:
         self._options, self._call, self._history = options, call or Call(), history
         self._messages: Sequence[Message] = Converted(messages, kit_of(form).message)
         if history == "stored":
             self._messages = retries.without_resends(self._messages)
+        self._window = None if window is None else Converted(window, kit_of(form).message)
         self._passages: list[tuple[str, Any]] = []
         self._similar: list[str] = []
         self._warnings: list[str] = []
@@ -110,15 +114,28 @@ class Turn:
             message_count=self._message_count(before),
         )
         result.warnings += self._warnings
+        placement = self._placement(result)
         if self._options.on_scan:
             self._options.on_scan(result)
-        context = "\n\n".join(text for text, _ in self._passages)
         return Scanned(
             result=result,
             state=state if call.is_side_call else result.state,
-            placement=dataclasses.replace(result._placement, context=context),
+            placement=placement,
             passages=[document for _, document in self._passages],
         )
+
+    def _placement(self, result: ScanResult) -> Placement:
+        """The engine has laid the lore out knowing neither the documents nor the window."""
+        outcome, context = result._outcome, "\n\n".join(text for text, _ in self._passages)
+        if outcome.sent and self._window is not None:
+            oldest = outcome.situation.n - len(History(self._window).since(0))
+            blocks = [block for block in outcome.sent.blocks if block["n"] > oldest or not oldest]
+            outcome = outcome._replace(sent=outcome.sent._replace(blocks=blocks))
+        elif not context:
+            return result._placement
+        layout = outcome.catalog.settings.layout
+        placement, result.state = lay_out(outcome, place(outcome, context), layout)
+        return placement
 
     def _scene(self) -> Scene | None:
         given = self._options.scene if self._call.scene is None else self._call.scene

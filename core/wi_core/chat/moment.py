@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from wi_core.chat.clock import Clock, MessageCount, read_clock
 from wi_core.chat.history import History
-from wi_core.chat.state import VERSION, State, read_state
+from wi_core.chat.sent import Sent, still_sent
+from wi_core.chat.state import VERSION, State, Steady, read_state
 from wi_core.chat.timers import Timers
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
@@ -22,6 +23,8 @@ class Moment(NamedTuple):
     seed: int
     timers: Timers
     paused_keys: dict[str, int]  # regex keys that timed out, and the clock when they did
+    steady: Steady | None
+    sent: Sent | None  # under the append layout
 
     def state_after(self, activated: Iterable[CompiledEntry], timed_out: Iterable[str]) -> State:
         return {
@@ -49,4 +52,7 @@ def moment_of(
     timers = Timers(catalog, before["timers"] if before else {}, clock.n)
     pauses = before["resting"].items() if before else ()
     paused_keys = {key: since for key, since in pauses if since <= clock.n <= since + PAUSE}
-    return Moment(history, trigger, clock, seed, timers, paused_keys)
+    sent, steady = None, before.get("steady") if before else None
+    if catalog.settings.layout == "append":
+        sent = still_sent(history, clock, before.get("lingering") if before else None)
+    return Moment(history, trigger, clock, seed, timers, paused_keys, steady, sent)

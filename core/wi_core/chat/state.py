@@ -28,6 +28,35 @@ class Seen(TypedDict):
     recent: list[int]  # fingerprints of the last few chat messages, newest first
 
 
+class Steady(TypedDict):
+    """The lore ahead of the newest message. Thinking from before a change cannot be sent again."""
+
+    mark: int  # its fingerprint
+    since: NonNegativeInt  # the clock when it last changed
+
+
+class Piece(TypedDict):
+    id: str
+    text: str
+    tokens: NonNegativeInt
+
+
+class Block(TypedDict):
+    """The lore that stays with one of the user's messages."""
+
+    n: NonNegativeInt
+    mark: int  # that message's fingerprint
+    pieces: list[Piece]
+
+
+class Lingering(TypedDict):
+    """What the append layout has sent."""
+
+    began: NonNegativeInt
+    top: list[str]  # the ids of the constants at the top
+    blocks: list[Block]
+
+
 class State(TypedDict):
     version: int
     n: NonNegativeInt  # the clock
@@ -35,6 +64,8 @@ class State(TypedDict):
     seen: Seen
     timers: dict[str, Timer]  # by entry id
     resting: dict[str, NonNegativeInt]  # regex keys that timed out, and the clock when they did
+    steady: NotRequired[Steady]
+    lingering: NotRequired[Lingering]
 
 
 @cache

@@ -124,7 +124,11 @@ def replay(
         replayed = setup.engine.replay(chat, scene=setup.scene, progress=progress)
     _write_page(html, overwrite, "worldinfo replay", lambda: [replayed, *replayed.results[-1:]])
     if as_json:
-        totals = {"tokens": replayed.tokens, "tokens_saved": replayed.tokens_saved}
+        totals = {
+            "tokens": replayed.tokens,
+            "tokens_saved": replayed.tokens_saved,
+            "bills": replayed.bills(),
+        }
         _print_json({"records": replayed.records(), "never_fired": replayed.never_fired, **totals})
     else:
         terminal.show_replay(replayed)

@@ -41,6 +41,8 @@ _SETTING_HELP = {
     "look_back": "Messages that relevance may guess from.",
     "score_floor": "The lowest score of a guess.",
     "stemming": "Match other forms of a word, in these languages, as in english,german.",
+    "layout": "Where lore that changes goes in the prompt.",
+    "linger_cap": "Tokens that may linger under append. [default: three budgets]",
 }
 
 

@@ -88,6 +88,8 @@ def show_replay(replay: Replay) -> None:
         _show_turns(rows, turns[start : start + per_table])
     say("  ".join(f"{mark} {status}" for status, mark in MARKS.items()) + " by the budget")
     say(f"{replay.tokens:,} tokens of lore; {replay.tokens_saved:,} saved against the whole book")
+    bills = ", ".join(f"{layout} {bill:,}" for layout, bill in replay.bills().items())
+    say(f"Input tokens billed with a prefix cache, by layout: {bills}")
     if titles := list(replay.never_fired.values()):
         say(f"Never fired: {listed(titles, MAX_LISTED)}")
 

@@ -12,7 +12,7 @@ from wi_core.index.compiled import SCENE_FIELDS, CompiledEntry, Compiler
 from wi_core.index.dialect import DIALECTS, Dialect
 from wi_core.index.gates import Recursion
 from wi_core.index.order import scan_order
-from wi_core.index.scripts import script_of
+from wi_core.index.scripts import is_plain_constant, script_of
 from wi_core.lorebook import Lorebook
 from wi_core.macros.expand import Macros
 from wi_core.macros.syntax import SCENE_MACROS, MacroLimitError
@@ -142,6 +142,7 @@ class Catalog:
         self.has_timers = any(entry.fields.sticky or entry.fields.cooldown for entry in enabled)
         self.has_outlets = any(entry.fields.outlet_name for entry in enabled)
         self.always_on = {entry: entry.always_on for entry in enabled if entry.always_on}
+        self.plain_constants = {entry.id for entry in self.always_on if is_plain_constant(entry)}
         self.warnings = _refused_keys(enabled)
 
     def _index_keys(self) -> None:

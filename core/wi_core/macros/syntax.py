@@ -1,13 +1,14 @@
 """Text to a tree of macros. Parsing comes first so that no substituted value is read as syntax."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 MAX_DEPTH = 16
 SCENE_MACROS = ("user", "char", "description", "personality", "scenario", "persona")
-VOLATILE_MACROS = frozenset({"random", "pick", "roll", "getvar", "setvar"})
+VARYING_MACROS = frozenset({"random", "pick", "roll", "getvar"})
+VOLATILE_MACROS = VARYING_MACROS | {"setvar"}
 OUTLET = re.compile(r"\{\{\s*outlet\s*::([^{}]*)\}\}", re.IGNORECASE)
 
 _BARE = {*SCENE_MACROS, "newline", "trim"}
@@ -100,8 +101,8 @@ def _split(rest: Template, *, by_comma: bool) -> tuple[Template, ...]:
     return tuple(map(tuple, arguments))
 
 
-def sets_a_variable(text: str) -> bool:
+def uses_any(names: Collection[str], text: str) -> bool:
     try:
-        return any(macro.name == "setvar" for macro in macros_in(parse(text)))
+        return any(macro.name in names for macro in macros_in(parse(text)))
     except MacroLimitError:
-        return False
+        return True

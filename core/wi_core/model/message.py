@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from wi_core.errors import brief
+from wi_core.model.blocks import field_of, has_tool_blocks, is_roleless_item, text_of
 
 CHAT_ROLES = frozenset({"user", "assistant"})
 SUMMARY = "summary"  # what an adapter calls a digest that its framework sends as the user
 _ROLES = CHAT_ROLES | {"system", "tool"}
+_FIELDS = ("role", "content", "name", "tool_calls", "function_call", "audio")
 _ROLE_ALIASES = {
     "human": "user",
     "ai": "assistant",
@@ -39,7 +41,13 @@ class Message:
             object.__setattr__(self, "role", _ROLE_ALIASES[self.role])
 
 
-MessageLike = str | Message | Mapping[str, Any]
+class SdkObject(Protocol):
+    """A message, or an item of a history, as a provider's SDK gives it."""
+
+    def model_dump(self) -> dict[str, Any]: ...
+
+
+MessageLike = str | Message | Mapping[str, Any] | SdkObject
 Messages = str | Sequence[MessageLike]
 
 
@@ -50,36 +58,30 @@ def role_named(name: str) -> str:
     return name if name in _ROLES else _ROLE_ALIASES.get(name, "user")
 
 
-def as_message(item: MessageLike) -> Message:
+def as_message(item: Any) -> Message:
     if isinstance(item, Message):
         return item
     if isinstance(item, str):
         return Message(item)
-    if not isinstance(item, Mapping) or not (item.keys() & {"content", "tool_calls", "role"}):
+    if is_roleless_item(item):
+        return Message("", "tool")
+    if not isinstance(item, Mapping) and hasattr(item, "role") and hasattr(item, "content"):
+        item = {name: getattr(item, name, None) for name in _FIELDS}
+    if not isinstance(item, Mapping) or not _is_readable(item):
         raise TypeError(
             f"a message is a string, a Message or a dict with 'role' and 'content': {brief(item)}"
         )
-    role = "tool" if _is_tool_traffic(item) else item.get("role", "user")
-    return Message(text_of(item.get("content")), role, item.get("name"))
-
-
-def _is_tool_traffic(item: Mapping[str, Any]) -> bool:
-    if item.get("tool_calls") or item.get("function_call"):
-        return True
-    return has_tool_blocks(item.get("content"))
-
-
-def has_tool_blocks(content: object) -> bool:
-    """Anthropic-style messages carry tool calls and results as content blocks."""
-    return isinstance(content, list) and any(
-        isinstance(block, Mapping) and block.get("type") in ("tool_use", "tool_result")
-        for block in content
+    content = item.get("content")
+    if content is None:
+        content = field_of(item.get("audio"), "transcript")
+    is_tool = item.get("tool_calls") or item.get("function_call") or has_tool_blocks(content)
+    return Message(
+        text_of(content), "tool" if is_tool else item.get("role", "user"), item.get("name")
     )
 
 
-def text_of(content: Any) -> str:
-    """Text blocks are joined by line breaks, lest two words run together and hide a key."""
-    if not isinstance(content, list | tuple):
-        return "" if content is None else content
-    texts = (block.get("text") if isinstance(block, Mapping) else block for block in content)
-    return "\n".join(text for text in texts if isinstance(text, str))
+def _is_readable(item: Mapping[str, Any]) -> bool:
+    """Words under another name, such as Gemini's `parts`, must not pass for an empty message."""
+    if "content" in item or "tool_calls" in item:
+        return True
+    return "role" in item and item.keys().isdisjoint(("parts", "text", "message", "mes"))

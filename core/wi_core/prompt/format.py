@@ -7,6 +7,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 from wi_core.errors import brief
 from wi_core.macros.syntax import OUTLET
+from wi_core.prompt.alternation import apart, folded
+from wi_core.prompt.claude import with_cache_mark, without_stale_thinking
 from wi_core.prompt.content import with_text_changed
 from wi_core.prompt.kit import Kit
 from wi_core.prompt.placement import Placement
@@ -24,6 +26,8 @@ class MessageFormat(ABC, Generic[M]):
     """
 
     system_at_depth: SystemAtDepth = "user"
+    alternate: bool = False
+    cache_mark: bool = False
 
     def __post_init__(self) -> None:
         if (role := self.system_at_depth) not in ("user", "system"):
@@ -57,7 +61,7 @@ class MessageFormat(ABC, Generic[M]):
         kit, filled = kit_of(self), []
         for message in messages:
             content = with_text_changed(written := self.read(message).get("content"), fill)
-            if content != "" or kit.role(message) == "tool":
+            if content not in ("", []) or kit.role(message) == "tool":
                 filled.append(message if content == written else self.replace(message, content))
         return filled
 
@@ -73,7 +77,12 @@ class MessageFormat(ABC, Generic[M]):
 
         `placed` names what you have put in yourself: any of the placement's slots, or "context".
         """
-        return weave(kit_of(self), placement, preamble, chat, placed)
+        kit, in_chat = kit_of(self), placement._in_chat
+        chat = without_stale_thinking(kit, chat, in_chat.unchanged_for)
+        woven = weave(kit, placement, preamble, chat, placed)
+        is_strict = self.alternate or in_chat.by_message
+        prompt, fleeting_at = folded(kit, woven) if is_strict else (apart(kit, woven), None)
+        return with_cache_mark(kit, prompt, fleeting_at) if self.cache_mark else prompt
 
 
 def kit_of(form: MessageFormat[M]) -> Kit[M]:

@@ -2,12 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from wi_core.model.message import SUMMARY, Message, as_message, role_named
 from wi_core.prompt.content import surrounded
 
 M = TypeVar("M")
+
+
+class Insert(NamedTuple):
+    """Lore between two messages, which may yet become part of one."""
+
+    role: str
+    text: str
+    is_fleeting: bool = False  # It will be gone from here on the next turn.
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,18 +27,23 @@ class Kit(Generic[M]):
 
     def message(self, item: M) -> Message:
         fields = self.read(item)
-        return as_message({**fields, "role": role_named(fields["role"])})
+        role = fields.get("role")
+        return as_message({**fields, "role": role_named(role)} if role else fields)
 
     def role(self, item: M) -> str:
         return self.message(item).role
 
-    def is_instruction(self, item: M) -> bool:
-        """A real system message, which a summary is not."""
-        return self.role(item) == "system" and self.read(item)["role"] != SUMMARY
+    def sent_role(self, item: M) -> str:
+        """As the provider sees it: a summary may be the user's."""
+        return "user" if self.read(item).get("role") == SUMMARY else self.role(item)
 
-    def surround(self, item: M, before: str, after: str) -> M:
-        return self.replace(item, surrounded(self.read(item).get("content"), before, after))
+    def content(self, item: M) -> Any:
+        return self.read(item).get("content")
 
-    def spoken(self, role: str, text: str) -> list[M]:
+    def surround(self, item: M, before: str, after: str, *, behind_marks: bool = False) -> M:
+        content = surrounded(self.content(item), before, after, behind_marks=behind_marks)
+        return self.replace(item, content)
+
+    def spoken(self, role: str, text: str) -> list[Insert]:
         """Several providers refuse, move or drop a system message that is not at the top."""
-        return [self.make(self.system_at_depth if role == "system" else role, text)] if text else []
+        return [Insert(self.system_at_depth if role == "system" else role, text)] if text else []

@@ -21,44 +21,66 @@ class DepthLore(NamedTuple):
     text: str
 
 
+class Attachment(NamedTuple):
+    """Lore that stays with one of the user's messages."""
+
+    age: int | None  # of that message; None is the top of the chat
+    mark: int | None  # its fingerprint; None is the newest message
+    text: str
+    needed: str  # the part that is active now
+
+
+class InChat(NamedTuple):
+    """The lore that goes among the chat's messages: by depth, or else by message."""
+
+    at_depth: Sequence[DepthLore] = ()
+    note: DepthLore = DepthLore(NOTE_DEPTH, Role.SYSTEM, "")
+    by_message: bool = False
+    attachments: Sequence[Attachment] = ()
+    fleeting: str = ""  # for the newest message, this turn only
+    unchanged_for: int | None = None  # messages since any earlier lore changed; None is never
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Placement:
     """One turn's lore, ready for `MessageFormat.weave`.
 
     `slots` has the text of the six fixed positions, `outlets` that of each outlet, and `context`
-    that of the retrieved documents. The other fields are for `weave` alone.
+    that of the retrieved documents.
     """
 
     slots: Mapping[Position, str]
     outlets: Mapping[str, str]
-    at_depth: Sequence[DepthLore]
-    note: DepthLore
     context: str = ""
+    _in_chat: InChat
 
     def to_json(self) -> dict[str, Any]:
         """For an agent's checkpoint, between the steps of one turn."""
-        note, *at_depth = ([d, role.value, text] for d, role, text in (self.note, *self.at_depth))
-        slots = {position.value: text for position, text in self.slots.items()}
-        lore = {"slots": slots, "at_depth": at_depth, "outlets": dict(self.outlets), "note": note}
+        chat = self._in_chat
+        note, *at_depth = ([d, role.value, text] for d, role, text in (chat.note, *chat.at_depth))
+        lore = {
+            "slots": {position.value: text for position, text in self.slots.items()},
+            "outlets": dict(self.outlets),
+            **chat._asdict(),
+            "at_depth": at_depth,
+            "note": note,
+            "attachments": list(map(list, chat.attachments)),
+        }
         return {"placement": lore, "context": self.context}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         """Reads what `to_json` gave, in this release or an earlier one."""
-        lore = data["placement"]
-        note, *at_depth = (
-            DepthLore(d, Role(r), t) for d, r, t in [lore["note"], *lore["at_depth"]]
-        )
-        return cls(
-            slots={Position(name): text for name, text in lore["slots"].items()},
-            outlets=lore["outlets"],
-            context=data["context"],
-            at_depth=at_depth,
-            note=note,
-        )
+        lore = dict(data["placement"])
+        slots = {Position(name): text for name, text in lore.pop("slots").items()}
+        spots = [lore["note"], *lore["at_depth"]]
+        lore["note"], *lore["at_depth"] = (DepthLore(d, Role(r), text) for d, r, text in spots)
+        lore["attachments"] = [Attachment(*fields) for fields in lore.get("attachments", ())]
+        outlets = lore.pop("outlets")
+        return cls(slots=slots, outlets=outlets, context=data["context"], _in_chat=InChat(**lore))
 
 
-def place(outcome: Outcome) -> Placement:
+def place(outcome: Outcome, context: str = "") -> Placement:
     slots: dict[Position, list[str]] = defaultdict(list)
     depths: dict[tuple[int, Role], list[str]] = defaultdict(list)
     at_depth = Position.AT_DEPTH
@@ -71,8 +93,11 @@ def place(outcome: Outcome) -> Placement:
     return Placement(
         slots={position: "\n".join(slots[position]) for position in slots if position in SLOTS},
         outlets=outcome.outlets,
-        at_depth=[DepthLore(*spot, "\n".join(depths[spot])) for spot in sorted(depths)],
-        note=DepthLore(*_note_spot(outcome), outcome.note),
+        context=context,
+        _in_chat=InChat(
+            [DepthLore(*spot, "\n".join(depths[spot])) for spot in sorted(depths)],
+            DepthLore(*_note_spot(outcome), outcome.note),
+        ),
     )
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wi_core.chat.state import State
+from wi_core.chat.sent import Sent
+from wi_core.chat.state import State, Steady
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import Situation
@@ -92,4 +93,6 @@ class Outcome(NamedTuple):
     outlets: Mapping[str, str]
     note: str  # the Author's Note, expanded
     warnings: tuple[str, ...]
-    state: State
+    state: State  # but for what a layout adds, from these two
+    steady: Steady | None
+    sent: Sent | None

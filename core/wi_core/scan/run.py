@@ -45,6 +45,8 @@ def _outcome(scan: Scan) -> Outcome:
         note=note,
         warnings=tuple(dict.fromkeys(warnings)),
         state=moment.state_after([a.entry for a in ledger.admitted.values()], allowance.timed_out),
+        steady=moment.steady,
+        sent=moment.sent,
     )
 
 

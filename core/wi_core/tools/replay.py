@@ -3,17 +3,18 @@
 import dataclasses
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from wi_core.formats.chat_log import ChatLog, read_chat
 from wi_core.formats.files import PathLike
 from wi_core.index.catalog import Catalog
 from wi_core.model.enums import Reason
-from wi_core.model.message import CHAT_ROLES, MessageLike, as_message
+from wi_core.model.message import CHAT_ROLES, Message, MessageLike, as_message
 from wi_core.model.text import counted
 from wi_core.scan.outcome import Outcome
 from wi_core.scene import Scene
+from wi_core.tools.bills import bills
 from wi_core.tools.progress import Progress, tracked
 from wi_core.tools.survey import Survey
 
@@ -31,6 +32,7 @@ class Replay:
     results: list["ScanResult"]
     never_fired: dict[str, str]
     book_tokens: int
+    _chat: Sequence[Message] = field(default=(), kw_only=True)
 
     @property
     def tokens(self) -> int:
@@ -41,6 +43,13 @@ class Replay:
     def tokens_saved(self) -> int:
         """Against sending the whole book on every turn."""
         return self.book_tokens * len(self.results) - self.tokens
+
+    def bills(self) -> dict[str, int]:
+        """By layout, the input tokens that the chat and its lore are billed as.
+
+        The messages that open the previous prompt too count a tenth, as in a provider's cache.
+        """
+        return bills([result._outcome for result in self.results], self._chat)
 
     def records(self) -> list[dict[str, Any]]:
         """Rows for `pandas.DataFrame`: what was fired, sticky, cooling or cut on each turn."""
@@ -89,7 +98,7 @@ def replay(
     survey = Survey(catalog, scene)
     fired = {activation.id for result in results for activation in result.activated}
     never_fired = {entry.id: entry.label for entry in survey.entries if entry.id not in fired}
-    return Replay(results, never_fired, sum(survey.tokens.values()))
+    return Replay(results, never_fired, sum(survey.tokens.values()), _chat=messages)
 
 
 def timeline(replayed: Replay) -> list[tuple[str, dict[int, str]]]:

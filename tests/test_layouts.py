@@ -1,0 +1,220 @@
+import json
+
+import pytest
+from langchain_core.documents import Document
+from llama_index.core.base.llms.types import CacheControl, CachePoint, ChatMessage, TextBlock
+from llama_index.core.memory import Memory
+
+from apps import APPS, TEMPLATE, Agent, ChatEngine, Core, GraphNode, Prompt
+from fakes import LlamaIndexModel
+from helpers import ROOT, SALTMERE, chat, engine_of, entry
+from story import lore_in
+from wi_core import Engine, Lorebook, Scene
+from wi_langchain import WorldInfoPrompt
+from wi_llamaindex import WorldInfoChatEngine
+
+MARK = {"type": "ephemeral"}
+DRAGON, ELF = entry("dragon", "dragon"), entry("elf", "elf")
+
+
+def lore(*titles):
+    return "<lore>\n" + "\n".join(f"<_{title}_>" for title in titles) + "\n</lore>\n\n"
+
+
+def contents(prompt):
+    return [message["content"] for message in prompt]
+
+
+class Chat:
+    def __init__(self, *entries, layout="append", **settings):
+        self.engine = engine_of(*entries, layout=layout, scan_depth=1, **settings)
+        self.history, self.state = [], None
+
+    def say(self, *texts, **options):
+        """What the user's messages read as, in the last prompt."""
+        for text in texts:
+            self.history.append({"role": "user", "content": text})
+            result = self.engine.scan(
+                self.history, state=self.state, message_count="auto", **options
+            )
+            self.state, self.prompt = (
+                json.loads(json.dumps(result.state)),
+                result.compose(self.history),
+            )
+            self.history.append({"role": "assistant", "content": f"reply {result.state['n']}"})
+        return contents(message for message in self.prompt if message["role"] == "user")
+
+
+@pytest.mark.parametrize("layout", ["tail", "append"])
+def test_plain_constants_and_outlets_stay_and_the_rest_joins_the_user(layout):
+    engine = engine_of(
+        entry("plain", constant=True, content="{{user}}'s world"),
+        entry("dice", constant=True, content="<_dice_>{{random::}}", position="after"),
+        entry("deep", constant=True, position="at_depth", role="assistant"),
+        entry("out", "dragon", position="outlet", outlet_name="o"),
+        DRAGON,
+        layout=layout,
+    )
+    result = engine.scan(history := chat("a", "b", "dragon"))
+    assert contents(result.compose(history, system="S {{outlet::o}}")) == [
+        "User's world\nS <_out_>",
+        *"ab",
+        lore("dragon", "dice", "deep") + "dragon",
+    ]
+    assert "<_dragon_>" in result.text("before")
+
+
+def test_under_tail_nothing_lingers():
+    talk = Chat(DRAGON, ELF, layout="tail")
+    assert talk.say("dragon", "elf") == ["dragon", lore("elf") + "elf"]
+    assert len(json.dumps(talk.state)) < 300
+
+
+def test_under_append_lore_stays_where_it_first_fired():
+    said = Chat(DRAGON, ELF).say("dragon", "elf", "dragon")
+    assert said == [lore("dragon") + "dragon", lore("elf") + "elf", "dragon"]
+
+
+def test_it_is_sent_again_once_its_message_is_trimmed():
+    talk = Chat(DRAGON)
+    talk.say("dragon", "a")
+    del talk.history[:2]
+    assert talk.say("dragon") == ["a", lore("dragon") + "dragon"]
+
+
+def test_a_history_that_is_trimmed_after_the_scan_still_gets_its_active_lore():
+    talk = Chat(DRAGON, ELF)
+    talk.say("dragon elf", "a")
+    history = [*talk.history, "dragon"]
+    prompt = talk.engine.scan(history, state=talk.state).compose(history[2:])
+    assert contents(prompt) == ["a", "reply 3", lore("dragon") + "dragon"]
+
+
+def test_it_is_sent_again_when_its_text_changes_or_its_group_moves_on():
+    talk = Chat(entry("hp", constant=True, content="{{getvar::hp}}"))
+    said = [talk.say("a", scene=Scene(variables={"hp": hp}))[-1] for hp in (9, 9, 5, 9)]
+    assert [text != "a" for text in said] == [True, False, True, True]
+    places = Chat(*(entry(name, name, group="place") for name in ("inn", "docks")))
+    assert places.say("inn", "docks", "inn", "inn")[2:] == [lore("inn") + "inn", "inn"]
+
+
+def test_the_note_and_constants_at_a_depth_are_repeated_ten_messages_on():
+    talk = Chat(entry("style", constant=True, position="at_depth"))
+    said = talk.say(*"abcdefg", scene=Scene(authors_note="<_note_>"))
+    assert said == [lore("style", "note") + "a", *"bcde", lore("style", "note") + "f", "g"]
+
+
+def test_past_the_cap_all_that_is_not_active_goes_at_once():
+    talk = Chat(*(entry(name, name) for name in "abcd"), budget=12, linger_cap=18)
+    assert talk.say(*"abc") == [lore(name) + name for name in "abc"]
+    assert talk.say("a d") == [lore("a") + "a", "b", "c", lore("d") + "a d"]
+
+
+def test_an_edit_or_a_rewind_forgets_what_came_after():
+    talk = Chat(DRAGON, ELF)
+    talk.say("a", "dragon", "elf")
+    del talk.history[2:]
+    assert talk.say("b", "elf") == ["a", "b", lore("elf") + "elf"]
+
+
+def test_a_constant_that_the_budget_cuts_later_stays_at_the_top():
+    talk = Chat(entry("top", constant=True), entry("big", "x", order=200), budget=8)
+    talk.say("a", "x")
+    assert talk.prompt[0]["content"] == "<_top_>"
+
+
+@pytest.mark.parametrize("layout", ["tail", "append"])
+def test_a_state_of_version_1_continues(layout):
+    stored = json.loads((ROOT / "tests/data/v1/stored.json").read_bytes())["state"]
+    talk = Chat(*Lorebook.load(ROOT / "tests/data/v1/book.json"), layout=layout)
+    talk.state = stored
+    talk.say("Onwards.")
+    assert (talk.state["n"], talk.state["seed"]) == (stored["n"] + 2, stored["seed"])
+
+
+BUILDERS = [
+    name
+    for name in APPS
+    if name.split(".")[0] in [app.__name__ for app in (Core, Prompt, GraphNode, Agent, ChatEngine)]
+]
+
+
+@pytest.mark.parametrize("layout", ["tail", "append"])
+@pytest.mark.parametrize("name", BUILDERS)
+def test_every_adapter_that_builds_messages_lays_out_alike(name, layout):
+    app, history = APPS[name](engine_of(DRAGON, ELF, layout=layout)), []
+    for text in ("dragon", "elf"):
+        app.say(history, text)
+        history += [{"role": "user", "content": text}, {"role": "assistant", "content": "ok"}]
+    first = lore("dragon") * (layout == "append") + "dragon"
+    assert [m.content for m in app.log.prompts[-1][-3:]] == [first, "ok", lore("elf") + "elf"]
+
+
+def test_a_chat_engine_sends_again_what_its_memory_has_let_go():
+    llm, engine = LlamaIndexModel(), engine_of(entry("dragon", "dragon"), layout="append")
+    talk = WorldInfoChatEngine(engine, llm=llm, memory=Memory.from_defaults(token_limit=60))
+    for number in range(12):
+        talk.chat(f"dragon {number}" + " la" * 8)
+        assert llm.log.text.count("<_dragon_>") == 1
+    assert talk.state["lingering"]["blocks"][0]["n"] > 1
+
+
+def test_retrieved_documents_go_with_the_newest_message():
+    prompt = WorldInfoPrompt(engine_of(layout="append"), TEMPLATE)
+    value = prompt.invoke({"input": "Q", "context": [Document("<_page_>")]})
+    assert contents(map(dict, value.messages)) == ["Be a guide.", lore("page") + "Q"]
+
+
+def marked(text, mark=MARK):
+    return [{"type": "text", "text": text, "cache_control": mark}]
+
+
+def test_the_cache_mark_goes_before_lore_that_will_be_gone():
+    history = chat("a", "b", "dragon")
+    tail, append = (engine_of(DRAGON, layout=name).scan(history) for name in ("tail", "append"))
+    said = lore("dragon") + "dragon"
+    assert contents(tail.compose(history, cache_mark=True)) == ["a", marked("b"), said]
+    assert contents(append.compose(history, cache_mark=True)) == ["a", "b", marked(said)]
+
+
+def test_the_users_own_marks_are_matched_counted_and_kept_ahead_of_the_lore():
+    engine, hour = engine_of(DRAGON, layout="tail"), MARK | {"ttl": "1h"}
+    history = [*chat("a", "b"), {"role": "user", "content": marked("dragon", hour)}]
+    _, before, newest = contents(engine.scan(history).compose(history, cache_mark=True))
+    assert (before, newest[:1]) == (marked("b", hour), marked("dragon", hour))
+    assert lore_in(newest[1]["text"]) == {"dragon"}
+    with pytest.warns(UserWarning, match="has 4 already"):
+        engine.scan(history).compose(history, system=marked("S") * 3, cache_mark=True)
+
+
+def test_llamaindexs_cache_points():
+    llm, point = LlamaIndexModel(), CachePoint(cache_control=CacheControl(type="ephemeral"))
+    system = ChatMessage(role="system", blocks=[TextBlock(text="S"), point])
+    after = engine_of(entry("dragon", "dragon", position="after"))
+    WorldInfoChatEngine(after, llm=llm, examples=[system]).chat("dragon")
+    assert llm.log.prompts[-1][0].blocks == [*system.blocks, TextBlock(text="<_dragon_>")]
+    tail = engine_of(DRAGON, layout="tail")
+    WorldInfoChatEngine(tail, llm=llm, system_prompt="S", cache_mark=True).chat("dragon")
+    assert llm.log.prompts[-1][0].blocks == system.blocks
+
+
+def test_a_replay_has_the_bill_of_each_layout():
+    history = chat(*(f"{topic} " + "la " * 200 for topic in ["dragon", "ok", "elf", "ok"] * 4))
+    bills = engine_of(DRAGON, ELF).replay(history).bills()
+    assert bills["append"] < bills["tail"] < bills["positions"]
+    assert engine_of().replay(chat("1234567890", "b", "c")).bills()["tail"] == 10 + 1 + 2
+    assert "append" in Engine(Lorebook.load(SALTMERE)).replay(history)._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"role": "user", "parts": [{"text": "dragon"}]},
+        {"role": "user", "content": [object()]},
+        {"role": "user", "content": [{"type": "text", "text": {"value": "dragon"}}]},
+        {"role": "user", "content": {"text": "dragon"}},
+    ],
+)
+def test_content_that_cannot_be_read_is_an_error(message):
+    with pytest.raises(TypeError):
+        engine_of(DRAGON).scan([message])
