@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench bench-retrieval notebooks
+.PHONY: demo test lint bench bench-retrieval bench-caching notebooks
 
 demo: .venv/all
 	$(BIN)/python examples/demo.py $(if $(BOOK),"$$BOOK")
@@ -20,6 +20,9 @@ bench: .venv/dev
 bench-retrieval: .venv/bench
 	$(BIN)/python benchmarks/retrieval.py
 	$(BIN)/python benchmarks/paraphrases.py
+
+bench-caching: .venv/dev
+	$(BIN)/python benchmarks/caching.py
 
 notebooks: .venv/dev
 	$(BIN)/jupyter execute --inplace notebooks/*.ipynb

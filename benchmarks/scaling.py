@@ -108,6 +108,21 @@ def relevance(entries: int, language: str) -> dict[str, str]:
     }
 
 
+def own_book() -> str:
+    """The book is new on every turn, as if a fact had just been learned."""
+
+    def learning(entries: int) -> Callable[[], object]:
+        engine, numbers = engine_for(workload(entries), "standard"), itertools.count()
+
+        def turn() -> object:
+            facts = [Entry(keys=[f"fact{n}"], content=f"{next(numbers)}") for n in range(10)]
+            return engine.scan("fact1", books=[Lorebook(name="learned", entries=facts)])
+
+        return turn
+
+    return compared(*alternating_ms([learning(300), learning(30_000)], 59))
+
+
 def memory_over_turns() -> str:
     """The example world has the user's name in a regex key and in content."""
     engine, readings = Engine(Lorebook.load(EXAMPLE), count_tokens=len), []
@@ -173,6 +188,7 @@ def figures() -> dict[str, str]:
         found["Turn, 30,000 entries against 300, Chinese"] = book_size("zh")
         found["Turn, 10,000 messages of history against 20"] = history()
         found["The same, by relevance"] = history(selection="relevance")
+        found["Turn with a new book of 10 entries, 30,000 entries against 300"] = own_book()
         found["WorldInfoPrompt against the template plus the scan"] = prompt_overhead()
     if WORKLOAD.exists() and sys.platform == "linux":
         found |= building()

@@ -14,12 +14,19 @@ from langgraph.graph import START, StateGraph
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.chat_engine import CondensePlusContextChatEngine, ContextChatEngine
-from llama_index.core.memory import Memory
+from llama_index.core.memory import ChatMemoryBuffer, Memory
+from llama_index.core.workflow import Context
 from typing_extensions import TypedDict
 
-from fakes import Finds, LangChainModel, LlamaIndexModel, Recorder, node
+import wi_llamaindex
+from fakes import Finds, LangChainModel, LlamaIndexModel, Recorder, ToolUser, node
 from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt, WorldInfoRetriever
-from wi_llamaindex import WorldInfoChatEngine, WorldInfoPostprocessor
+from wi_llamaindex import (
+    WorldInfoChatEngine,
+    WorldInfoFunctionAgent,
+    WorldInfoPostprocessor,
+    WorldInfoReActAgent,
+)
 
 THREAD = {"configurable": {"thread_id": "chat"}}
 TEMPLATE = ChatPromptTemplate.from_messages(
@@ -136,6 +143,44 @@ class ChatEngine(App):
         chat(self.chat, self.how, text, for_llamaindex(history), trigger=trigger)
 
 
+class FunctionAgent(App):
+    kind = WorldInfoFunctionAgent
+
+    def build(self):
+        llm = ToolUser(log=self.log, call=None, in_words=self.kind is WorldInfoReActAgent)
+        self.agent, self.stored = self.kind(engine=self.engine, llm=llm, **self.options), None
+
+    def send(self, history, text, trigger):
+        async def turn():
+            ctx = Context.from_dict(self.agent, self.stored) if self.stored else Context(self.agent)
+            await ctx.store.set("world_info_options", {"trigger": trigger})
+            await ctx.store.set("memory", None)
+            await self.agent.run(text, for_llamaindex(history), ctx=ctx)
+            await ctx.store.set("memory", None)
+            self.stored = ctx.to_dict()
+
+        asyncio.run(turn())
+
+
+class ReActAgent(FunctionAgent):
+    kind = WorldInfoReActAgent
+
+
+class NodeRetriever(App):
+    def build(self):
+        self.memory = ChatMemoryBuffer.from_defaults(token_limit=50_000)
+        self.lore = wi_llamaindex.WorldInfoRetriever(
+            self.engine, memory=self.memory, **self.options
+        )
+
+    def send(self, history, text, trigger):
+        self.memory.set(for_llamaindex(history))
+        self.lore.trigger = trigger
+        is_async = self.how == "ainvoke"
+        nodes = asyncio.run(self.lore.aretrieve(text)) if is_async else self.lore.retrieve(text)
+        LangChainModel(log=self.log).invoke("\n".join(found.text for found in nodes))
+
+
 def run(runnable, how, value, config=None, **options):
     async def astream():
         return [chunk async for chunk in runnable.astream(value, config, **options)][-1]
@@ -186,6 +231,9 @@ _WAYS = {
     Postprocessor: CHATS,
     Condensing: ("chat", "achat"),
     ChatEngine: CHATS,
+    FunctionAgent: ("run",),
+    ReActAgent: ("run",),
+    NodeRetriever: ("invoke", "ainvoke"),
 }
 ADAPTERS = {f"{app.__name__}.{how}": partial(app, how=how) for app in _WAYS for how in _WAYS[app]}
 APPS = {"Core": Core, **ADAPTERS}

@@ -12,6 +12,8 @@ from llama_index.core.base.llms.types import (
     LLMMetadata,
 )
 from llama_index.core.llms import CustomLLM
+from llama_index.core.llms.function_calling import FunctionCallingLLM
+from llama_index.core.llms.llm import ToolSelection
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, TextNode
 from pydantic import Field
@@ -93,3 +95,34 @@ class Finds(BaseRetriever):
 
     def _retrieve(self, query_bundle):
         return self._found(query_bundle.query_str) if callable(self._found) else list(self._found)
+
+
+class ToolUser(LlamaIndexModel, FunctionCallingLLM):
+    """Calls the tool `call` once in each turn and then replies: natively, or in ReAct's words."""
+
+    call: str | None = "look"
+    in_words: bool = False
+
+    @property
+    def metadata(self):
+        return LLMMetadata(is_function_calling_model=True, context_window=100_000)
+
+    def chat(self, messages, **options):
+        reply, last = self.log.answer(messages), messages[-1]
+        is_due = self.call and last.role == "user" and "Observation" not in last.content
+        if self.in_words:
+            step = f"Action: {self.call}\nAction Input: {{}}" if is_due else f"Answer: {reply}"
+            return ChatResponse(message=ChatMessage(f"Thought: Hmm.\n{step}", role="assistant"))
+        extra = {"tool_calls": [self.call]} if is_due else {}
+        return ChatResponse(message=ChatMessage(reply, role="assistant", additional_kwargs=extra))
+
+    def stream_chat(self, messages, **options):
+        yield self.chat(messages)
+
+    def get_tool_calls_from_response(self, response, **options):
+        arguments = {"to_agent": "guide", "reason": "lore"} if self.call == "handoff" else {}
+        calls = response.message.additional_kwargs.get("tool_calls", [])
+        return [ToolSelection(tool_id="1", tool_name=c, tool_kwargs=arguments) for c in calls]
+
+    def _prepare_chat_with_tools(self, tools, user_msg=None, chat_history=None, **options):
+        return {"messages": chat_history}

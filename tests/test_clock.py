@@ -144,3 +144,13 @@ def test_half_of_the_messages_that_were_trimmed_away_count_as_replies():
 def test_one_stock_reply_beside_a_message_that_differs_does_not_make_it_the_same_chat():
     state = ENGINE.scan(chat("a", "ok", "b", "c", "d"), message_count=21).state
     assert ENGINE.scan(chat("other", "ok"), state=state, message_count="auto").state["n"] == 2
+
+
+def test_a_tool_loop_in_the_first_turn_is_still_that_turn():
+    assert clock(["a"], ["a", *TOOLS], ["a", *TOOLS, *TOOLS]) == [1, 1, 1]
+
+
+def test_editing_the_first_message_after_a_greeting_stops_the_clock():
+    greeting = Message("Welcome.", "assistant")
+    assert clock(*([greeting, text] for text in "abc")) == [2, 2, 2]
+    assert clock([greeting, *LONG[:15]], [greeting, "another"]) == [16, 2]

@@ -52,7 +52,7 @@ def test_langchains_adapters_are_copied_with_their_chats(twin):
     assert "dragon" in lore_in(twin(prompt).invoke("Go on.", config).to_string())
     assert twin(WorldInfoRetriever(engine=ENGINE)).invoke("dragon")
     middleware = twin(WorldInfoMiddleware(ENGINE, name="mira"))
-    assert set(middleware.state_schema.__annotations__) == {"mira", "mira_turn"}
+    assert set(middleware.state_schema.__annotations__) >= {"mira", "mira_turn"}
 
 
 def test_a_chat_engine_is_copied_with_a_memory_of_its_own(twin):

@@ -16,7 +16,7 @@ from apps import TEMPLATE, THREAD
 from fakes import LangChainModel
 from helpers import EVERYWHERE, engine_of, entry
 from wi_core import LorebookError, Scene
-from wi_langchain import WorldInfoPrompt, store
+from wi_langchain import WorldInfoPrompt, store, stored
 
 STICKY = engine_of(entry("a", "x", sticky=4))
 
@@ -140,7 +140,7 @@ def test_the_default_store_forgets_the_idlest_chat(monkeypatch):
 
 def test_a_damaged_store_says_how_to_go_on():
     damaged = InMemoryByteStore()
-    damaged.mset([(store.key_for("chat"), b"{")])
+    damaged.mset([(stored.key_for("chat"), b"{")])
     with pytest.raises(LorebookError, match="forget"):
         has_lore(WorldInfoPrompt(STICKY, TEMPLATE, store=damaged), "x")
 

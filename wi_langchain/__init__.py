@@ -1,4 +1,4 @@
-"""Lorebooks for LangChain: a retriever, a prompt and an agent middleware."""
+"""Lorebooks for LangChain: a retriever, a prompt, an agent middleware and a tool."""
 
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -11,11 +11,18 @@ if find_spec("langchain_core") is None:
 from wi_langchain.documents import to_documents
 from wi_langchain.prompt import WorldInfoPrompt
 from wi_langchain.retriever import WorldInfoRetriever
+from wi_langchain.tool import lore_tool
 
 if TYPE_CHECKING:
     from wi_langchain.middleware import WorldInfoMiddleware
 
-__all__ = ["WorldInfoMiddleware", "WorldInfoPrompt", "WorldInfoRetriever", "to_documents"]
+__all__ = [
+    "WorldInfoMiddleware",
+    "WorldInfoPrompt",
+    "WorldInfoRetriever",
+    "lore_tool",
+    "to_documents",
+]
 if find_spec("langchain") is None:  # so that `import *` works with langchain-core alone
     __all__.remove("WorldInfoMiddleware")
 

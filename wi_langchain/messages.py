@@ -1,7 +1,8 @@
 """LangChain's messages, as the core reads and arranges them."""
 
 import reprlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import (
@@ -10,6 +11,7 @@ from langchain_core.messages import (
     ChatMessage,
     HumanMessage,
     SystemMessage,
+    ToolMessage,
     convert_to_messages,
 )
 
@@ -23,14 +25,19 @@ _CLASSES: dict[str, Callable[[str], BaseMessage]] = {
 }
 
 
+@dataclass(frozen=True, kw_only=True)
 class LangChainMessages(MessageFormat[BaseMessage]):
+    answers: frozenset[str] = frozenset()  # ids of the tool calls whose results ended a turn
+
     def read(self, message: Any) -> dict[str, Any]:
         """Takes whatever LangChain takes for a message."""
         if isinstance(message, Message):
             return {"role": message.role, "content": message.text, "name": message.name}
         if not isinstance(message, BaseMessage):
             [message] = convert_to_messages([message])
-        return {"role": _role_of(message), "content": message.content, "name": message.name}
+        is_answer = isinstance(message, ToolMessage) and message.tool_call_id in self.answers
+        role = "answer" if is_answer else _role_of(message)
+        return {"role": role, "content": message.content, "name": message.name}
 
     def make(self, role: str, text: str) -> BaseMessage:
         return _CLASSES[role](text)
@@ -59,10 +66,17 @@ def chat_of(history: Any, said: Any) -> list[Any]:
 
 
 def _as_messages(said: Any) -> list[Any]:
-    if isinstance(said, BaseMessage | Message):
+    if _is_message(said):
         return [said]
     if not isinstance(said, list | tuple):
         return [] if said in (None, "") else [Message(str(said))]
-    if isinstance(said, list) and said and isinstance(said[0], BaseMessage | tuple):
-        return said
+    if any(_is_message(item) or isinstance(item, tuple | list) for item in said):
+        return list(said)
     return [HumanMessage(list(said))] if said else []
+
+
+def _is_message(item: Any) -> bool:
+    """A content block is a dict too."""
+    if isinstance(item, Mapping):
+        return "role" in item or item.get("type") in ("human", "ai", "system", "tool")
+    return isinstance(item, BaseMessage | Message)

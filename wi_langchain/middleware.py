@@ -1,38 +1,42 @@
 """Lore for agents made by `create_agent`."""
 
+import dataclasses
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Any, Literal
 
 from langchain.agents.middleware.types import (
     AgentMiddleware,
+    ExtendedModelResponse,
     ModelRequest,
     ModelResponse,
-    PrivateStateAttr,
 )
 from langchain_core.messages import SystemMessage
 from langchain_core.retrievers import RetrieverLike
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
-from typing_extensions import TypedDict
+from langgraph.types import Command
 
 from wi_core import Engine, ScanResult, Scene
-from wi_core.adapter import Call, Options, Placement, Scanned, Turn
+from wi_core.adapter import Call, Options, Turn
+from wi_langchain.checkpoints import Slots, why_state_is_lost
 from wi_langchain.messages import LangChainMessages
 from wi_langchain.runner import Runner
-from wi_langchain.store import chat_id_of
+
+Request = ModelRequest[Any]
+Response = ModelResponse[Any]
 
 
 class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
     """Scans once for each user turn, and places the lore in every model call of that turn.
 
     The timers live in the agent's checkpointer, under `name`; the stored messages stay as they
-    are. `scene`, `trigger`, `force` and `message_count` may be fields of the runtime context. List
-    it after any middleware that replaces the system prompt. docs/langchain.md has the options.
+    are. `scene`, `trigger`, `force`, `message_count` and `books` may be fields of the runtime
+    context. List it after any that replaces the system prompt. docs/langchain.md has the options.
     """
 
     def __init__(
         self,
-        engine: Engine,
+        engine: Engine | Callable[[], Engine],
         *,
         name: str = "world_info",
         scene: Scene | None = None,
@@ -60,16 +64,16 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
                 system_at_depth=system_at_depth, alternate=alternate, cache_mark=cache_mark
             ),
         )
-        self._name, self._turn_key = name, f"{name}_turn"
+        self._name, self._slots = name, Slots(name)
         self._has_warned = False
-        self.state_schema = _schema(name)
+        self.state_schema = self._slots.schema()
 
     def __getstate__(self) -> dict[str, Any]:
         """The schema is a class that pickle could not find by its name."""
         return {name: value for name, value in vars(self).items() if name != "state_schema"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, state_schema=_schema(state["_name"]))
+        vars(self).update(state, state_schema=state["_slots"].schema())
 
     @property
     def name(self) -> str:
@@ -77,53 +81,82 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         return self._name
 
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Scans the chat."""
-        turn = self._turn(state, runtime)
-        return self._update(self._runner.run(turn, state.get(self._name), get_config()))
+        """Scans the chat. With `semantic`, that waits until other middleware has redacted it."""
+        begun = self._begin(state)
+        if self._runner.semantic is not None:
+            return begun
+        return begun | self._scan({**state, **begun}, runtime)
 
     async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Scans the chat, without blocking the event loop."""
-        turn = self._turn(state, runtime)
-        return self._update(await self._runner.arun(turn, state.get(self._name), get_config()))
+        """`before_agent`, without blocking the event loop."""
+        begun = self._begin(state)
+        if self._runner.semantic is not None:
+            return begun
+        return begun | await self._ascan({**state, **begun}, runtime)
 
-    def wrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
-    ) -> ModelResponse[Any]:
+    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Any:
         """Places this turn's lore in the request."""
-        return handler(self._with_lore(request))
+        is_due = self._slots.awaits_scan(request.state)
+        update = self._scan(request.state, request.runtime) if is_due else {}
+        return self._answer(request, handler(self._with_lore(request, update)), update)
 
     async def awrap_model_call(
-        self,
-        request: ModelRequest[Any],
-        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
-    ) -> ModelResponse[Any]:
+        self, request: Request, handler: Callable[[Request], Awaitable[Response]]
+    ) -> Any:
         """Places this turn's lore in the request."""
-        return await handler(self._with_lore(request))
+        is_due = self._slots.awaits_scan(request.state)
+        update = await self._ascan(request.state, request.runtime) if is_due else {}
+        return self._answer(request, await handler(self._with_lore(request, update)), update)
+
+    def _begin(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        if not self._has_warned and (remedy := why_state_is_lost(get_config())):
+            self._has_warned = True
+            self._runner.options.warn_of_lost_timers(remedy)
+        return self._slots.begin(state)
+
+    def _scan(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> dict[str, Any]:
+        before = self._slots.chat_state(state)
+        return self._slots.scanned(
+            self._runner.run(self._turn(state, runtime), before, get_config())
+        )
+
+    async def _ascan(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> dict[str, Any]:
+        turn, before = self._turn(state, runtime), self._slots.chat_state(state)
+        return self._slots.scanned(await self._runner.arun(turn, before, get_config()))
 
     def _turn(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> Turn:
-        if not self._has_warned and chat_id_of(get_config()) is None:
-            self._has_warned = True
-            self._runner.options.warn_of_lost_timers(
-                'give the agent a checkpointer, and pass config={"configurable": {"thread_id": …}}'
-            )
-        runner, call = self._runner, Call.of(runtime.context)
-        return Turn(runner.options, runner.form, state["messages"], call, history="stored")
+        return Turn(
+            self._runner.options,
+            self._form(state),
+            state["messages"],
+            Call.of(runtime.context),
+            history="stored",
+        )
 
-    def _update(self, scanned: Scanned) -> dict[str, Any]:
-        return {self._turn_key: scanned.placement.to_json(), self._name: scanned.state}
+    def _form(self, state: Mapping[str, Any]) -> LangChainMessages:
+        return dataclasses.replace(self._runner.form, answers=self._slots.answers(state))
 
-    def _with_lore(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        placed: Any = request.state.get(self._turn_key)
-        if placed is None:  # The turn was begun before this middleware was added.
+    def _with_lore(self, request: Request, update: dict[str, Any]) -> Request:
+        placement = self._slots.placement({**request.state, **update})
+        if placement is None:  # The turn was begun before this middleware was added.
             return request
         self._runner.check_model(request.model)
-        form, placement = self._runner.form, Placement.from_json(placed)
+        form = self._form(request.state)
         preamble = form.fill_outlets(placement, filter(None, [request.system_message]))
         messages: list[Any] = form.weave(placement, preamble, request.messages)
         system = messages.pop(0) if messages and isinstance(messages[0], SystemMessage) else None
         return request.override(system_message=system, messages=messages)
 
+    def _answer(self, request: Request, response: Response, update: dict[str, Any]) -> Any:
+        update = update | self._slots.after_step(
+            request.state, _calls_on_the_way(request, response)
+        )
+        return ExtendedModelResponse(response, Command(update=update)) if update else response
 
-def _schema(name: str) -> Any:
-    private = NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]
-    return TypedDict("WorldInfoState", {name: private, f"{name}_turn": private})  # type: ignore[misc,operator,unused-ignore]
+
+def _calls_on_the_way(request: Request, response: Response) -> list[str]:
+    """The ids of the tool calls just made, unless their results will be the turn's answer."""
+    calls = [call for message in response.result for call in getattr(message, "tool_calls", ())]
+    direct = {tool.name for tool in request.tools if getattr(tool, "return_direct", False)}  # type: ignore[union-attr]
+    is_final = response.structured_response is not None or all(c["name"] in direct for c in calls)
+    return [] if is_final else [call["id"] for call in calls]

@@ -33,14 +33,14 @@ class WorldInfoRetriever(BaseRetriever):
     """Returns one document for each activated entry, in prompt order, then any ordinary ones.
 
     The query is a string or `{"input": …, "history": …}`. `history`, `state`, `context` (documents
-    from another retriever), `k`, `scene`, `trigger`, `force` and `message_count` go in that dict
-    or as keywords. It keeps no state: for timers, pass each `scan(...).state` to the next call.
+    from another retriever), `k`, `scene`, `trigger`, `force`, `message_count` and `books` go in
+    that dict or as keywords. It keeps no state: for timers, pass each `scan(...).state` on.
     `k` keeps the first k entries to activate. docs/langchain.md has the other fields.
     """
 
     model_config = ConfigDict(extra="forbid")
 
-    engine: Engine
+    engine: Engine | Callable[[], Engine]
     k: NonNegativeInt | None = None
     scene: Scene | None = None
     semantic: Runnable[Any, Any] | None = None

@@ -32,6 +32,7 @@ class Runner:
         history_key: str = "history",
         input_key: str = "input",
         context_key: str = "context",
+        call: Call | None = None,
     ) -> Turn:
         """From a runnable's input, which also holds the per-call options."""
         earlier = values.get(history_key)
@@ -39,7 +40,7 @@ class Runner:
             self.options,
             self.form,
             chat_of(earlier, values.get(input_key)),
-            Call.of(values),
+            call or Call.of(values),
             history="withheld" if earlier is None else "given",
         )
         turn.add(as_documents(values.get(context_key)), _text_of)
@@ -48,7 +49,7 @@ class Runner:
     def check_model(self, model: object) -> None:
         """Such a model is sent only what follows its last reply, and lore by position does not."""
         is_chained = getattr(getattr(model, "bound", model), "use_previous_response_id", False)
-        if is_chained is True and self.options.engine.settings.layout == "positions":
+        if is_chained is True and self.options.current_engine().settings.layout == "positions":
             warnings.warn(
                 "with use_previous_response_id=True, lore does not reach the model after the first "
                 'turn; use Settings(layout="append") or "tail"',

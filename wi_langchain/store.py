@@ -1,48 +1,60 @@
-"""Chat states in a LangChain key-value store."""
+"""The key-value stores that chat states can be kept in."""
 
-import hashlib
-import json
 import reprlib
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig
 from langchain_core.stores import BaseStore
-
-from wi_core import LorebookError
 
 MAX_CHATS = 10_000
 
 
-def chat_id_of(config: RunnableConfig | None) -> object | None:
-    configurable = (config or {}).get("configurable", {})
-    ids = (configurable.get(name) for name in ("thread_id", "session_id"))
-    return next((chat_id for chat_id in ids if chat_id is not None), None)
+class GraphStore(BaseStore[str, bytes]):
+    """LangGraph's store, which is not a LangChain one."""
+
+    _SPACE = ("worldinfo",)
+
+    def __init__(self, store: Any) -> None:
+        self._store = store
+
+    def mget(self, keys: Sequence[str]) -> list[bytes | None]:
+        return [_value(self._store.get(self._SPACE, key)) for key in keys]
+
+    async def amget(self, keys: Sequence[str]) -> list[bytes | None]:
+        return [_value(await self._store.aget(self._SPACE, key)) for key in keys]
+
+    def mset(self, key_value_pairs: Sequence[tuple[str, bytes]]) -> None:
+        for key, state in key_value_pairs:
+            self._store.put(self._SPACE, key, {"state": state.decode()}, index=False)
+
+    async def amset(self, key_value_pairs: Sequence[tuple[str, bytes]]) -> None:
+        for key, state in key_value_pairs:
+            await self._store.aput(self._SPACE, key, {"state": state.decode()}, index=False)
+
+    def mdelete(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            self._store.delete(self._SPACE, key)
+
+    def yield_keys(self, *, prefix: str | None = None) -> Iterator[str]:
+        items = self._store.search(self._SPACE, limit=sys.maxsize)
+        return (item.key for item in items if item.key.startswith(prefix or ""))
 
 
-def key_for(chat_id: object) -> str:
-    """Hashed, because file stores take few characters. Stored states are found by this."""
-    return (
-        "worldinfo-"
-        + hashlib.sha256(str(chat_id).encode("utf-8", "surrogatepass")).hexdigest()[:32]
-    )
+def _value(item: Any) -> bytes | None:
+    return None if item is None else str(item.value["state"]).encode()
 
 
-def encode(state: dict[str, Any]) -> bytes:
-    """Bytes are the one kind of value that every store takes."""
-    return json.dumps(state).encode()
-
-
-def decode(stored: Any) -> Any:
-    try:
-        return None if stored is None else json.loads(stored)
-    except (TypeError, ValueError):
-        raise LorebookError(
-            f"the chat's stored state is damaged: {reprlib.repr(stored)}. "
-            "forget(chat_id) clears it."
-        ) from None
+def as_store(store: Any) -> BaseStore[str, Any]:
+    if store is None:
+        return RecentChats()
+    if hasattr(store, "mget"):
+        return store  # type: ignore[no-any-return]
+    if not hasattr(store, "aput"):
+        raise TypeError(f"expected a LangChain or LangGraph store, not {reprlib.repr(store)}")
+    return GraphStore(store)
 
 
 class RecentChats(BaseStore[str, bytes]):

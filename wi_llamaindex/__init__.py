@@ -1,4 +1,4 @@
-"""Lorebooks for LlamaIndex: a node postprocessor and a chat engine."""
+"""Lorebooks for LlamaIndex: a chat engine, agents, a retriever, a postprocessor and a tool."""
 
 from importlib.util import find_spec
 
@@ -8,9 +8,21 @@ if find_spec("llama_index") is None or find_spec("llama_index.core") is None:
         'In a checkout, run: pip install ".[llamaindex]"'
     )
 
+from wi_llamaindex.agents import WorldInfoFunctionAgent, WorldInfoReActAgent
 from wi_llamaindex.chat_engine import WorldInfoChatEngine
 from wi_llamaindex.nodes import to_nodes
 from wi_llamaindex.postprocessor import WorldInfoPostprocessor
+from wi_llamaindex.retriever import WorldInfoRetriever
 from wi_llamaindex.runner import WorldInfoScanEvent
+from wi_llamaindex.tool import lore_tool
 
-__all__ = ["WorldInfoChatEngine", "WorldInfoPostprocessor", "WorldInfoScanEvent", "to_nodes"]
+__all__ = [
+    "WorldInfoChatEngine",
+    "WorldInfoFunctionAgent",
+    "WorldInfoPostprocessor",
+    "WorldInfoReActAgent",
+    "WorldInfoRetriever",
+    "WorldInfoScanEvent",
+    "lore_tool",
+    "to_nodes",
+]

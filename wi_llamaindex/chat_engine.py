@@ -20,7 +20,8 @@ from wi_core import Engine, ScanResult, Scene
 from wi_core.adapter import Options, Scanned, Turn
 from wi_llamaindex.copying import copyable
 from wi_llamaindex.exchange import Exchange
-from wi_llamaindex.messages import LlamaIndexMessages
+from wi_llamaindex.memory import rewrite
+from wi_llamaindex.messages import LlamaIndexMessages, whole_reply
 from wi_llamaindex.nodes import nodes_of
 from wi_llamaindex.runner import Runner, aretrieve
 
@@ -31,14 +32,14 @@ _REPLY_TOKENS = 256  # what LlamaIndex's own engines leave free
 class WorldInfoChatEngine(BaseChatEngine):
     """One chat. Make it with `from_defaults`.
 
-    The chat methods also take `scene`, `trigger`, `force` and `message_count`. `state` is plain
-    JSON: save it beside the memory, and assign it or pass it to `from_defaults` to carry on. The
-    memory gets a message and its reply once the reply is whole, and never any lore.
+    The chat methods also take `scene`, `trigger`, `force`, `message_count` and `books`. `state` is
+    plain JSON: save it beside the memory, and assign it or pass it to `from_defaults` to carry on.
+    The memory gets a message and its reply once the reply is whole, and never any lore.
     """
 
     def __init__(
         self,
-        engine: Engine,
+        engine: Engine | Callable[[], Engine],
         *,
         llm: LLM | None = None,
         memory: BaseMemory | None = None,
@@ -76,10 +77,10 @@ class WorldInfoChatEngine(BaseChatEngine):
         )
         self._preamble = [self._form.make("system", system_prompt or ""), *examples]
         if chat_history is not None:
-            self._memory.set(chat_history)
+            rewrite(self._memory, chat_history)
 
     @classmethod
-    def from_defaults(cls, engine: Engine, **options: Any) -> Self:
+    def from_defaults(cls, engine: Engine | Callable[[], Engine], **options: Any) -> Self:
         """Takes the constructor's keywords; docs/llamaindex.md describes them."""
         return cls(engine, **options)
 
@@ -122,11 +123,12 @@ class WorldInfoChatEngine(BaseChatEngine):
         exchange, prompt, nodes = self._prepare(message, chat_history, call)
 
         def stream() -> ChatResponseGen:
-            deltas = []
+            last, deltas = None, []
             for response in self._llm.stream_chat(prompt):
+                last = response.message
                 deltas.append(response.delta or "")
                 yield response
-            exchange.record(self._form.make("assistant", "".join(deltas)))
+            exchange.record(whole_reply(last, "".join(deltas)))
 
         return StreamingAgentChatResponse(
             chat_stream=stream(), source_nodes=nodes, is_writing_to_memory=False
@@ -140,11 +142,12 @@ class WorldInfoChatEngine(BaseChatEngine):
         exchange, prompt, nodes = await self._aprepare(message, chat_history, call)
 
         async def stream() -> ChatResponseAsyncGen:
-            deltas = []
+            last, deltas = None, []
             async for response in await self._llm.astream_chat(prompt):
+                last = response.message
                 deltas.append(response.delta or "")
                 yield response
-            await exchange.arecord(self._form.make("assistant", "".join(deltas)))
+            await exchange.arecord(whole_reply(last, "".join(deltas)))
 
         return StreamingAgentChatResponse(
             achat_stream=stream(), source_nodes=nodes, is_writing_to_memory=False

@@ -7,6 +7,7 @@ from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 
 from wi_core.adapter import Call
+from wi_llamaindex.memory import arewrite, rewrite
 from wi_llamaindex.messages import LlamaIndexMessages
 
 _FORM = LlamaIndexMessages()
@@ -24,25 +25,25 @@ class Exchange:
 
     def read(self, replacement: list[ChatMessage] | None) -> Self:
         if replacement is not None:
-            self._memory.set(replacement)
+            rewrite(self._memory, replacement)
         window = self._memory.get(input=self.said.content)
         return self._take(self._memory.get_all(), window, replacement)
 
     async def aread(self, replacement: list[ChatMessage] | None) -> Self:
         if replacement is not None:
-            await self._memory.aset(replacement)
+            await arewrite(self._memory, replacement)
         window = await self._memory.aget(input=self.said.content)
         return self._take(await self._memory.aget_all(), window, replacement)
 
     def record(self, reply: ChatMessage) -> None:
         if self._replaces_last:
-            self._memory.set([*self.history, self.said, reply])
+            rewrite(self._memory, [*self.history, self.said, reply])
         elif not self.call.is_side_call:
             self._memory.put_messages([self.said, reply])
 
     async def arecord(self, reply: ChatMessage) -> None:
         if self._replaces_last:
-            await self._memory.aset([*self.history, self.said, reply])
+            await arewrite(self._memory, [*self.history, self.said, reply])
         elif not self.call.is_side_call:
             await self._memory.aput_messages([self.said, reply])
 

@@ -34,6 +34,14 @@ class LlamaIndexMessages(MessageFormat[ChatMessage]):
         return message.model_copy(update={"blocks": blocks})
 
 
+def whole_reply(last: ChatMessage | None, text: str) -> ChatMessage:
+    """The last message of a stream has its thinking, but with some models not all of its text."""
+    if last is not None and last.content == text:
+        return last
+    others = [block for block in last.blocks if not isinstance(block, TextBlock)] if last else []
+    return ChatMessage(role="assistant", blocks=[*others, TextBlock(text=text)])
+
+
 def _as_dict(block: Any) -> dict[str, Any]:
     if isinstance(block, TextBlock):
         return {"type": "text", "text": block.text}

@@ -23,6 +23,12 @@ def nodes_of(scanned: Scanned) -> list[NodeWithScore]:
     ]
 
 
+def ranked_nodes(scanned: Scanned) -> list[NodeWithScore]:
+    """The lore that the question asked for most comes first. Other nodes follow the lore."""
+    best_first = sorted(scanned.records(), key=lambda record: -record.score)
+    return [NodeWithScore(node=_node(r), score=r.score) for r in best_first] + scanned.passages
+
+
 def _node(record: Record) -> TextNode:
     return TextNode(
         id_=record.id,

@@ -11,12 +11,11 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, PositiveInt
 
-from wi_core import Engine, ScanResult, Scene
+from wi_core import Engine, Lorebook, ScanResult, Scene
 from wi_core.adapter import Call, Options, Scanned, Turn
 from wi_llamaindex.copying import copyable
-from wi_llamaindex.messages import LlamaIndexMessages
 from wi_llamaindex.nodes import LORE_SCORE, nodes_of
-from wi_llamaindex.runner import Runner
+from wi_llamaindex.runner import Runner, turn_of_query
 
 
 class WorldInfoPostprocessor(BaseNodePostprocessor):
@@ -30,7 +29,7 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
 
     model_config = ConfigDict(extra="forbid")
 
-    engine: Engine = Field(exclude=True)
+    engine: Engine | Callable[[], Engine] = Field(exclude=True)
     memory: InstanceOf[BaseMemory] | None = Field(default=None, exclude=True)
     scene: Scene | None = Field(default=None, exclude=True)
     semantic: BaseRetriever | None = Field(default=None, exclude=True)
@@ -41,6 +40,7 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
     query_depth: PositiveInt | None = None
     trigger: str = "normal"
     force: Sequence[str] = ()
+    books: Sequence[InstanceOf[Lorebook]] = Field(default=(), exclude=True)
     fallback_text: str | None = None
     state: dict[str, Any] | None = None
 
@@ -62,27 +62,19 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
     def _postprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
-        history = [] if self.memory is None else self.memory.get_all()
+        history = None if self.memory is None else self.memory.get_all()
         runner = Runner(self.semantic, self.similarity_cutoff)
         return self._finish(runner.run(self._turn(query_bundle, history), self.state, nodes))
 
     async def _apostprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
-        history = [] if self.memory is None else await self.memory.aget_all()
+        history = None if self.memory is None else await self.memory.aget_all()
         runner = Runner(self.semantic, self.similarity_cutoff)
         return self._finish(await runner.arun(self._turn(query_bundle, history), self.state, nodes))
 
-    def _turn(self, query: QueryBundle | None, history: list[ChatMessage]) -> Turn:
-        """An empty memory is a new chat, whether it was reset or its first turn failed."""
-        form, is_cleared = LlamaIndexMessages(), self.memory is not None and not history
-        return Turn(
-            Options.of(self),
-            form,
-            [*history, form.make("user", query.query_str if query else "")],
-            Call(trigger=self.trigger, force=self.force),
-            history="cleared" if is_cleared else "stored",
-        )
+    def _turn(self, query: QueryBundle | None, history: list[ChatMessage] | None) -> Turn:
+        return turn_of_query(Options.of(self), Call.of(self), query, history)
 
     def _finish(self, scanned: Scanned) -> list[NodeWithScore]:
         if self.memory is not None:

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.retrievers import BaseRetriever
-from llama_index.core.schema import MetadataMode, NodeWithScore
+from llama_index.core.schema import MetadataMode, NodeWithScore, QueryBundle
 from llama_index_instrumentation import get_dispatcher
 from llama_index_instrumentation.base import BaseEvent
 
-from wi_core.adapter import Scanned, Turn
+from wi_core.adapter import Call, Options, Scanned, Turn
+from wi_llamaindex.messages import LlamaIndexMessages
 
 State = dict[str, Any] | None
 _dispatcher = get_dispatcher(__name__)
@@ -55,6 +57,15 @@ class Runner:
         if self.similarity_cutoff is None or node.score is None:
             return False
         return "lore_id" in node.metadata and node.score < self.similarity_cutoff
+
+
+def turn_of_query(
+    options: Options, call: Call, query: QueryBundle | None, history: list[ChatMessage] | None
+) -> Turn:
+    """An empty memory is a new chat, whether it was reset or its first turn failed."""
+    form = LlamaIndexMessages()
+    messages = [*(history or ()), form.make("user", query.query_str if query else "")]
+    return Turn(options, form, messages, call, history="cleared" if history == [] else "stored")
 
 
 async def aretrieve(retriever: BaseRetriever, query: str) -> list[NodeWithScore]:

@@ -9,6 +9,7 @@ from wi_core.chat.moment import moment_of
 from wi_core.errors import brief, expect
 from wi_core.formats.files import PathLike
 from wi_core.index.catalog import Catalog
+from wi_core.index.joined import Joins
 from wi_core.lorebook import Lorebook
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.text import counted
@@ -33,7 +34,7 @@ class Engine:
     `count_tokens` replaces the built-in o200k_base count.
     """
 
-    __slots__ = ("_catalog",)
+    __slots__ = ("_catalog", "_with_books")
 
     def __init__(
         self,
@@ -42,15 +43,12 @@ class Engine:
         settings: Settings | None = None,
         count_tokens: Callable[[str], int] | None = None,
     ) -> None:
-        is_several = isinstance(books, Iterable) and not isinstance(books, Lorebook | str | Mapping)
-        shelf: tuple[Any, ...] = tuple(books) if is_several else (books,)
-        for book in shelf:
-            expect(isinstance(book, Lorebook), "a Lorebook, as from Lorebook.load(path)", book)
         is_settings = settings is None or isinstance(settings, Settings)
         expect(is_settings, "settings=Settings(…), as in Settings(scan_depth=4)", settings)
         is_counter = count_tokens is None or callable(count_tokens)
         expect(is_counter, "count_tokens to be a function from a text to a number", count_tokens)
-        self._catalog = Catalog(shelf, settings or Settings(), count_tokens or count_o200k)
+        self._catalog = Catalog(_shelf(books), settings or Settings(), count_tokens or count_o200k)
+        self._with_books = Joins(self._catalog)
 
     @property
     def books(self) -> tuple[Lorebook, ...]:
@@ -73,6 +71,7 @@ class Engine:
         similar: Iterable[str] = (),
         message_count: MessageCount = None,
         rng: Rng | None = None,
+        books: Lorebook | Iterable[Lorebook] = (),
     ) -> ScanResult:
         """Finds the lore that a chat calls for.
 
@@ -86,16 +85,24 @@ class Engine:
             message_count: The chat's true length. "auto" follows it through trimming and
                 summaries; the default is the number of chat messages given.
             rng: Anything with `random()`, in place of the chat's own seeded generator.
+            books: This chat's own books, which compete with the engine's under the same rules.
         """
         expect(isinstance(trigger, str), "trigger to be a text, such as 'normal'", trigger)
         if message_count is None and isinstance(messages, str):
             message_count = "auto"
-        catalog = self._catalog
-        cues = cues_of(catalog, scene, force, similar, rng)
+        catalog = self._catalog if books == () else self._with_books(_shelf(books))
+        cues = cues_of(catalog, trigger, scene, force, similar, rng)
         moment = moment_of(catalog, messages, state, trigger, message_count)
         return ScanResult(run_scan(catalog, moment, cues))
 
-    def search(self, query: str, k: int = 5, scene: Scene | None = None) -> list[SearchHit]:
+    def search(
+        self,
+        query: str,
+        k: int = 5,
+        scene: Scene | None = None,
+        *,
+        books: Lorebook | Iterable[Lorebook] = (),
+    ) -> list[SearchHit]:
         """The `k` best entries for a query: by title or key first, and then by their wording.
 
         It leaves out disabled entries and those that the scene's filters reject. It moves no timer.
@@ -103,7 +110,7 @@ class Engine:
         expect(isinstance(query, str), "the query to be a text", query)
         if type(k) is not int or k < 0:
             raise ValueError(f"k is a count, not {brief(k)}")
-        return look_up(self._catalog, query.strip(), k, scene_or_empty(scene))
+        return look_up(self._with_books(_shelf(books)), query.strip(), k, scene_or_empty(scene))
 
     def replay(
         self,
@@ -132,3 +139,11 @@ class Engine:
     def __repr__(self) -> str:
         size = counted(len(self._catalog.entries), "entry", "entries")
         return f"<Engine {[book.name for book in self.books]}: {size}, {self.settings.dialect}>"
+
+
+def _shelf(books: Lorebook | Iterable[Lorebook]) -> tuple[Lorebook, ...]:
+    is_several = isinstance(books, Iterable) and not isinstance(books, Lorebook | str | Mapping)
+    shelf: tuple[Any, ...] = tuple(books) if is_several else (books,)
+    for book in shelf:
+        expect(isinstance(book, Lorebook), "a Lorebook, as from Lorebook.load(path)", book)
+    return shelf

@@ -3,6 +3,7 @@
 An adapter converts messages and stores state. Every rule is on this side of the seam.
 """
 
+from wi_core.adapter.lookup import Lookup
 from wi_core.adapter.options import Call, Options
 from wi_core.adapter.records import Record, embeddable
 from wi_core.adapter.turn import Scanned, Turn
@@ -13,6 +14,7 @@ from wi_core.prompt.placement import Placement
 __all__ = [
     "OUTLET",
     "Call",
+    "Lookup",
     "MessageFormat",
     "Options",
     "Placement",

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar
 
@@ -10,8 +10,10 @@ from wi_core.adapter.history import Converted
 from wi_core.chat import retries
 from wi_core.engine import Engine
 from wi_core.errors import brief, expect
+from wi_core.lorebook import Lorebook
 from wi_core.prompt.format import MessageFormat, kit_of
 from wi_core.result import ScanResult
+from wi_core.scan.cues import TRIGGERS
 from wi_core.scene import Scene
 
 M = TypeVar("M")
@@ -21,7 +23,7 @@ M = TypeVar("M")
 class Options:
     """The keywords that every adapter takes. docs/hybrid.md describes those for vector search."""
 
-    engine: Engine
+    engine: Engine | Callable[[], Engine]
     scene: Scene | None = None
     scan_retrieved: bool = False
     on_scan: Callable[[ScanResult], object] | None = None
@@ -29,7 +31,10 @@ class Options:
     query_depth: int | None = None
 
     def __post_init__(self) -> None:
-        expect(isinstance(self.engine, Engine), "an Engine, as in Engine(book)", self.engine)
+        is_engine = isinstance(self.engine, Engine) or callable(self.engine)
+        expect(
+            is_engine, "an Engine, as in Engine(book), or a function that gives one", self.engine
+        )
         is_callback = self.on_scan is None or callable(self.on_scan)
         expect(is_callback, "on_scan to be a function of the result", self.on_scan)
         if (choice := self.on_semantic_error) not in ("raise", "warn"):
@@ -42,17 +47,21 @@ class Options:
         """From an adapter that has them as attributes."""
         return cls(**_given(cls, adapter))
 
+    def current_engine(self) -> Engine:
+        """The engine, or what the function gives now."""
+        engine = self.engine if isinstance(self.engine, Engine) else self.engine()
+        expect(isinstance(engine, Engine), "the function to give an Engine", engine)
+        return engine
+
     @property
     def budget(self) -> int:
         """The tokens to leave free for lore."""
-        return self.engine._catalog.budget
+        return self.current_engine()._catalog.budget
 
     def warn_of_lost_timers(self, remedy: str) -> None:
         """Call it when you have nowhere to keep a chat's state. It warns if that matters."""
-        if self.engine._catalog.has_timers:
-            warnings.warn(
-                f"sticky and cooldown cannot work for a chat with no id: {remedy}", stacklevel=2
-            )
+        if needs := self.current_engine()._catalog.needs_state:
+            warnings.warn(f"{needs} cannot work where no state is kept: {remedy}", stacklevel=2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,14 +72,22 @@ class Call:
     trigger: str = "normal"
     force: Iterable[str] = ()
     message_count: int | Literal["auto"] = "auto"
+    books: Lorebook | Iterable[Lorebook] = ()
 
     @classmethod
-    def of(cls, values: object, *, strict: bool = False) -> Self:
-        """From the keys of a mapping, or an object's attributes. `strict` refuses other keys."""
+    def of(cls, values: object, *, strict: bool = False, shared: Collection[str] = ()) -> Self:
+        """From the keys of a mapping, or an object's attributes. `strict` refuses other keys.
+
+        `shared` are names that the application uses for data of its own, such as a template's
+        variables. Their values count only if they are plainly options.
+        """
         known = [field.name for field in dataclasses.fields(cls)]
         if strict and isinstance(values, Mapping) and (unknown := values.keys() - set(known)):
             raise TypeError(f"unknown keywords {sorted(unknown)}; the known are {known}")
-        return cls(**_given(cls, values))
+        # An application may have had `books` of its own before that was an option.
+        doubtful = {*shared, *([] if strict else ["books"])}
+        given = _given(cls, values).items()
+        return cls(**{n: v for n, v in given if n not in doubtful or _is_plainly_option(n, v)})
 
     @property
     def is_side_call(self) -> bool:
@@ -83,6 +100,15 @@ class Call:
             return list(history)
         messages = Converted(history, kit_of(form).message)
         return list(history[: retries.before_last_exchange(messages, said)])
+
+
+def _is_plainly_option(name: str, value: object) -> bool:
+    if name == "books" and isinstance(value, list | tuple):
+        return any(isinstance(book, Lorebook) for book in value)
+    if name == "trigger":
+        return value in TRIGGERS
+    kinds = {"scene": Scene, "force": list, "message_count": int, "books": Lorebook}
+    return isinstance(value, kinds[name])
 
 
 def _given(cls: type, source: object) -> dict[str, Any]:

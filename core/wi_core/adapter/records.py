@@ -8,21 +8,29 @@ from wi_core.engine import Engine
 from wi_core.index.compiled import CompiledEntry
 from wi_core.macros.expand import preview
 from wi_core.matching.keys import LiteralKey
+from wi_core.model.enums import Reason
 from wi_core.model.text import encodable
 from wi_core.prompt.content import joined
+from wi_core.scan import scores
+from wi_core.scan.outcome import Admitted, Outcome
 from wi_core.scene import Scene
 
 # Stored vectors are found by ids that derive from this.
 _NAMESPACE = uuid.UUID("4d1f6a52-0c3b-4e7e-9b55-7b1f0e6c2a10")
+_UNASKED = {Reason.CONSTANT: 0.1, Reason.DECORATOR: 0.1, Reason.STICKY: 0.5}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
-    """An entry as a document. Its `metadata` is flat, and has the entry's id as `lore_id`."""
+    """An entry as a document. Its `metadata` is flat, and has the entry's id as `lore_id`.
+
+    `score` ranks a scan's entries by how much the chat asked for them, under either selection.
+    """
 
     id: str
     text: str
     metadata: dict[str, Any]
+    score: float = 0
 
 
 def embeddable(
@@ -44,3 +52,19 @@ def _record(entry: CompiledEntry, scene: Scene) -> Record:
     text = encodable(joined(heading, preview(entry.fields.content, scene).text))
     stable_id = str(uuid.uuid5(_NAMESPACE, entry.id))
     return Record(id=stable_id, text=text, metadata={"lore_id": entry.id})
+
+
+def standing_of(admitted: Admitted, outcome: Outcome) -> float:
+    """An entry that is always on answers no question, so it comes last."""
+    cause, entry = admitted.candidate, admitted.entry
+    if cause.score is not None and not entry.always_on:
+        return cause.score
+    if cause.reason is Reason.SIMILAR:
+        return scores.LEAST_FOR_A_HIT + scores.vector_hit(outcome.similar.index(entry.id))
+    if cause.match is None:
+        return _UNASKED.get(cause.reason, 1)
+    key, source = cause.match
+    if source is None or source.kind == "entry":
+        return scores.HOP
+    age = int(source.place) if source.kind == "message" else 0
+    return scores.mention(age) + scores.FIRST_KEY * (key is entry.keys[0])

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from wi_core.adapter.history import Converted
 from wi_core.adapter.options import Call, Options
-from wi_core.adapter.records import Record
+from wi_core.adapter.records import Record, standing_of
 from wi_core.chat import retries
 from wi_core.chat.clock import MessageCount
 from wi_core.chat.history import History
@@ -18,6 +18,7 @@ from wi_core.prompt.format import MessageFormat, kit_of
 from wi_core.prompt.layouts import lay_out
 from wi_core.prompt.placement import Placement, in_prompt_order, place
 from wi_core.result import ScanResult, describe
+from wi_core.scan.cues import unknown_trigger
 from wi_core.scene import Scene
 
 
@@ -38,7 +39,12 @@ class Scanned:
         outcome = self.result._outcome
         kept = set(list(outcome.admitted)[:limit])
         return [
-            Record(id=admitted.entry.id, text=admitted.content, metadata=describe(admitted))
+            Record(
+                id=admitted.entry.id,
+                text=admitted.content,
+                metadata=describe(admitted),
+                score=standing_of(admitted, outcome),
+            )
             for admitted in in_prompt_order(outcome)
             if admitted.entry.id in kept
         ]
@@ -64,6 +70,7 @@ class Turn:
         window: Sequence[Any] | None = None,
     ) -> None:
         self._options, self._call, self._history = options, call or Call(), history
+        self._engine = options.current_engine()
         self._messages: Sequence[Message] = Converted(messages, kit_of(form).message)
         if history == "stored":
             self._messages = retries.without_resends(self._messages)
@@ -75,7 +82,7 @@ class Turn:
     @property
     def query(self) -> str:
         """What a vector search should look for. It is empty if there is nothing."""
-        depth = self._options.query_depth or self._options.engine.settings.scan_depth or 1
+        depth = self._options.query_depth or self._engine.settings.scan_depth or 1
         query = "\n".join(
             message.text for message in reversed(History(self._messages).newest(depth))
         )
@@ -104,7 +111,7 @@ class Turn:
     def scan(self, state: dict[str, Any] | None) -> Scanned:
         """Scans, from the state that the last turn gave. It does no I/O, but can take a while."""
         call, before = self._call, retries.restarted(state) if self._history == "cleared" else state
-        result = self._options.engine.scan(
+        result = self._engine.scan(
             self._messages,
             state=before,
             scene=self._scene(),
@@ -112,7 +119,10 @@ class Turn:
             force=call.force,
             similar=self._similar,
             message_count=self._message_count(before),
+            books=call.books,
         )
+        for doubt in unknown_trigger(result._outcome.catalog, call.trigger):
+            warnings.warn(doubt, stacklevel=2)
         result.warnings += self._warnings
         placement = self._placement(result)
         if self._options.on_scan:

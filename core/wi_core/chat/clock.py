@@ -70,10 +70,15 @@ def _fingerprints(messages: Iterable[Message]) -> list[int]:
 def _follow(history: History, seen: Seen, state: State, trigger: str) -> int:
     one_exchange_on = state["n"] + (0 if trigger in SAME_TURN else EXCHANGE)
     if seen["messages"] == 1:
-        return one_exchange_on
+        is_tool_loop = (
+            not history.since(history.length - 1) and seen["recent"] == state["seen"]["recent"]
+        )
+        return state["n"] if is_tool_loop else one_exchange_on
     shift = _shift(history, seen, state)
     if shift is not None:
         return max(state["n"] + shift, seen["messages"])
+    if _is_still_whole(seen, state):
+        return seen["messages"]
     if _continues(history, seen, state["seen"]):
         return max(one_exchange_on, seen["messages"])
     return seen["messages"]
@@ -95,13 +100,21 @@ def _shift(history: History, seen: Seen, state: State) -> int | None:
         """A message that differs may have been edited, but it weighs more than one that agrees."""
         return sum(1 if agrees else -2 for agrees in agreement(shift))
 
-    is_untrimmed = seen["opening"] == before["opening"] and state["n"] == before["messages"]
-    if is_untrimmed and growth in shifts and (growth or fit(growth) >= 0):
+    if _is_still_whole(seen, state) and growth in shifts and (growth or fit(growth) >= 0):
         return growth
     if EXCHANGE in shifts and all(agreement(EXCHANGE)):  # A new turn is likelier than an edit.
         return EXCHANGE
     plausible = [shift for shift in shifts if fit(shift) >= 0]
-    return max(plausible, key=lambda shift: (fit(shift), shift >= 0, -abs(shift)), default=None)
+
+    def likelihood(shift: int) -> tuple[int, ...]:
+        return fit(shift), sum(agreement(shift)), shift >= 0, -abs(shift)
+
+    return max(plausible, key=likelihood, default=None)
+
+
+def _is_still_whole(seen: Seen, state: State) -> bool:
+    """The last list was the whole chat, and this one opens as it did."""
+    return seen["opening"] == state["seen"]["opening"] and state["n"] == state["seen"]["messages"]
 
 
 def _continues(history: History, seen: Seen, before: Seen) -> bool:

@@ -33,13 +33,18 @@ def before_last_exchange(history: Sequence[Message], said: str) -> int:
 
 
 def count_of_whole(messages: Sequence[Message], state: Mapping[str, Any] | None) -> MessageCount:
-    """The clock takes a lone message for a new turn. One that is the whole chat is a retry."""
+    """The clock takes a lone message for a new turn. As the whole chat, it may be a retry, or a
+    rewind of a chat that has always come whole."""
     history = History(messages)
     before = read_state(state) if len(history.newest(2)) == 1 else None
-    if not before or observe(history, None) != before["seen"]:
+    if before is None:
         return "auto"
-    is_first_or_summarised = before["n"] == 1 or len(messages) > 1
-    return before["n"] if is_first_or_summarised else "auto"
+    seen = observe(history, None)
+    if seen == before["seen"]:
+        is_first_or_summarised = before["n"] == 1 or len(messages) > 1
+        return before["n"] if is_first_or_summarised else "auto"
+    is_rewound = len(messages) == 1 and 1 < before["n"] == before["seen"]["messages"]
+    return 1 if is_rewound else "auto"
 
 
 def restarted(state: Mapping[str, Any] | None) -> dict[str, Any] | None:

@@ -61,6 +61,8 @@ class Catalog:
         compiler = Compiler(settings, self.dialect, self.matching)
         ordered = enumerate(scan_order(books, settings.strategy, self.dialect))
         self.entries = [compiler.compile(rank, *pair) for rank, pair in ordered]
+        self.size = len(self.entries)
+        self.parts: tuple[Catalog, ...] = (self,)
         self.enabled = [entry for entry in self.entries if entry.fields.enabled]
         self._directory = Directory((entry.id, entry.fields.comment) for entry in self.entries)
 
@@ -103,10 +105,11 @@ class Catalog:
             return None
         return self._plain_key(text, self.matching, key.case_sensitive, key.whole_words)
 
-    def scene_keys(self, scene: Scene) -> SceneKeys | None:
+    def scene_keys(self, scene: Scene) -> list[SceneKeys]:
+        """The keys that `read` does not look for."""
         if not self._scene_key_owners:
-            return None
-        return self._scene_keys(*(getattr(scene, name) for name in SCENE_MACROS))
+            return []
+        return [self._scene_keys(*(getattr(scene, name) for name in SCENE_MACROS))]
 
     def with_scene_keys(self) -> set[CompiledEntry]:
         return set().union(*self._scene_key_owners.values())
@@ -114,13 +117,20 @@ class Catalog:
     @cached_property
     def wording(self) -> "Wording":
         """Built with the engine if it selects by relevance, and otherwise by its first search."""
-        from wi_core.index.wording import Wording
+        from wi_core.index.wording import Corpus, Wording
 
-        return Wording(self.enabled, self._stem)
+        return Wording([Corpus(self.enabled, self._stem)], self._stem)
 
     @cached_property
     def scripted(self) -> dict[CompiledEntry, str]:
         return {entry: script for entry in self.enabled if (script := script_of(entry))}
+
+    @cached_property
+    def needs_state(self) -> str | None:
+        """What would be lost if a chat's state were."""
+        if any(entry.fields.sticky or entry.fields.cooldown for entry in self.enabled):
+            return "sticky and cooldown"
+        return "the append layout" if self.settings.layout == "append" else None
 
     @cached_property
     def titles(self) -> KeyIndex[CompiledEntry]:
@@ -139,7 +149,7 @@ class Catalog:
         self.look_back = max(self.settings.look_back, self.settings.scan_depth) * is_guessing
         asked_for = {name for entry in enabled for name in entry.scene_fields}
         self.scene_fields = [name for name in SCENE_FIELDS if name in asked_for]
-        self.has_timers = any(entry.fields.sticky or entry.fields.cooldown for entry in enabled)
+        self.triggers = {trigger for entry in self.entries for trigger in entry.fields.triggers}
         self.has_outlets = any(entry.fields.outlet_name for entry in enabled)
         self.always_on = {entry: entry.always_on for entry in enabled if entry.always_on}
         self.plain_constants = {entry.id for entry in self.always_on if is_plain_constant(entry)}
@@ -183,7 +193,7 @@ def _matching(settings: Settings, dialect: Dialect) -> tuple[Matching, Callable[
     from wi_core.matching.stems import Stemming
 
     stemming = Stemming(dialect.folding, tuple(settings.stemming))
-    return stemming, stemming.term
+    return stemming, lru_cache(50_000)(stemming.term)
 
 
 def budget_of(settings: Settings) -> int:

@@ -34,8 +34,9 @@ _EXCLUDED = (gates.ExcludedFromRecursion(),)
 
 @dataclass(slots=True, eq=False)
 class CompiledEntry:
-    rank: int  # its place in the scan order
+    rank: float  # its place in the scan order
     id: str
+    scope: str
     written: Entry
     fields: Entry  # with those that its decorators set
     content: str
@@ -83,7 +84,7 @@ class Compiler:
             style: _SharedKeys(matching, *style) for style in product([False, True], repeat=2)
         }
 
-    def compile(self, rank: int, entry_id: str, written: Entry) -> CompiledEntry:
+    def compile(self, rank: int, entry_id: str, scope: str, written: Entry) -> CompiledEntry:
         decorators = self._decorators(written)
         values = {name: value.lower() for name, value in reversed(decorators)}  # The first wins.
         fields = edited(written, **_field_changes(written, values)) if values else written
@@ -93,6 +94,7 @@ class Compiler:
         return CompiledEntry(
             rank=rank,
             id=entry_id,
+            scope=scope,
             written=written,
             fields=fields,
             content=encodable(written.content),

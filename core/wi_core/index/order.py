@@ -1,47 +1,42 @@
 """The scan order of several books' entries."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from wi_core.errors import LorebookError, brief
 from wi_core.index.dialect import Dialect
-from wi_core.lorebook import Lorebook, id_of
+from wi_core.lorebook import Lorebook, Scope, id_of
 from wi_core.model.entry import Entry
 
 _TIERS = {
-    "character_first": [["chat"], ["persona"], ["character"], ["global"]],
-    "global_first": [["chat"], ["persona"], ["global"], ["character"]],
-    "evenly": [["chat"], ["persona"], ["global", "character"]],
+    "character_first": {"chat": 0, "persona": 1, "character": 2, "global": 3},
+    "global_first": {"chat": 0, "persona": 1, "global": 2, "character": 3},
+    "evenly": {"chat": 0, "persona": 1, "global": 2, "character": 2},
 }
+
+
+def standing(scope: str, entry: Entry, strategy: str, dialect: Dialect) -> tuple[float, ...]:
+    """Lower goes first. Entries that stand alike keep the order of their books and files."""
+    has_priority = entry.priority is not None and dialect.reads_priority
+    importance = (entry.priority if has_priority else entry.order) or 0
+    return _TIERS[strategy][scope], -importance, scope == "character"
 
 
 def scan_order(
     books: Sequence[Lorebook], strategy: str, dialect: Dialect
-) -> list[tuple[str, Entry]]:
-    def importance(pair: tuple[str, Entry]) -> float:
-        entry = pair[1]
-        return (
-            entry.order if entry.priority is None or not dialect.reads_priority else entry.priority
-        )
-
-    ordered = [
-        pair
-        for scopes in _TIERS[strategy]
-        for pair in sorted(_entries(books, scopes), key=importance, reverse=True)
-    ]
-    _refuse_repeats([book.name for book in books], "two books are named")
-    _refuse_repeats([entry_id for entry_id, _ in ordered], "two entries have the id")
-    return ordered
+) -> list[tuple[str, Scope, Entry]]:
+    """Each entry, after its id and its book's scope."""
+    refuse_repeated_names(books)
+    entries = [(id_of(book, entry), book.scope, entry) for book in books for entry in book.entries]
+    _refuse_repeats((entry_id for entry_id, _, _ in entries), "two entries have the id")
+    return sorted(entries, key=lambda item: standing(item[1], item[2], strategy, dialect))
 
 
-def _entries(books: Sequence[Lorebook], scopes: list[str]) -> Iterator[tuple[str, Entry]]:
-    for scope in scopes:
-        for book in books:
-            if book.scope == scope:
-                yield from ((id_of(book, entry), entry) for entry in book.entries)
+def refuse_repeated_names(books: Sequence[Lorebook]) -> None:
+    _refuse_repeats((book.name for book in books), "two books are named")
 
 
-def _refuse_repeats(names: list[str], complaint: str) -> None:
+def _refuse_repeats(names: Iterable[str], complaint: str) -> None:
     for name, count in Counter(names).most_common(1):
         if count > 1:
-            raise LorebookError(f"{complaint} {brief(name)}; load one book with another name=")
+            raise LorebookError(f"{complaint} {brief(name)}; give one book another name=")

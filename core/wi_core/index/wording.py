@@ -16,7 +16,8 @@ from wi_core.scene import Scene
 
 K1, B = 1.2, 0.75
 PADDING = 5  # words added to a query's length, so that a short one does not count for too much
-CACHED_TEXTS, LONGEST_CACHED = 2048, 20_000
+CACHED_TEXTS, CACHED_FOR_ONE_CHAT, LONGEST_CACHED = 2048, 16, 20_000
+Stem = Callable[[str], str] | None
 _NO_NAMES = Scene(user=" ", char=" ")
 Query = dict[str, float]  # the weight of each term; they add up to less than 1
 
@@ -26,18 +27,50 @@ class _Document(NamedTuple):
     weights: Sequence[float]
 
 
-class Wording:
-    """`stem` gives the term under which a word is counted, if that is not the word itself."""
+class Corpus:
+    """The terms of some entries. `stem` gives the term under which a word is counted."""
 
-    def __init__(self, entries: Sequence[CompiledEntry], stem: Callable[[str], str] | None) -> None:
-        self._entries, self._stem = entries, stem and lru_cache(50_000)(stem)
+    def __init__(self, entries: Sequence[CompiledEntry], stem: Stem) -> None:
+        self.entries = entries
         # Packed entry numbers. A list for each of a million terms would keep the collector busy.
-        self._postings: dict[str, bytearray] = defaultdict(bytearray)
-        self._cached_rarities = lru_cache(CACHED_TEXTS)(self._rarities)
-        self._documents = dict(zip(entries, self._index(), strict=True))
+        self.postings: dict[str, bytearray] = defaultdict(bytearray)
+        vocabulary: dict[str, str] = {}
+        counted = []
+        for number, entry in enumerate(entries):
+            counts, packed = Counter(_terms(_text_of(entry), stem)), array("I", [number]).tobytes()
+            terms = tuple(map(vocabulary.setdefault, counts, counts))
+            for postings in map(self.postings.__getitem__, terms):
+                postings += packed
+            counted.append((terms, tuple(counts.values())))
+        mean = sum(sum(counts) for _, counts in counted) / max(1, len(counted)) or 1
+        documents = (_Document(terms, _saturated(counts, mean)) for terms, counts in counted)
+        self.documents = dict(zip(entries, documents, strict=True))
+
+    def having(self, term: str) -> int:
+        return len(self.postings.get(term, b"")) // 4
+
+    def sharing(self, terms: Iterable[str], effort: float) -> Counter[int]:
+        """How many of the terms each entry has, by its number. It stops after `effort` of them."""
+        packed = []
+        for postings in filter(None, map(self.postings.get, terms)):
+            if (effort := effort - len(postings) // 4) < 0:
+                break
+            packed.append(postings)
+        return Counter(array("I", b"".join(packed)))
+
+
+class Wording:
+    def __init__(self, corpora: list[Corpus], stem: Stem) -> None:
+        self._corpora, self._stem = corpora, stem
+        self._cached_rarities = lru_cache(
+            CACHED_TEXTS if len(corpora) == 1 else CACHED_FOR_ONE_CHAT
+        )(self._rarities)
+
+    def joined(self, other: "Wording") -> "Wording":
+        return Wording(self._corpora + other._corpora, self._stem)
 
     def terms(self, text: str) -> list[str]:
-        return list(map(self._stem, words_of(text))) if self._stem else words_of(text)
+        return _terms(text, self._stem)
 
     def query(self, texts: Iterable[tuple[str, float]]) -> Query:
         """From texts and their weights, lightest first. A term counts once, at its heaviest."""
@@ -50,46 +83,40 @@ class Wording:
         return weights
 
     def score(self, entry: CompiledEntry, query: Query) -> float:
-        terms, weights = self._documents[entry]
-        return math.fsum(map(mul, map(query.get, terms, repeat(0.0)), weights))
+        terms, weights = self._document(entry)
+        total: float = sum(map(mul, map(query.get, terms, repeat(0.0)), weights))
+        return total
 
     def shared(self, entry: CompiledEntry, query: Query) -> set[str]:
-        return query.keys() & self._documents[entry].terms
+        return query.keys() & self._document(entry).terms
 
     def nearest(self, query: Query, effort: float, most: int | None) -> list[CompiledEntry]:
         """Those that share the most terms. The most telling terms are counted first, and no more
         than `effort` occurrences of them, so that a large book takes no longer."""
-        packed = []
-        for term in sorted(query, key=query.__getitem__, reverse=True):
-            if not query[term] or (effort := effort - len(self._postings[term]) // 4) < 0:
-                break
-            packed.append(self._postings[term])
-        counts = Counter(array("I", b"".join(packed)))
-        return [self._entries[number] for number, _ in counts.most_common(most)]
+        terms = sorted(query, key=query.__getitem__, reverse=True)
+        return [
+            corpus.entries[number]
+            for corpus in self._corpora
+            for number, _ in corpus.sharing(terms, effort).most_common(most)
+        ]
+
+    def _document(self, entry: CompiledEntry) -> _Document:
+        return self._corpora[0].documents.get(entry) or self._corpora[-1].documents[entry]
 
     def _read(self, text: str) -> dict[str, float]:
         return (self._cached_rarities if len(text) <= LONGEST_CACHED else self._rarities)(text)
 
     def _rarities(self, text: str) -> dict[str, float]:
         """1 for a term of a single entry, whatever the book's size, and 0 for one of none."""
-        size, postings = len(self._entries), self._postings
-        scale = _idf(1, max(1, size))
-        return {
-            term: _idf(len(postings[term]) // 4, size) / scale if term in postings else 0.0
-            for term in dict.fromkeys(self.terms(text))
-        }
+        terms = dict.fromkeys(self.terms(text))
+        size = sum(len(corpus.entries) for corpus in self._corpora)
+        counts = [map(corpus.having, terms) for corpus in self._corpora]
+        having = map(sum, zip(*counts, strict=True))
+        return dict(zip(terms, map(_rarity, having, repeat(size)), strict=True))
 
-    def _index(self) -> list[_Document]:
-        vocabulary: dict[str, str] = {}
-        counted = []
-        for number, entry in enumerate(self._entries):
-            counts, packed = Counter(self.terms(_text_of(entry))), array("I", [number]).tobytes()
-            terms = tuple(map(vocabulary.setdefault, counts, counts))
-            for postings in map(self._postings.__getitem__, terms):
-                postings += packed
-            counted.append((terms, tuple(counts.values())))
-        mean = sum(sum(counts) for _, counts in counted) / max(1, len(counted)) or 1
-        return [_Document(terms, _saturated(counts, mean)) for terms, counts in counted]
+
+def _terms(text: str, stem: Stem) -> list[str]:
+    return list(map(stem, words_of(text))) if stem else words_of(text)
 
 
 def _text_of(entry: CompiledEntry) -> str:
@@ -97,6 +124,11 @@ def _text_of(entry: CompiledEntry) -> str:
         return entry.fields.comment
     content = preview(entry.content, _NO_NAMES).text if entry.has_macros else entry.content
     return f"{entry.fields.comment}\n{content}"
+
+
+@lru_cache(maxsize=4096)
+def _rarity(having: int, size: int) -> float:
+    return having and _idf(having, size) / _idf(1, size)
 
 
 def _idf(having: int, size: int) -> float:

@@ -9,6 +9,7 @@ from wi_core.model.blocks import field_of, has_tool_blocks, is_roleless_item, te
 
 CHAT_ROLES = frozenset({"user", "assistant"})
 SUMMARY = "summary"  # what an adapter calls a digest that its framework sends as the user
+ANSWER = "answer"  # and a tool's result that ends a turn, in place of a reply
 _ROLES = CHAT_ROLES | {"system", "tool"}
 _FIELDS = ("role", "content", "name", "tool_calls", "function_call", "audio")
 _ROLE_ALIASES = {
@@ -53,8 +54,8 @@ Messages = str | Sequence[MessageLike]
 
 def role_named(name: str) -> str:
     """For frameworks that allow any role. One that we do not know is a speaker in the chat."""
-    if name == SUMMARY:
-        return "system"
+    if name in (SUMMARY, ANSWER):
+        return "system" if name == SUMMARY else "assistant"
     return name if name in _ROLES else _ROLE_ALIASES.get(name, "user")
 
 

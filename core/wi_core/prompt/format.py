@@ -37,8 +37,9 @@ class MessageFormat(ABC, Generic[M]):
     def read(self, message: M) -> Mapping[str, Any]:
         """The message as an OpenAI-style dict: its `role`, its `content` and any `name`.
 
-        The role is "tool" for a tool's call or result, and "summary" for a digest of older
-        messages. Any unknown role is a user. The content is a text or a list of blocks.
+        The role is "tool" for a tool's call or result, "answer" for a result that ends the turn,
+        and "summary" for a digest of older messages that is sent as the user's. Any unknown role
+        is a user. The content is a text or a list of blocks.
         """
 
     @abstractmethod

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from wi_core.model.message import SUMMARY, Message, as_message, role_named
+from wi_core.model.message import ANSWER, SUMMARY, Message, as_message, role_named
 from wi_core.prompt.content import surrounded
 
 M = TypeVar("M")
+_SENT_AS = {SUMMARY: "user", ANSWER: "tool"}
 
 
 class Insert(NamedTuple):
@@ -34,8 +35,8 @@ class Kit(Generic[M]):
         return self.message(item).role
 
     def sent_role(self, item: M) -> str:
-        """As the provider sees it: a summary may be the user's."""
-        return "user" if self.read(item).get("role") == SUMMARY else self.role(item)
+        """As the provider sees it."""
+        return _SENT_AS.get(self.read(item).get("role", "")) or self.role(item)
 
     def content(self, item: M) -> Any:
         return self.read(item).get("content")

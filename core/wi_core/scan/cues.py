@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from wi_core.chance import Rng
-from wi_core.errors import brief, expect
+from wi_core.errors import brief, expect, likely
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.scene import Scene, scene_or_empty
+
+TRIGGERS = ("normal", "continue", "impersonate", "swipe", "regenerate", "quiet")
 
 
 class Cues(NamedTuple):
@@ -20,6 +22,7 @@ class Cues(NamedTuple):
 
 def cues_of(
     catalog: Catalog,
+    trigger: str,
     scene: Scene | None,
     force: Iterable[str],
     similar: Iterable[str],
@@ -27,14 +30,25 @@ def cues_of(
 ) -> Cues:
     expect(rng is None or hasattr(rng, "random"), "rng to be like random.Random(1)", rng)
     forced = tuple([catalog[name] for name in _names(force, "force")]) if force != () else ()
+    warnings = () if trigger in TRIGGERS else unknown_trigger(catalog, trigger)
     if not similar:
-        return Cues(scene_or_empty(scene), forced, (), rng)
+        return Cues(scene_or_empty(scene), forced, (), rng, warnings)
     found = {name: catalog.get(name) for name in _names(similar, "similar")}
     # A vector store may still hold entries that were deleted from the book.
     gone = (name for name, entry in found.items() if entry is None)
-    warnings = tuple(f"similar entry {brief(name)} is in no book, and was ignored" for name in gone)
+    warnings += tuple(
+        f"similar entry {brief(name)} is in no book, and was ignored" for name in gone
+    )
     hits = tuple(dict.fromkeys(filter(None, found.values())))
     return Cues(scene_or_empty(scene), forced, hits, rng, warnings)
+
+
+def unknown_trigger(catalog: Catalog, trigger: str) -> tuple[str, ...]:
+    if trigger in TRIGGERS or trigger in catalog.triggers:
+        return ()
+    guess = likely(trigger, [*TRIGGERS, *catalog.triggers])
+    hint = f"; did you mean {guess!r}?" if guess else ""
+    return (f"the trigger {brief(trigger)} is not a standard one, and no entry lists it{hint}",)
 
 
 def _names(given: Iterable[str], option: str) -> list[str]:

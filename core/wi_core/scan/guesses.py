@@ -21,9 +21,11 @@ class Guesswork:
         self._topic = scores.Topic(scan.catalog, text.messages)
         self._hits = {e: scores.vector_hit(rank) for rank, e in enumerate(scan.cues.similar)}
 
-    def support(self, entry: CompiledEntry) -> float:
-        """What its wording and the vector search add to a mention."""
-        return self._topic.score(entry) + self._hits.get(entry, 0)
+    def score(self, entry: CompiledEntry, mention: float = 0) -> float:
+        """A mention, with what its wording and the vector search add."""
+        score = mention + self._topic.score(entry)
+        hit = self._hits.get(entry)
+        return score if hit is None else max(score, scores.LEAST_FOR_A_HIT) + hit
 
     def guesses(self) -> dict[CompiledEntry, Candidate]:
         """Those that are past their gates, each with its strongest cause."""
@@ -43,12 +45,12 @@ class Guesswork:
     def _guess(self, entry: CompiledEntry, is_named: bool) -> Candidate | None:
         may_be_guessed = entry not in self._scan.catalog.scripted
         if may_be_guessed and is_named and (match := strongest(self._text, entry, self._weight)):
-            score = self._weight(match[1]) + self.support(entry)
+            score = self.score(entry, self._weight(match[1]))
             return Candidate(entry, Reason.RECALLED, match, score, entry in self._hits)
         if entry in self._hits:
-            return Candidate(entry, Reason.SIMILAR, None, self.support(entry))
+            return Candidate(entry, Reason.SIMILAR, None, self.score(entry))
         if may_be_guessed and self._topic.is_related(entry):
-            return Candidate(entry, Reason.RELATED, None, self.support(entry), False)
+            return Candidate(entry, Reason.RELATED, None, self.score(entry), False)
         return None
 
     def _weight(self, source: Source | None) -> float:

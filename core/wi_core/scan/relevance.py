@@ -57,7 +57,7 @@ class _Ranking:
             if candidate.reason is not Reason.SIMILAR:
                 yield from contest.winners([candidate]) if candidate.entry.groups else [candidate]
             elif hits_left:
-                self._mentions[candidate.entry.id] = scores.vector_hit(0)
+                self._mentions[candidate.entry.id] = scores.LEAST_FOR_A_HIT
                 yield from contest.winners([candidate])
                 hits_left -= candidate.entry.id in ledger.admitted
 
@@ -74,7 +74,7 @@ class _Ranking:
             self._guessed.add(entry)
         is_late = entry in self._guessed and len(self._scan.passes.so_far) > 2
         # By then its wording has had its say, and must not lift it over earlier guesses.
-        found.score = mention + (0 if is_late else self.guesswork.support(entry))
+        found.score = mention if is_late else self.guesswork.score(entry, mention)
         if entry not in self._guessed and found.match[0] is entry.keys[0]:
             found.score += scores.FIRST_KEY
         if guess and guess.reason is Reason.RECALLED and entry in self._guessed:

@@ -86,7 +86,7 @@ class Scan:
 
     def next_pass(self) -> bool:
         """Begins the pass that is due, if any is."""
-        if self.screening.looks > len(self.catalog.entries) + MAX_REPEATED_LOOKS:
+        if self.screening.looks > self.catalog.size + MAX_REPEATED_LOOKS:
             passes = len(self.passes.so_far)
             self.ledger.warnings.append(f"the scan was cut off after {passes:,} passes")
             return False

@@ -11,6 +11,7 @@ WORDING_FADES = 0.6
 WORDING_MESSAGES = 6  # after which little is left of it
 WORDING_WEIGHT = 3
 HOP = 0.25
+LEAST_FOR_A_HIT = 0.25
 FIRST_KEY = 0.25  # It is the entry's name, while its other keys are often mere associations.
 FEWEST_WORDS = 2  # that an entry has to share, if nothing else speaks for it
 
@@ -20,8 +21,9 @@ def mention(age: int) -> float:
 
 
 def vector_hit(rank: int) -> float:
-    """Stores score on scales of their own, so only the rank is used. All reach the usual floor."""
-    return 0.25 + 0.1 / (rank + 1)
+    """Stores score on scales of their own, so only the rank is used. It only breaks ties, since
+    a model that is poor at the book's subject must not displace the other guesses."""
+    return 0.001 / (rank + 1)
 
 
 class Topic:

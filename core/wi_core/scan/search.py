@@ -55,10 +55,7 @@ class ScanText:
         self._sightings: dict[Key, list[Source]] = {}
         self._absent_before: dict[Key, int] = {}
         self._scene_keys = catalog.scene_keys(scene)
-        self._sighted = {
-            *catalog.unindexed,
-            *(self._scene_keys.unindexed if self._scene_keys else ()),
-        }
+        self._sighted = catalog.unindexed.union(*[keys.unindexed for keys in self._scene_keys])
 
     def show(self, depth: int, *, feeds: bool = True) -> None:
         """Sets which of the texts added so far an entry sees, unless it has its own scan depth."""
@@ -204,8 +201,8 @@ class ScanText:
         passage, hits = reading
         source = Source(kind, place, passage)
         self.sources.append(source)
-        if self._scene_keys:
-            hits = [*hits, *self._scene_keys.finder.search(passage)]
+        for keys in self._scene_keys:
+            hits = [*hits, *keys.finder.search(passage)]
         for key, entries in hits:
             if key in self._sightings:
                 self._sightings[key].append(source)

@@ -108,12 +108,12 @@ def _cascades(
     loops = networkx.condensation(digraph)
     reach: dict[int, int] = {}
     for loop in reversed(list(networkx.topological_sort(loops))):
-        reach[loop] = sum(1 << entry.rank for entry in loops.nodes[loop]["members"])
+        reach[loop] = sum(1 << int(entry.rank) for entry in loops.nodes[loop]["members"])
         for later in loops.successors(loop):
             reach[loop] |= reach[later]
     powers = range(max(tokens.values(), default=0).bit_length())
     planes = [
-        sum(1 << x.rank for x, cost in tokens.items() if cost >> power & 1) for power in powers
+        sum(1 << int(x.rank) for x, cost in tokens.items() if cost >> power & 1) for power in powers
     ]
     totals = {
         loop: sum((bits & plane).bit_count() << power for power, plane in enumerate(planes))

@@ -54,9 +54,9 @@ def _by_name(catalog: Catalog, query: str, scene: Scene) -> dict[CompiledEntry, 
     text = ScanText(catalog, Scene(), lambda key: catalog.resolve(key, macros), Allowance())
     text.add_messages([Message(query)])
     text.show(1)
-    titles = catalog.titles.search(text.messages[0].passage)
+    titles = (hit for part in catalog.parts for hit in part.titles.search(text.messages[0].passage))
     names = {entry: title.text for title, entries in titles for entry in entries}
-    for entry in text.take_sighted() | catalog.with_scene_keys():
+    for entry in text.take_sighted().union(*(part.with_scene_keys() for part in catalog.parts)):
         keys = (key.text for key, _ in text.matches(entry))
         names[entry] = max([names.get(entry, ""), *keys], key=len)
     return {

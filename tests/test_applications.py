@@ -1,0 +1,277 @@
+"""What a game's back end or a support bot does to the adapters."""
+
+import json
+import random
+import warnings
+
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import PIIMiddleware
+from langchain.agents.structured_output import ToolStrategy
+from langchain_core.load import dumps
+from langchain_core.prompts import ChatPromptTemplate
+from langchain_core.runnables import RunnableLambda
+from langchain_core.stores import InMemoryStore
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.store.memory import InMemoryStore as GraphStore
+from llama_index.core.base.llms.types import ChatMessage, ChatResponse, TextBlock, ThinkingBlock
+from llama_index.core.memory import BaseMemoryBlock, Memory
+from pydantic import BaseModel, Field
+
+from apps import ADAPTERS, APPS, CHATS, TEMPLATE, THREAD, chat, for_llamaindex
+from fakes import LangChainModel, LlamaIndexModel
+from helpers import engine_of, entry
+from story import ENGINE, lore_in
+from wi_core import Scene
+from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt, WorldInfoRetriever, lore_tool
+from wi_llamaindex import WorldInfoChatEngine
+
+GREETING = {"role": "assistant", "content": "Welcome."}
+CALL = {"id": "1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+TOOLS = [
+    {"role": "assistant", "content": "", "tool_calls": [CALL]},
+    {"role": "tool", "content": "A dragon.", "tool_call_id": "1"},
+]
+TIMED = engine_of(entry("dragon", "dragon", sticky=4), entry("late", constant=True, delay=10))
+ONE_OF_EACH = [name for name in APPS if name.endswith(("Core", ".invoke", ".chat", ".run"))]
+
+
+def random_turns(rng, window):
+    """The history in hand, the user's words and the true clock, turn by turn."""
+    turns = []
+    for number in range(14):
+        roll, said = rng.random(), rng.choice(["roll", "roll", "dragon", "kitten"])
+        if turns and roll < 0.15:  # a retry
+            said = turns.pop()[0]["content"]
+        elif turns and roll < 0.3:  # an edit
+            turns.pop()
+        elif turns and roll < 0.4:  # a rewind, which a window can follow only a little way
+            del turns[max(0, len(turns) - 2) if window else rng.randrange(len(turns)) :]
+        history = [GREETING, *(m for turn in turns[-window if window else 0 :] for m in turn)]
+        yield history[1:] if window and len(turns) > window else history, said, 2 * len(turns) + 2
+        reply = {"role": "assistant", "content": f"Reply {number}."}
+        turns.append([{"role": "user", "content": said}, *TOOLS * (rng.random() < 0.3), reply])
+
+
+@pytest.mark.parametrize("window", [0, 3])
+@pytest.mark.parametrize("name", ONE_OF_EACH)
+def test_the_clock_is_a_plain_count_of_the_true_history(name, window):
+    for seed in range(300 if name == "Core" else 8):
+        app, fired_at = APPS[name](TIMED), None
+        for history, said, n in random_turns(random.Random(seed), window):
+            fired_at = fired_at if fired_at and fired_at < n <= fired_at + 4 else None
+            fired_at = fired_at or (n if said == "dragon" else None)
+            due = {"dragon"} if fired_at else set()
+            assert lore_in(app.say(history, said)) == due | ({"late"} if n > 10 else set())
+
+
+@pytest.mark.parametrize("name", ONE_OF_EACH[1:])
+def test_a_rewind_to_the_first_message_of_a_whole_history(name):
+    app = APPS[name](TIMED)
+    app.say([{"role": "user", "content": "Hi."}, GREETING], "dragon")
+    assert lore_in(app.say([], "kitten")) == set()
+
+
+@pytest.mark.parametrize("name", ADAPTERS)
+def test_a_function_gives_the_current_engine_and_chats_keep_their_timers(name):
+    engines = [engine_of(entry("a", "x", sticky=4))]
+    app = ADAPTERS[name](lambda: engines[-1])
+    app.say([], "x")
+    engines.append(engine_of(entry("a", "x", sticky=4, content="<_edited_>")))
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        assert lore_in(app.say([{"role": "user", "content": "x"}, GREETING], "y")) == {"edited"}
+
+
+@pytest.mark.parametrize("store", [InMemoryStore, GraphStore])
+async def test_prompts_that_share_a_store_are_told_apart_by_name_or_else_warn(store):
+    def pair(*names):
+        shared, secrets = (
+            store(),
+            [entry("secret", word, content=f"<_{word}_>", sticky=9) for word in "xy"],
+        )
+        engines = zip(map(engine_of, secrets), names, strict=True)
+        return [WorldInfoPrompt(engine, TEMPLATE, store=shared, name=n) for engine, n in engines]
+
+    mira, hodd = pair("Mira", "Hodd")
+    await mira.ainvoke("x", THREAD)
+    said = [lore_in(prompt.invoke("z", THREAD).to_string()) for prompt in (hodd, mira)]
+    assert said == [set(), {"x"}]
+    mira.forget("chat")
+    assert (mira.get_state("chat"), hodd.get_state("chat")["n"]) == (None, 1)
+    one, other = pair(None, None)
+    one.invoke("x", THREAD)
+    other.invoke("x", THREAD)
+    with pytest.warns(UserWarning, match="other books.*name="):
+        one.invoke("x", THREAD)
+
+
+def agent_of(*middleware, tools=(), tool_calls=0, checkpointer=True, **options):
+    model = LangChainModel(tool_calls=tool_calls)
+    saver = InMemorySaver() if checkpointer is True else checkpointer
+    return create_agent(
+        model, tools, middleware=middleware, checkpointer=saver, **options
+    ), model.log
+
+
+def say(agent, text):
+    return agent.invoke({"messages": [("user", text)]}, THREAD)
+
+
+def inside_a_graph(checkpointer):
+    model, lore = LangChainModel(), WorldInfoMiddleware(ENGINE)
+    agent = create_agent(model, middleware=[lore], checkpointer=checkpointer)
+    graph = StateGraph(MessagesState).add_node("agent", agent).add_edge(START, "agent")
+    return graph.compile(checkpointer=InMemorySaver()), model.log
+
+
+def test_an_agent_that_would_lose_its_timers_warns_with_a_cure_that_works():
+    with pytest.warns(UserWarning, match="give the agent a checkpointer"):
+        say(agent_of(WorldInfoMiddleware(ENGINE), checkpointer=None)[0], "dragon")
+    with pytest.warns(UserWarning, match="checkpointer=True"):
+        say(inside_a_graph(None)[0], "dragon")
+    cured, log = inside_a_graph(True)
+    with warnings.catch_warnings(action="error"):
+        say(cured, "dragon")
+        say(cured, "Go on.")
+    assert "dragon" in lore_in(log.text)
+
+
+@tool("look", return_direct=True)
+def direct():
+    """Looks around."""
+    return "A bell."
+
+
+class look(BaseModel):
+    seen: str = "A bell."
+
+
+@pytest.mark.parametrize("ending", [{"tools": [direct]}, {"response_format": ToolStrategy(look)}])
+def test_a_turn_that_ends_on_a_tools_result_is_scanned_and_counted(ending):
+    scans = []
+    lore = WorldInfoMiddleware(engine_of(entry("bell", "bell")), on_scan=scans.append)
+    agent, _ = agent_of(lore, tool_calls=1, **ending)
+    for _ in range(3):
+        say(agent, "roll")
+    assert [(r.state["n"], "bell" in r) for r in scans] == [(1, False), (3, True), (5, True)]
+
+
+def test_a_turn_that_fails_after_a_tool_and_is_sent_again_counts_once():
+    @tool
+    def look():
+        """Looks around."""
+        log.failures = not scans[1:]
+        return "A bell."
+
+    scans = []
+    agent, log = agent_of(
+        WorldInfoMiddleware(ENGINE, on_scan=scans.append), tools=[look], tool_calls=1
+    )
+    with pytest.raises(ConnectionError):
+        say(agent, "roll")
+    say(agent, "roll")
+    say(agent, "roll")
+    assert [result.state["n"] for result in scans] == [1, 1, 3]
+
+
+@pytest.mark.parametrize("lore_first", [True, False])
+def test_the_vector_search_gets_only_what_the_model_may_see(lore_first):
+    asked = []
+    lore = WorldInfoMiddleware(ENGINE, semantic=RunnableLambda(lambda q: asked.append(q) or []))
+    agent, log = agent_of(*[lore, PIIMiddleware("email")][:: 1 if lore_first else -1])
+    say(agent, "A dragon ate ada@example.com")
+    assert asked == ["A dragon ate [REDACTED_EMAIL]"]
+    say(agent, "Go on.")
+    assert "dragon" in lore_in(log.text)
+
+
+@pytest.mark.parametrize("layout", ["positions", "append"])
+@pytest.mark.parametrize("mode", ["values", "updates"])
+def test_a_stream_shows_no_lore(mode, layout):
+    agent, log = agent_of(WorldInfoMiddleware(engine_of(entry("a", "x", sticky=2), layout=layout)))
+    for text in "xy":
+        chunks = list(agent.stream({"messages": [("user", text)]}, THREAD, stream_mode=mode))
+        assert lore_in(log.text) == {"a"}
+        assert lore_in(repr(chunks) + dumps(chunks) + json.dumps(chunks, default=str)) == set()
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [{"role": "user", "content": "dragon"}],
+        [{"type": "human", "content": "dragon"}],
+        {"role": "user", "content": "dragon"},
+        [["user", "dragon"]],
+        [{"type": "text", "text": "dragon"}],
+    ],
+)
+def test_an_input_of_message_dicts_or_blocks_is_scanned(said):
+    assert WorldInfoRetriever(engine=TIMED).invoke({"input": said})[0].id == "world.dragon"
+
+
+def test_a_mistyped_trigger_warns():
+    engine = engine_of(entry("a", triggers=["combat"]))
+    assert engine.scan("x", trigger="combat").warnings == []
+    assert "did you mean 'regenerate'" in engine.scan("x", trigger="regenrate").warnings[0]
+    with pytest.warns(UserWarning, match="regenrate"):
+        WorldInfoRetriever(engine=engine).invoke("x", trigger="regenrate")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["scene", "trigger", "force", "message_count", "books"])
+def test_a_template_variable_may_have_an_options_name(name):
+    template = ChatPromptTemplate([("system", f"At {{{name}}}."), ("human", "{input}")])
+    prompt = WorldInfoPrompt(engine_of(), template)
+    assert prompt.invoke({name: "the inn", "input": "x"}).messages[0].text == "At the inn."
+
+
+def test_a_prompt_a_retriever_and_a_search_are_tools():
+    engine = engine_of(entry("a", "x", content="<_a_>{{char}}"))
+    assert "<_a_>" in WorldInfoPrompt(engine, TEMPLATE).as_tool().invoke({"input": "x"}).to_string()
+    assert WorldInfoRetriever(engine=engine).as_tool().invoke("x")[0].id == "world.a"
+    assert lore_tool(lambda: engine, scene=Scene(char="Mira")).invoke({"query": "x"}) == "<_a_>Mira"
+
+
+class Diary(BaseMemoryBlock[str]):
+    name: str = "diary"
+    heard: list[str] = Field(default_factory=list)
+
+    async def _aget(self, messages=None, **options):
+        return ""
+
+    async def _aput(self, messages):
+        self.heard += [message.content for message in messages]
+
+
+@pytest.mark.parametrize("how", ["chat", "achat"])
+def test_a_resumed_or_regenerated_chat_sends_only_what_fits_and_files_each_message_once(how):
+    roles = ("user", "assistant")
+    history = for_llamaindex([{"role": roles[n % 2], "content": f"line {n}"} for n in range(200)])
+    llm, memory = LlamaIndexModel(), Memory.from_defaults(token_limit=100, memory_blocks=[Diary()])
+    engine = WorldInfoChatEngine(ENGINE, llm=llm, memory=memory, chat_history=history)
+    chat(engine, how, "Again.")
+    chat(engine, how, "Again.", trigger="regenerate")
+    chat(engine, how, "More.", engine.chat_history)
+    heard = memory.memory_blocks[0].heard
+    assert len(heard) == len(set(heard)) > 150
+    assert len(engine.chat_history) == 204
+    chat(engine, how, "Back.", history[:100])
+    assert [5 < len(prompt) < 30 for prompt in llm.log.prompts] == [True] * 4
+    assert len(engine.chat_history) == 102
+
+
+@pytest.mark.parametrize("how", CHATS[2:])
+def test_a_streamed_reply_keeps_its_thinking(how):
+    class Thinker(LlamaIndexModel):
+        def stream_chat(self, messages, **options):
+            for delta in "ok":
+                blocks = [ThinkingBlock(content="Hmm."), TextBlock(text=delta)]
+                yield ChatResponse(
+                    message=ChatMessage(role="assistant", blocks=blocks), delta=delta
+                )
+
+    engine = WorldInfoChatEngine(ENGINE, llm=Thinker())
+    chat(engine, how, "Hello.")
+    assert engine.chat_history[-1].blocks == [ThinkingBlock(content="Hmm."), TextBlock(text="ok")]

@@ -1,0 +1,102 @@
+"""What the middleware keeps in an agent's state, and so in its checkpoints.
+
+All of that state can be streamed to a client. Lore may be a game's secrets, so its text is kept
+as a `SecretStr`, which a checkpointer stores whole and everything else shows as stars.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Annotated, Any, NotRequired
+
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
+from pydantic import SecretStr
+from typing_extensions import TypedDict
+
+from wi_core.adapter import Placement, Scanned
+from wi_langchain.stored import chat_id_of
+
+AgentState = Mapping[str, Any]
+_AWAITS_SCAN = "awaits scan"
+_MAX_UNANSWERED = 50
+
+
+@dataclass(frozen=True)
+class Slots:
+    """The chat's state is under `name`, and the turn's lore and its tool calls beside it."""
+
+    name: str
+
+    def schema(self) -> Any:
+        private = NotRequired[Annotated[Any, PrivateStateAttr]]
+        keys = dict.fromkeys([self.name, self._turn, self._calls], private)
+        return TypedDict("WorldInfoState", keys)  # type: ignore[misc,operator,unused-ignore]
+
+    def begin(self, state: AgentState) -> dict[str, Any]:
+        """Calls that were still on the way when a new turn began belong to a turn that failed."""
+        update: dict[str, Any] = {self._turn: _AWAITS_SCAN}
+        if (calls := state.get(self._calls)) and calls["on_the_way"]:
+            failed = [*calls["failed"], *calls["on_the_way"]][-_MAX_UNANSWERED:]
+            update[self._calls] = {"failed": failed, "on_the_way": []}
+        return update
+
+    def awaits_scan(self, state: AgentState) -> bool:
+        return state.get(self._turn) == _AWAITS_SCAN
+
+    def scanned(self, scanned: Scanned) -> dict[str, Any]:
+        state = scanned.state
+        if state and "lingering" in state:
+            state = state | {"lingering": _hidden(state["lingering"])}
+        return {self.name: state, self._turn: _hidden(scanned.placement.to_json())}
+
+    def after_step(self, state: AgentState, on_the_way: list[str]) -> dict[str, Any]:
+        calls = state.get(self._calls) or {"failed": [], "on_the_way": []}
+        is_news = on_the_way != calls["on_the_way"]
+        return {self._calls: calls | {"on_the_way": on_the_way}} if is_news else {}
+
+    def chat_state(self, state: AgentState) -> dict[str, Any] | None:
+        stored = state.get(self.name)
+        return stored and {name: _shown(value) for name, value in stored.items()}
+
+    def placement(self, state: AgentState) -> Placement | None:
+        stored = state.get(self._turn)
+        return None if stored is None else Placement.from_json(_shown(stored))
+
+    def answers(self, state: AgentState) -> frozenset[str]:
+        """With `return_direct` or structured output, a turn ends on a tool's result."""
+        last_results = (
+            message.tool_call_id
+            for message, following in pairwise(state["messages"])
+            if isinstance(message, ToolMessage) and isinstance(following, HumanMessage)
+        )
+        return frozenset(last_results).difference((state.get(self._calls) or {}).get("failed", ()))
+
+    @property
+    def _turn(self) -> str:
+        return f"{self.name}_turn"
+
+    @property
+    def _calls(self) -> str:
+        return f"{self.name}_calls"
+
+
+def why_state_is_lost(config: RunnableConfig) -> str | None:
+    """The cure, if this run's state will not be there on the next turn."""
+    configurable = config.get("configurable", {})
+    if chat_id_of(config) is None or configurable.get("__pregel_checkpointer", True) is None:
+        return 'give the agent a checkpointer, and pass config={"configurable": {"thread_id": …}}'
+    # A graph within a graph gets a new place in the checkpoints for each call, as in "agent:id".
+    if ":" in configurable.get("checkpoint_ns", "").rpartition("|")[0]:
+        return "an agent inside another graph needs create_agent(…, checkpointer=True)"
+    return None
+
+
+def _hidden(data: Any) -> SecretStr:
+    return SecretStr(json.dumps(data))
+
+
+def _shown(value: Any) -> Any:
+    return json.loads(value.get_secret_value()) if isinstance(value, SecretStr) else value

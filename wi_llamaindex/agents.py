@@ -1,0 +1,145 @@
+"""Agents that get lore in every model call, alone or in an `AgentWorkflow`."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Literal
+
+from llama_index.core.agent.workflow import AgentOutput, FunctionAgent, ReActAgent
+from llama_index.core.base.llms.types import ChatMessage
+from llama_index.core.memory import BaseMemory
+from llama_index.core.retrievers import BaseRetriever
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from wi_core import Engine, ScanResult, Scene
+from wi_core.adapter import Call, Options, Placement, Turn
+from wi_llamaindex.messages import LlamaIndexMessages
+from wi_llamaindex.runner import Runner
+
+CALL_KEY = "world_info_options"
+
+
+class _WithLore(BaseModel):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    name: str
+    engine: Engine | Callable[[], Engine] = Field(exclude=True)
+    scene: Scene | None = Field(default=None, exclude=True)
+    semantic: BaseRetriever | None = Field(default=None, exclude=True)
+    on_scan: Callable[[ScanResult], object] | None = Field(default=None, exclude=True)
+    similarity_cutoff: float | None = None
+    scan_retrieved: bool = False
+    on_semantic_error: Literal["raise", "warn"] = "raise"
+    query_depth: PositiveInt | None = None
+    system_at_depth: Literal["user", "system"] = "user"
+    alternate: bool = False
+    cache_mark: bool = False
+
+    @property
+    def _form(self) -> LlamaIndexMessages:
+        return LlamaIndexMessages(
+            system_at_depth=self.system_at_depth,
+            alternate=self.alternate,
+            cache_mark=self.cache_mark,
+        )
+
+    @property
+    def _key(self) -> str:
+        """Each agent of a workflow has its own timers. A dot would be a path in the store."""
+        return f"world_info_{self.name}".replace(".", "_")
+
+    async def _placement(
+        self, ctx: Any, memory: BaseMemory, window: list[ChatMessage]
+    ) -> Placement:
+        """Scans at this agent's first step of a turn, which may follow a hand-off."""
+        history = list(map(_as_said, _up_to_the_question(await memory.aget_all())))
+        question, kept = _fingerprint(history), await ctx.store.get(self._key, default={})
+        if kept.get("question") != question or not await ctx.store.get("num_iterations", default=1):
+            call = Call.of(await ctx.store.get(CALL_KEY, default={}), strict=True)
+            turn = Turn(
+                Options.of(self), self._form, history, call, history="stored", window=window
+            )
+            scanned = await Runner(self.semantic, self.similarity_cutoff).arun(
+                turn, kept.get("state")
+            )
+            kept = {
+                "question": question,
+                "state": scanned.state,
+                "lore": scanned.placement.to_json(),
+            }
+            await ctx.store.set(self._key, kept)
+        return Placement.from_json(kept["lore"])
+
+    def _woven(
+        self, placement: Placement, prompt: list[ChatMessage], own: int
+    ) -> list[ChatMessage]:
+        """The first `own` messages are the agent's instructions."""
+        form = self._form
+        return form.weave(placement, form.fill_outlets(placement, prompt[:own]), prompt[own:])
+
+
+def _as_built(agent: Any) -> tuple[Any, ...]:
+    """A workflow's runtime does not pickle, so a copy is built from the same arguments."""
+    kind: Any = type(agent)
+    arguments = {name: getattr(agent, name) for name in kind.model_fields}
+    return partial(kind, **arguments, timeout=agent._timeout), ()
+
+
+class WorldInfoFunctionAgent(FunctionAgent, _WithLore):
+    """A `FunctionAgent` that takes `engine=` and the common options.
+
+    It scans once a turn. Its timers are in the `Context`, and its memory gets no lore.
+    """
+
+    __reduce__ = _as_built
+
+    async def take_step(
+        self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[Any], memory: BaseMemory
+    ) -> AgentOutput:
+        """One model call, with the turn's lore."""
+        placement = await self._placement(ctx, memory, llm_input)
+        prompt = self._woven(placement, llm_input, own=bool(self.system_prompt))
+        return await super().take_step(ctx, prompt, tools, memory)
+
+
+class WorldInfoReActAgent(ReActAgent, _WithLore):
+    """A `ReActAgent` that takes `engine=` and the common options.
+
+    It scans once a turn. Its timers are in the `Context`, and its memory gets no lore.
+    """
+
+    __reduce__ = _as_built
+
+    async def take_step(
+        self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[Any], memory: BaseMemory
+    ) -> AgentOutput:
+        """One model call, with the turn's lore."""
+        placement, formatter = await self._placement(ctx, memory, llm_input), self.formatter
+
+        class WithLore:
+            """The formatter writes the system message, so lore has to come after it has."""
+
+            @staticmethod
+            def format(tools: Any, chat_history: list[ChatMessage], **steps: Any) -> Any:
+                prompt, end = formatter.format(tools, chat_history, **steps), 1 + len(chat_history)
+                return self._woven(placement, prompt[:end], own=1) + prompt[end:]
+
+        for_this_step = self.model_copy(update={"formatter": WithLore})
+        return await ReActAgent.take_step(for_this_step, ctx, llm_input, tools, memory)
+
+
+def _up_to_the_question(history: list[ChatMessage]) -> list[ChatMessage]:
+    asked = [index for index, message in enumerate(history) if message.role == "user"]
+    return history[: asked[-1] + 1] if asked else history
+
+
+def _as_said(message: ChatMessage) -> ChatMessage:
+    """A ReAct agent remembers its thoughts and its tools' results as part of its reply."""
+    steps, _, answer = (message.content or "").partition("\nAnswer: ")
+    is_react = message.role == "assistant" and steps.startswith("Thought: ") and answer
+    return ChatMessage(role="assistant", content=answer) if is_react else message
+
+
+def _fingerprint(history: list[ChatMessage]) -> str:
+    said = ascii([len(history), *(message.content for message in history[-3:])])
+    return hashlib.sha256(said.encode()).hexdigest()[:16]

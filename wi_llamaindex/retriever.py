@@ -1,0 +1,72 @@
+"""The engine as a retriever."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from llama_index.core.base.llms.types import ChatMessage
+from llama_index.core.memory import BaseMemory
+from llama_index.core.retrievers import BaseRetriever
+from llama_index.core.schema import NodeWithScore, QueryBundle
+
+from wi_core import Engine, Lorebook, ScanResult, Scene
+from wi_core.adapter import Call, Options, Scanned, Turn
+from wi_llamaindex.copying import copyable
+from wi_llamaindex.nodes import ranked_nodes
+from wi_llamaindex.runner import Runner, State, turn_of_query
+
+
+class WorldInfoRetriever(BaseRetriever):
+    """Gives a node for each activated entry, best first, with scores that a fusion can rank by.
+
+    Given a chat's `memory`, it scans the history too and keeps that one chat's timers in `state`.
+    Without, it keeps nothing and can be shared. `trigger`, `force` and `books` may be set between
+    calls. docs/llamaindex.md has the other options.
+    """
+
+    def __init__(
+        self,
+        engine: Engine | Callable[[], Engine],
+        *,
+        similarity_top_k: int | None = None,
+        memory: BaseMemory | None = None,
+        state: State = None,
+        books: Iterable[Lorebook] = (),
+        scene: Scene | None = None,
+        semantic: BaseRetriever | None = None,
+        similarity_cutoff: float | None = None,
+        scan_retrieved: bool = False,
+        on_scan: Callable[[ScanResult], object] | None = None,
+        on_semantic_error: Literal["raise", "warn"] = "raise",
+        query_depth: int | None = None,
+    ) -> None:
+        super().__init__()
+        self._options = Options(
+            engine=engine,
+            scene=scene,
+            scan_retrieved=scan_retrieved,
+            on_scan=on_scan,
+            on_semantic_error=on_semantic_error,
+            query_depth=query_depth,
+        )
+        self._runner, self._memory = Runner(semantic, similarity_cutoff), memory
+        self.similarity_top_k, self.state, self.books = similarity_top_k, state, books
+        self.trigger, self.force = "normal", ()
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_memory": copyable(self._memory)}
+
+    def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        history = None if self._memory is None else self._memory.get_all()
+        return self._finish(self._runner.run(self._turn(query_bundle, history), self.state))
+
+    async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        history = None if self._memory is None else await self._memory.aget_all()
+        return self._finish(await self._runner.arun(self._turn(query_bundle, history), self.state))
+
+    def _turn(self, query: QueryBundle, history: list[ChatMessage] | None) -> Turn:
+        return turn_of_query(self._options, Call.of(self), query, history)
+
+    def _finish(self, scanned: Scanned) -> list[NodeWithScore]:
+        if self._memory is not None:
+            self.state = scanned.state
+        return ranked_nodes(scanned)[: self.similarity_top_k]
