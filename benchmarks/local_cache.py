@@ -22,7 +22,7 @@ from small_model import write_gguf
 from timing import print_table
 from wi_core import Lorebook
 
-TURNS = 16  # The model's context is 8,192 tokens.
+TURNS = 12
 
 
 @contextmanager
@@ -30,7 +30,9 @@ def serving(program: str, model: Path) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     options = ["-m", str(model), "--port", str(port), "-c", "8192", "-np", "1", "--cache-ram", "0"]
-    with subprocess.Popen([program, *options, "--offline"], stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(
+        [program, *options, "-t", "1", "--offline"], stderr=subprocess.DEVNULL
+    ) as server:
         try:
             url = f"http://127.0.0.1:{port}"
             while server.poll() is None:

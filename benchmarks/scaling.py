@@ -52,6 +52,15 @@ def book_size(language: str) -> str:
     return compared(*alternating_ms(turns, 59))
 
 
+def conditions() -> str:
+    cases = [workload(300), workload(30_000)]
+    for case in cases:
+        case["scene"]["variables"] = {"stage": 3}
+        for uid, row in case["books"][0]["file"]["entries"].items():
+            row["when"] = f"stage >= 2 and stage != {uid}.5"
+    return compared(*alternating_ms(list(map(chatter, cases)), 59))
+
+
 def history(**settings: str) -> str:
     chats = [chatter(workload(3_000), older, **settings) for older in (20, 10_000)]
     return compared(*alternating_ms(chats, 59))
@@ -186,6 +195,7 @@ def figures() -> dict[str, str]:
     if WORKLOAD.exists():
         found["Turn, 30,000 entries against 300, English"] = book_size("en")
         found["Turn, 30,000 entries against 300, Chinese"] = book_size("zh")
+        found["The same in English, with a condition on every entry"] = conditions()
         found["Turn, 10,000 messages of history against 20"] = history()
         found["The same, by relevance"] = history(selection="relevance")
         found["Turn with a new book of 10 entries, 30,000 entries against 300"] = own_book()

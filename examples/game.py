@@ -22,13 +22,14 @@ from wi_langchain import WorldInfoPrompt, lore_tool
 CAST = ("Mira", "Hodd", "Sister Ash")
 WORLD = Lorebook.load(Path(__file__).with_name("game.yaml"))
 # Speaking in turn, the third character has two replies between it and the player's question.
-ENGINE = Engine(WORLD, settings=Settings(scan_depth=len(CAST)))
+ENGINE = Engine(WORLD, settings=Settings(scan_depth=len(CAST), keep_variables=True))
 TEMPLATE = ChatPromptTemplate([("system", "You are {name}."), ("placeholder", "{history}")])
 
 
 class Game(TypedDict, total=False):
     messages: Annotated[list[AnyMessage], operator.add]
     learned: Annotated[list[dict[str, Any]], operator.add]  # entries, as plain data
+    inventory: list[str]
 
 
 def recite(prompt: Any) -> AIMessage:
@@ -46,7 +47,7 @@ def character(name: str, model: Runnable, store: InMemoryStore) -> Any:
     chain = WorldInfoPrompt(ENGINE, TEMPLATE, store=store, name=name) | model
 
     def speak(game: Game, config: RunnableConfig) -> Game:
-        scene = Scene(user="Ada", char=name)
+        scene = Scene(user="Ada", char=name, variables={"inventory": game.get("inventory", [])})
         values = {"name": name, "history": game["messages"], "scene": scene}
         reply = chain.invoke(values | {"books": [learned_book(game)]}, config)
         return {"messages": [AIMessage(reply.text, name=name)]}
@@ -76,6 +77,9 @@ def main() -> None:
     for text, changes in [
         ("Who broke the lighthouse lamp?", {}),
         ("My horse is called Thimble.", {"learned": [fact]}),
+        ("To the chapel. I try the trapdoor.", {"inventory": ["key"]}),
+        ("Liar!", {}),
+        ("Liar, I say!", {}),
     ]:
         print(f"\nAda: {text}")
         for name, reply in say(game, text, **changes).items():

@@ -220,3 +220,22 @@ entries:
   keys: [bridge]
   enabled: false
   content: The bridge was washed away last spring.
+
+# The state of the world.
+- comment: Smugglers' tunnel
+  keys: [cellar]
+  when: stage >= 3 and "key" in inventory
+  content: Behind the last barrel, a tunnel runs down to the shore.
+- comment: At the ropewalk
+  keys: [ropewalk]
+  group: place
+  until_replaced: true
+  content: The party is at the ropewalk, a long shed that smells of tar.
+- comment: At the salt pans
+  keys: [salt pans]
+  group: place
+  until_replaced: true
+  content: The party is out on the salt pans, in the glare.
+- comment: Wishing well
+  keys: [wishing well]
+  content: '{{.wishes += 1}}{{if .wishes > 2}}The well has fallen silent.{{else}}The well whispers back.{{/if}}'

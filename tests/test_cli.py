@@ -149,3 +149,9 @@ def test_convert_replaces_a_chat_only_on_request(file):
     assert target.read_bytes() == CHAT.read_bytes()
     run("convert", SALTMERE, target, "--overwrite")
     assert Lorebook.load(target) == Lorebook.load(SALTMERE)
+
+
+def test_variables_are_json_or_else_text():
+    given = ["-m", "cellar", "--var", 'inventory=["key"]', "--var", "place=the inn"]
+    assert ["Smugglers' tunnel" in titles(*given, "--var", f"stage={n}") for n in (2, 3)] == [0, 1]
+    assert "name=value" in run("scan", SALTMERE, "-m", "x", "--var", "stage").stderr

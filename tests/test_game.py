@@ -25,3 +25,5 @@ def test_the_example_runs(capsys):
     printed = capsys.readouterr().out
     assert "Mira looks up 'smuggling': Nothing is known" in printed
     assert "Hodd looks up 'smuggling': Hodd doused" in printed
+    assert "The iron key turns" in printed
+    assert all(text in printed.splitlines()[-6] for text in ("among the candles", "had enough"))

@@ -15,6 +15,7 @@ CORE = ROOT / "core" / "wi_core"
 # Each may import those before it. Views are imported inside `_repr_html_`, which this ignores.
 LAYERS = [
     "errors",
+    "conditions",
     "model",
     "formats",
     "lorebook",

@@ -114,3 +114,66 @@ def test_an_explosive_macro_costs_only_its_entry_key_or_note(bomb):
     assert fired(result) == ["good"]
     assert result.explain("bomb").reason == "macro_limit"
     assert len(result.warnings) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("{{if .gold}}a{{else}}b{{/if}}{{if !$gold}}a{{else}}b{{/if}}{{if .unset}}c{{/if}}", "ab"),
+        (
+            "{{if persona}}a{{/if}}{{if off}}b{{/if}}{{if {{getvar gold}}}}c{{/if}}{{if 0}}d{{/if}}",
+            "ac",
+        ),
+        ("[{{if words}}\n  a\n    b\n{{/if}}]", "[a\n  b]"),
+        ("{{if .gold > 9}}a{{else}}{{if .gold == 5.0}}b{{/if}}{{/if}}", "b"),
+        ("{{if .trap}}a{{/if}} {{.trap}}", "a {{user}}::x"),
+        ("{{getvar gold}}{{.gold}}{{$gold}}{{getglobalvar::gold}}", "5555"),
+        ("{{addvar::gold::2}}{{incvar::gold}} {{decvar::gold}} {{incvar::new}}", "8 7 1"),
+        (
+            "{{.x = 1}}{{.x += 2.5}}{{.x -= 1}}{{.x}} {{.x++}} {{.x--}} {{.x >= 2}}",
+            "2.5 3.5 2.5 true",
+        ),
+        ("{{.s = a}}{{.s += b}}{{.s}} {{.s != ab}}", "ab false"),
+        ("a{{//}}secret {{.gold++}}{{///}}b{{.gold}}{{//}}c", "ab5c"),
+        (r"\{\{user\}\}{{noop}}{{reverse:abc}}", "{{user}}cba"),
+        ("{{#if 1}}a{{/if}}{{#if yes}}b{{/if}}{{#if {{? {{roll::500}}<=8}}}}c{{/if}}", "a"),
+        ("{{#when::a::is::a}}a{{:else}}b{{/when}}{{#when::2::>::10}}a{{:else}}b{{/when}}", "ab"),
+        (
+            "{{#when::not::0}}a{{/when}}{{#when::1::and::0}}b{{/when}}{{#when::0::or::1}}c{{/when}}",
+            "ac",
+        ),
+        ("{{#when::gold::vis::5}}a{{/when}}{{#when::gold::visnot::5}}b{{/when}}", "a"),
+        ("{{.on = 1}}{{#when::var::on}}a{{/when}}{{#when::a::isnot::a}}b{{/when}}", "a"),
+        ("{{? (1+2)*$gold}} {{? 2^3=8}} {{? 1/4}} [{{? 1/0}}]", "15 1 0.25 []"),
+        ("{{if .gold}}never closed {{/when::x}}", "{{if .gold}}never closed {{/when::x}}"),
+    ],
+)
+@pytest.mark.parametrize("dialect", ["standard", "sillytavern"])
+def test_conditionals_and_variables(content, expected, dialect):
+    assert expanded(content, dialect=dialect) == expected
+
+
+def test_one_argument_of_pick_is_split_at_commas():
+    assert expanded("{{pick::a,b}}", randomness=False) == "a"
+
+
+def test_a_branch_that_is_not_taken_sets_triggers_and_costs_nothing():
+    untaken = "{{if .no}}lair {{.x = 1}}{{hidden_key:lair}}{{/if}}ok"
+    engine = engine_of(entry("a", "a", content=untaken), entry("lair", "lair"), keep_variables=True)
+    result = engine.scan("a")
+    assert (fired(result), result.variables, result.tokens) == (["a"], {}, 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        ("<% if (a) { %>b<% } %>", "EJS"),
+        ("{{#each a}}b{{/each}}", "#each"),
+        ("{{if a}}b", "{{if}}"),
+    ],
+)
+def test_code_that_is_not_run_is_named(content, named):
+    engine = engine_of(entry("a", "a", content=content))
+    assert named in engine.scan("a").warnings[0]
+    assert engine.scan("b").warnings == []
+    assert "unrun-code" in [found.code for found in engine.check()]

@@ -50,6 +50,7 @@ class ScanResult:
 
     `activated` is in activation order. `tokens` is what it all costs, `ignore_budget` entries
     included. `state` is plain JSON. `warnings` names the keys, entries and ids that were skipped.
+    `variables` are those that `keep_variables` has kept.
     `"Dragon" in result` says whether the entry with that id or title fired.
     """
 
@@ -64,6 +65,7 @@ class ScanResult:
         self.budget: int = outcome.catalog.budget
         self.overflowed: bool = outcome.overflowed
         self.warnings: list[str] = list(outcome.warnings)
+        self.variables: dict[str, Any] = dict(outcome.variables)
 
     def text(self, position: Position | str) -> str:
         """The lore of before, after, an_top, an_bottom, em_top or em_bottom, under any layout."""

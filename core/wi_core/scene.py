@@ -35,7 +35,8 @@ class Scene:
     """The names, the character's card and the other texts around a chat.
 
     Every entry scans `scan_texts`; an entry scans the card's fields if its `match_*` flags ask.
-    `variables` is what `{{getvar::name}}` reads.
+    `variables` are JSON values, for conditions and `{{getvar::name}}`. A number or a flag among
+    them reads back as its text.
     """
 
     user: Text | None = None

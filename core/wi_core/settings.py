@@ -47,6 +47,7 @@ class Settings:
     look_back: Count = 16
     score_floor: Weight = 0.25
     stemming: Annotated[Labels, AfterValidator(_snowball_languages)] = ()
+    keep_variables: bool = False
     layout: Literal["positions", "tail", "append"] = "positions"
     linger_cap: Count | None = None
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from wi_core.chat.clock import Clock, MessageCount, read_clock
 from wi_core.chat.history import History
+from wi_core.chat.journal import rewound
 from wi_core.chat.sent import Sent, still_sent
-from wi_core.chat.state import VERSION, State, Steady, read_state
+from wi_core.chat.state import VERSION, Journal, State, Steady, read_state
 from wi_core.chat.timers import Timers
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
@@ -23,6 +24,8 @@ class Moment(NamedTuple):
     seed: int
     timers: Timers
     paused_keys: dict[str, int]  # regex keys that timed out, and the clock when they did
+    variables: Journal | None  # with keep_variables
+    holders: Journal | None  # if any group has until_replaced
     steady: Steady | None
     sent: Sent | None  # under the append layout
 
@@ -52,7 +55,17 @@ def moment_of(
     timers = Timers(catalog, before["timers"] if before else {}, clock.n)
     pauses = before["resting"].items() if before else ()
     paused_keys = {key: since for key, since in pauses if since <= clock.n <= since + PAUSE}
+    # To continue a reply is to go on with the turn that began it.
+    is_continued = trigger == "continue" and any(m.role == "assistant" for m in history.newest(1))
+    variables = holders = None
+    if catalog.settings.keep_variables:
+        variables = rewound(before.get("variables") if before else None, clock.n - is_continued)
+    if catalog.lasting_groups:
+        holders = rewound(before.get("holders") if before else None, clock.n)
+        timers.hold(catalog, holders["now"])
     sent, steady = None, before.get("steady") if before else None
     if catalog.settings.layout == "append":
         sent = still_sent(history, clock, before.get("lingering") if before else None)
-    return Moment(history, trigger, clock, seed, timers, paused_keys, steady, sent)
+    return Moment(
+        history, trigger, clock, seed, timers, paused_keys, variables, holders, steady, sent
+    )

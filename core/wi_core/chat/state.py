@@ -57,6 +57,16 @@ class Lingering(TypedDict):
     blocks: list[Block]
 
 
+class Change(TypedDict):
+    n: NonNegativeInt
+    was: dict[str, Any]  # None for a value that was not there
+
+
+class Journal(TypedDict):
+    now: dict[str, Any]
+    undo: list[Change]  # the last few changes, oldest first
+
+
 class State(TypedDict):
     version: int
     n: NonNegativeInt  # the clock
@@ -64,6 +74,8 @@ class State(TypedDict):
     seen: Seen
     timers: dict[str, Timer]  # by entry id
     resting: dict[str, NonNegativeInt]  # regex keys that timed out, and the clock when they did
+    variables: NotRequired[Journal]
+    holders: NotRequired[Journal]  # by group, who stays until replaced and since when
     steady: NotRequired[Steady]
     lingering: NotRequired[Lingering]
 

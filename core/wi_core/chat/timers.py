@@ -1,10 +1,12 @@
 """Sticky and cooldown: which entries they hold at this moment."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from wi_core.chat.state import Timer
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
+from wi_core.index.gates import UNTIL_REPLACED
 
 
 class Timers:
@@ -24,6 +26,13 @@ class Timers:
                 self._running[entry_id] = record
             elif running := read(entry, record):
                 self._running[entry_id] = running
+
+    def hold(self, catalog: Catalog, holders: Mapping[str, Any]) -> None:
+        """An entry that stays until it is replaced is sticky for as long."""
+        for group, (entry_id, _) in holders.items():
+            entry = catalog.get(entry_id)
+            if entry and entry.fields.until_replaced and group in entry.groups:
+                self.sticky[entry.id] = UNTIL_REPLACED
 
     def records_after(self, activated: Iterable[CompiledEntry]) -> dict[str, Timer]:
         """A timer that is running is never extended."""

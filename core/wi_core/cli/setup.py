@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import json
 import typing
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,7 @@ import typer
 from pydantic import ValidationError
 
 from wi_core.engine import Engine
-from wi_core.errors import LorebookError
+from wi_core.errors import LorebookError, brief
 from wi_core.lorebook import Lorebook
 from wi_core.model.values import complaints
 from wi_core.scene import Scene
@@ -41,6 +42,7 @@ _SETTING_HELP = {
     "look_back": "Messages that relevance may guess from.",
     "score_floor": "The lowest score of a guess.",
     "stemming": "Match other forms of a word, in these languages, as in english,german.",
+    "keep_variables": "Keep what entries set, from turn to turn.",
     "layout": "Where lore that changes goes in the prompt.",
     "linger_cap": "Tokens that may linger under append. [default: three budgets]",
 }
@@ -56,6 +58,9 @@ def _build(
     card: Annotated[Path | None, typer.Option(help="A character card, for the scene.")] = None,
     user: Annotated[str | None, typer.Option(help="The user's name.")] = None,
     char: Annotated[str | None, typer.Option(help="The character's name.")] = None,
+    var: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A variable: JSON, or else text.")
+    ] = None,
     book_settings: Annotated[
         bool, typer.Option("--book-settings", help="Start from the first book's own settings.")
     ] = False,
@@ -69,8 +74,19 @@ def _build(
         options = {name: "--" + name.replace("_", "-") for name in given}
         raise LorebookError("; ".join(complaints(error, options))) from None
     names: dict[str, Any] = {key: name for key, name in (("user", user), ("char", char)) if name}
+    names["variables"] = dict(map(_variable, var or ()))
     scene = Scene.from_card(card, **names) if card else Scene(**names)
     return Setup(Engine(shelf, settings=settings), scene)
+
+
+def _variable(typed: str) -> tuple[str, Any]:
+    name, is_given, value = typed.partition("=")
+    if not (is_given and name.strip()):
+        raise LorebookError(f"--var takes name=value, not {brief(typed)}")
+    try:
+        return name.strip(), json.loads(value)
+    except (ValueError, RecursionError):
+        return name.strip(), value
 
 
 def _setting_flags() -> list[inspect.Parameter]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any
 
+from wi_core.conditions.syntax import Malformed
 from wi_core.formats.draft import Draft, rows_of, without
 from wi_core.model.entry import CharacterFilter, Entry, set_fields
 from wi_core.model.uids import assign_uids
@@ -27,6 +28,8 @@ def write(entries: Sequence[Entry]) -> list[dict[str, Any]]:
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, Malformed):
+        return value.written
     if isinstance(value, CharacterFilter):
         return dataclasses.asdict(value)
     return value.value if isinstance(value, Enum) else value

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from wi_core.conditions.syntax import Malformed
 from wi_core.errors import LorebookError, brief
 from wi_core.formats.detect import read_draft
 from wi_core.formats.draft import Origin, Row, without
@@ -14,7 +15,7 @@ from wi_core.model.entry import Entry, live_names
 from wi_core.model.note import Note
 from wi_core.model.text import counted
 from wi_core.model.uids import assign_uids
-from wi_core.model.values import as_uid, complaints
+from wi_core.model.values import as_condition, as_uid, complaints
 
 MAX_LISTED = 200
 
@@ -98,6 +99,8 @@ def _entry(row: Row, live: Mapping[str, str], uid: int | str, title: str) -> Ent
         return None
     fields = {name: row.values[name] for name in live.values()}
     fields[live.get("uid", "uid")] = uid
+    if "when" in live:
+        fields[live["when"]] = _readable_or_kept(fields[live["when"]], row)
     if title:
         fields[live.get("comment", "comment")] = title
     if len(live) < len(row.values):
@@ -112,6 +115,18 @@ def _entry(row: Row, live: Mapping[str, str], uid: int | str, title: str) -> Ent
         row.fault(*complaints(error, spellings))
         return None
     return None if row.errors else entry
+
+
+def _readable_or_kept(condition: object, row: Row) -> object:
+    """A malformed condition keeps its entry off, and costs the rest of the book nothing."""
+    try:
+        as_condition("" if condition is None else condition)
+    except ValueError as error:
+        kept = Malformed(condition)
+        kept.written, kept.problem = condition, str(error)
+        row.note(f"it stays off, as its condition {brief(condition)} is malformed: {kept.problem}")
+        return kept
+    return condition
 
 
 def _listing(problems: list[str], entries: int) -> str:

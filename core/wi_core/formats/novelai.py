@@ -23,6 +23,8 @@ def read(data: Mapping[str, Any]) -> Draft:
         row.rename(_NAMES)
         _read_priority(row)
         rewrite_keys(row, _all_parts)
+        if row.values.get("advancedConditions"):
+            row.note("its advancedConditions are not applied; write them as `when`")
         if (category := str(row.values.get("category"))) in disabled:
             row.values["enabled"] = False
             row.note(f"it is disabled, as its category {brief(disabled[category])} is")

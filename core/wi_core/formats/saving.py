@@ -45,6 +45,9 @@ def _to_json(data: object) -> str:
 def _ignored_by_sillytavern(entry: Entry) -> Iterator[str]:
     if entry.priority is not None:
         yield "priority is saved, but SillyTavern ignores it"
+    for name in ("when", "until_replaced"):
+        if getattr(entry, name):
+            yield f"{name} is saved, but SillyTavern ignores it"
     for decorator in in_effect(entry.decorators, CARD_V3):
         if decorator.name not in SILLYTAVERN:
             yield f"@@{decorator.name} is saved, but SillyTavern ignores it"

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from wi_core.conditions.syntax import Malformed
 from wi_core.formats.draft import Draft, Origin, Row, check_count, without
 from wi_core.model.entry import FIELDS, CharacterFilter, Entry, live_names, set_fields
 from wi_core.model.enums import Numbered
@@ -108,6 +109,8 @@ def _same_kind(typed: object, proper: object) -> bool:
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, Malformed):
+        return value.written
     if isinstance(value, Numbered):
         return value.number
     if isinstance(value, CharacterFilter):

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from wi_core.chance import NoChance
+from wi_core.conditions.syntax import Malformed
 from wi_core.errors import brief
 from wi_core.index.compiled import SCENE_FIELDS, CompiledEntry, Compiler
 from wi_core.index.dialect import DIALECTS, Dialect
@@ -15,7 +16,8 @@ from wi_core.index.order import scan_order
 from wi_core.index.scripts import is_plain_constant, script_of
 from wi_core.lorebook import Lorebook
 from wi_core.macros.expand import Macros
-from wi_core.macros.syntax import SCENE_MACROS, MacroLimitError
+from wi_core.macros.syntax import SCENE_MACROS
+from wi_core.macros.tree import MacroLimitError
 from wi_core.matching.index import KeyIndex, Reading
 from wi_core.matching.keys import (
     AsWritten,
@@ -27,6 +29,7 @@ from wi_core.matching.keys import (
     plain_key,
 )
 from wi_core.model.directory import Directory
+from wi_core.model.text import listed
 from wi_core.scene import Scene
 from wi_core.settings import Settings
 
@@ -130,6 +133,8 @@ class Catalog:
         """What would be lost if a chat's state were."""
         if any(entry.fields.sticky or entry.fields.cooldown for entry in self.enabled):
             return "sticky and cooldown"
+        if self.lasting_groups or self.settings.keep_variables:
+            return "until_replaced" if self.lasting_groups else "keep_variables"
         return "the append layout" if self.settings.layout == "append" else None
 
     @cached_property
@@ -153,7 +158,9 @@ class Catalog:
         self.has_outlets = any(entry.fields.outlet_name for entry in enabled)
         self.always_on = {entry: entry.always_on for entry in enabled if entry.always_on}
         self.plain_constants = {entry.id for entry in self.always_on if is_plain_constant(entry)}
-        self.warnings = _refused_keys(enabled)
+        lasting = (entry for entry in enabled if entry.fields.until_replaced)
+        self.lasting_groups = {group for entry in lasting for group in entry.groups}
+        self.warnings = _refused_keys(enabled) + _malformed_conditions(enabled)
 
     def _index_keys(self) -> None:
         owners = _owners(self.enabled)
@@ -236,8 +243,15 @@ def _refused_keys(entries: Iterable[CompiledEntry]) -> tuple[str, ...]:
     found = [
         never_matches(key, entry)
         for entry in entries
-        for key in (entry.all_keys if entry.secondary_keys or entry.key_gates else entry.keys)
+        for key in (
+            entry.all_keys if entry.secondary_keys or entry.key_gates or entry.when else entry.keys
+        )
         if type(key) is RefusedKey
     ]
     rest = len(found) - MAX_REPORTED
     return (*found[:MAX_REPORTED], *([f"and {rest:,} more keys never match"] if rest > 0 else []))
+
+
+def _malformed_conditions(entries: Iterable[CompiledEntry]) -> tuple[str, ...]:
+    ids = [brief(entry.id) for entry in entries if isinstance(entry.fields.when, Malformed)]
+    return (f"left out, for a malformed condition: {listed(ids, MAX_REPORTED)}",) * bool(ids)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress, product
 from operator import attrgetter
 from typing import Any
@@ -10,7 +11,8 @@ from wi_core.index import gates
 from wi_core.index.dialect import Dialect
 from wi_core.index.gates import ENDLESS, Gate, Recursion, Situation
 from wi_core.index.key_gates import AdditionalKeys, ExcludeKeys, KeyGate, SecondaryKeys
-from wi_core.macros.syntax import has_macros
+from wi_core.index.when import When, when_of
+from wi_core.macros.syntax import needs_expanding
 from wi_core.matching.keys import Key, Matching, make_key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
@@ -49,6 +51,7 @@ class CompiledEntry:
     gates: tuple[Gate[Situation], ...]
     recursion_gates: tuple[Gate[Recursion], ...]  # A sticky entry is past these.
     key_gates: tuple[KeyGate, ...]
+    when: When | None
     groups: tuple[str, ...]
     probability: float
     reverse_depth: int | None
@@ -60,7 +63,8 @@ class CompiledEntry:
     @property
     def all_keys(self) -> tuple[Key, ...]:
         gated = (key for gate in self.key_gates for key in gate.keys)
-        return tuple(dict.fromkeys([*self.keys, *self.secondary_keys, *gated]))
+        said = self.when.said.values() if self.when else ()
+        return tuple(dict.fromkeys([*self.keys, *self.secondary_keys, *gated, *said]))
 
 
 by_rank = attrgetter("rank")
@@ -98,7 +102,7 @@ class Compiler:
             written=written,
             fields=fields,
             content=encodable(written.content),
-            has_macros=has_macros(written.content),
+            has_macros=needs_expanding(written.content),
             keys=self._keys(written.keys, written),
             secondary_keys=secondary_keys,
             scan_depth=fields.scan_depth,
@@ -107,6 +111,9 @@ class Compiler:
             gates=tuple(self._gates(entry_id, fields, values)),
             recursion_gates=self._recursion_gates(fields),
             key_gates=self._key_gates(fields, decorators, secondary_keys),
+            when=when_of(written.when, partial(self._keys, entry=written))
+            if written.when
+            else None,
             groups=_groups(written.group),
             probability=written.probability if written.use_probability else 100,
             reverse_depth=None if from_oldest is None else int(from_oldest),
@@ -145,6 +152,8 @@ class Compiler:
 
     def _recursion_gates(self, entry: Entry) -> tuple[Gate[Recursion], ...]:
         excluded = _EXCLUDED if entry.exclude_recursion and self._settings.recursive else ()
+        if entry.until_replaced and entry.group:  # A mention in other lore does not move the party.
+            excluded = _EXCLUDED
         level = entry.delay_until_recursion
         return (gates.AwaitsRecursion(level), *excluded) if level else excluded
 

@@ -7,7 +7,7 @@ for, and most have none.
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from wi_core.model.entry import CharacterFilter
 from wi_core.model.enums import Reason
@@ -15,6 +15,7 @@ from wi_core.model.text import counted
 from wi_core.scene import Scene
 
 ENDLESS = 10**15  # messages, for a timer that lasts the whole chat
+UNTIL_REPLACED = -1  # in place of a sticky entry's last message
 Facts = TypeVar("Facts")
 
 
@@ -26,6 +27,7 @@ class Situation(NamedTuple):
     n: int  # the clock
     replies: int
     cooling: Mapping[str, int]  # by id, the last message of each running cooldown
+    variables: Mapping[str, Any]
 
 
 class Recursion(NamedTuple):
@@ -179,6 +181,8 @@ def first_shut(gates: tuple[Gate[Facts], ...], facts: Facts) -> Gate[Facts] | No
 
 
 def until(last: int, n: int) -> str:
+    if last == UNTIL_REPLACED:
+        return "until another member of its group replaces it"
     if last >= ENDLESS - 1:
         return "for the rest of the chat"
     return f"through message {last} ({counted(last - n + 1, 'message')} left, counting this one)"

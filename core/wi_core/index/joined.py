@@ -47,6 +47,7 @@ class JoinedCatalog(Catalog):
             base.always_on | own.always_on,
             base.unindexed | own.unindexed,
         )
+        self.lasting_groups = base.lasting_groups | own.lasting_groups
         self.plain_constants = base.plain_constants | own.plain_constants
         self.triggers, self.warnings = base.triggers | own.triggers, base.warnings + own.warnings
 

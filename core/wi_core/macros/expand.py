@@ -1,17 +1,23 @@
 """Running the macros of one scan."""
 
 import re
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from wi_core.chance import Chance, NoChance
-from wi_core.macros.syntax import SCENE_MACROS, Macro, MacroLimitError, Template, parse
+from wi_core.macros import logic
+from wi_core.macros.syntax import SCENE_MACROS, SETTING_MACROS, if_condition, parse
+from wi_core.macros.tree import Macro, MacroLimitError, Template
+from wi_core.model.variables import as_text
 from wi_core.scene import Scene
 
 MAX_GROWTH = 1_000_000  # characters that macros may produce in one text
 MAX_SCAN_GROWTH = 32_000_000  # and in all the texts of one scan
 MAX_DICE = 100
 _DICE = re.compile(r"(?:([0-9]{0,3})d)?([0-9]{1,9})([+-][0-9]{1,9})?", re.IGNORECASE)
+_FIXED = {"comment": "", "noop": "", "newline": "\n"}
 _DEFAULT_NAMES = {"user": "User", "char": "Assistant"}
 
 
@@ -33,9 +39,14 @@ class Expansion:
 
 
 class Macros:
-    def __init__(self, scene: Scene, chance: Chance) -> None:
+    """`variables` are the scene's, unless others are given. `assigned` is what was set since."""
+
+    def __init__(
+        self, scene: Scene, chance: Chance, variables: Mapping[str, Any] | None = None
+    ) -> None:
+        self.assigned: dict[str, str] = {}
         self._scene, self._chance = scene, chance
-        self._assigned: dict[str, str] = {}
+        self._variables = scene.variables if variables is None else variables
         self._draws: dict[tuple[str, int], int] = {}
         self._growth = 0
 
@@ -47,7 +58,7 @@ class Macros:
 
     def commit(self, expansion: Expansion) -> None:
         """Only an activated entry's `setvar` lasts."""
-        self._assigned.update(expansion.assigned)
+        self.assigned.update(expansion.assigned)
 
     def _render(self, template: Template, expansion: Expansion) -> str:
         stretches: list[list[str]] = [[]]  # the text between one {{trim}} and the next
@@ -56,6 +67,8 @@ class Macros:
                 stretches[-1].append(piece)
             elif piece.name == "trim":
                 stretches.append([])
+            elif piece.branches:
+                stretches[-1].append(self._branch(piece, expansion))
             else:
                 stretches[-1].append(self._charge(self._value(piece, expansion), expansion))
         return _trimmed(list(map("".join, stretches)))
@@ -75,25 +88,59 @@ class Macros:
             return getattr(self._scene, name) or _DEFAULT_NAMES.get(name, "")
         if name is None or (name == "outlet" and expansion.outlets is None):
             return "{{" + self._render(macro.body, expansion) + "}}"
-        if name in ("comment", "newline"):
-            return "\n" if name == "newline" else ""
+        if name in _FIXED:
+            return _FIXED[name]
         arguments = [self._render(argument, expansion).strip() for argument in macro.arguments]
         if name in ("random", "pick", "roll"):
             return self._drawn(macro, arguments, expansion.owner)
-        return self._stored(name, arguments, expansion)
+        if name in SETTING_MACROS:
+            return self._assign(name, arguments[0], "::".join(arguments[1:]), expansion)
+        if name == "compare":
+            variable, sign, other = arguments
+            return str(logic.compared(self._read(variable, expansion), sign, other)).lower()
+        return self._of_one_text(name, "::".join(arguments), expansion)
 
-    def _stored(self, name: str, arguments: list[str], expansion: Expansion) -> str:
-        whole = "::".join(arguments)
-        if name == "outlet":
-            return (expansion.outlets or {}).get(whole, "")
-        if name == "getvar":
-            scopes = (expansion.assigned, self._assigned, self._scene.variables)
-            return next((scope[whole] for scope in scopes if whole in scope), "")
-        if name == "setvar":
-            expansion.assigned[arguments[0]] = "::".join(arguments[1:])
-        else:
-            expansion.hidden_keys.append(whole)
-        return ""
+    def _of_one_text(self, name: str, text: str, expansion: Expansion) -> str:
+        match name:
+            case "outlet":
+                return (expansion.outlets or {}).get(text, "")
+            case "getvar":
+                return self._read(text, expansion)
+            case "?":
+                return logic.calculated(text, lambda variable: self._read(variable, expansion))
+            case "hidden_key":
+                expansion.hidden_keys.append(text)
+                return ""
+        return text[::-1] if name == "reverse" else text
+
+    def _read(self, variable: str, expansion: Expansion) -> str:
+        scopes = (expansion.assigned, self.assigned, self._variables)
+        return next((as_text(scope[variable]) for scope in scopes if variable in scope), "")
+
+    def _assign(self, name: str, variable: str, value: str, expansion: Expansion) -> str:
+        is_step = name in ("incvar", "decvar")
+        if name != "setvar":
+            old = self._charge(self._read(variable, expansion), expansion)
+            value = logic.added(
+                old, "1" if is_step else value, -1 if name in ("subvar", "decvar") else 1
+            )
+        expansion.assigned[variable] = value
+        return value if is_step else ""
+
+    def _branch(self, macro: Macro, expansion: Expansion) -> str:
+        """Only the branch that is taken runs."""
+        then, otherwise = macro.branches
+        text = self._render(then if self._holds(macro, expansion) else otherwise, expansion)
+        return textwrap.dedent(text.replace("\r\n", "\n")).strip()
+
+    def _holds(self, macro: Macro, expansion: Expansion) -> bool:
+        if macro.name == "if":
+            is_inverted, condition = if_condition(macro)
+            return logic.is_truthy(self._render(condition, expansion)) != is_inverted
+        words = [self._render(argument, expansion).strip() for argument in macro.arguments]
+        if macro.name == "#if":
+            return logic.is_true_in_risu(words[0])
+        return logic.risu_when(words, lambda variable: self._read(variable, expansion))
 
     def _drawn(self, macro: Macro, arguments: list[str], owner: str) -> str:
         def once(draw: Callable[[], int]) -> int:

@@ -7,7 +7,8 @@ from typing import ClassVar, Protocol
 
 import regex
 
-from wi_core.macros.syntax import VOLATILE_MACROS, MacroLimitError, has_macros, macros_in, parse
+from wi_core.macros.syntax import VOLATILE_MACROS, has_macros, parse
+from wi_core.macros.tree import MacroLimitError, macros_in
 from wi_core.matching.folding import Folding, Passage
 from wi_core.matching.javascript import analyse, parser
 from wi_core.matching.javascript.translate import translate
@@ -43,6 +44,12 @@ class LiteralKey:
 
     def is_in(self, passage: Passage) -> bool:
         return self.find(passage) is not None
+
+    def last_end(self, passage: Passage) -> int:
+        end = 0
+        while span := self.find(passage, end):
+            end = span[1]
+        return end
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Where it stands in the text as it was typed."""

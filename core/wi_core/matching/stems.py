@@ -76,6 +76,9 @@ class StemmedKey(LiteralKey):
     def is_in(self, passage: Passage) -> bool:
         return any(form in passage.loose for form in self.needles[1:]) or super().is_in(passage)
 
+    def last_end(self, passage: Passage) -> int:
+        return max((end for _, end in self.spans(passage.text)), default=0)
+
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         tokens, longest = list(_TOKEN.finditer(text)), len(_TOKEN.findall(self.text)) + 1
         own = {f"\x04{form}\x04" for form in self.needles[1:]}

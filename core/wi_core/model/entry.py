@@ -18,6 +18,7 @@ from wi_core.model.spelling import SILLYTAVERN_NAMES, Spelling, read_fields
 from wi_core.model.text import squash
 from wi_core.model.values import (
     STRICT_NAMES,
+    Condition,
     Count,
     Group,
     Label,
@@ -117,6 +118,7 @@ class Entry:
     group_weight: Weight = 100
     group_override: bool = False
     use_group_scoring: bool | None = None
+    until_replaced: bool = False
 
     sticky: Count = 0
     cooldown: Count = 0
@@ -125,6 +127,7 @@ class Entry:
     prevent_recursion: bool = False
     delay_until_recursion: Level = 0
 
+    when: Condition = ""
     triggers: Labels = ()
     character_filter: CharacterFilter | None = None
     decorators: Annotated[Texts, AfterValidator(_as_decorator_lines)] = ()

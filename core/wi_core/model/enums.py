@@ -83,6 +83,7 @@ class Reason(StrEnum):
     DONT_ACTIVATE = auto()
     NO_MATCH = auto()
     SECONDARY_KEYS = auto()
+    CONDITION = auto()
     BELOW_FLOOR = auto()
     GROUP = auto()
     PROBABILITY = auto()

@@ -95,7 +95,7 @@ def read_fields(row: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, A
     fields = {}
     for field, name in names.items():
         value = row[name]
-        if isinstance(value, str) and field != "content":
+        if isinstance(value, str) and field not in ("content", "when"):
             value = value.strip() or None
         if value is not None:
             fields[field] = value

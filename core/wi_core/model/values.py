@@ -12,8 +12,10 @@ from pydantic import (
     WrapValidator,
 )
 
+from wi_core.conditions.syntax import Malformed, parse
 from wi_core.errors import brief
 from wi_core.model.text import encodable, split_commas
+from wi_core.model.variables import as_variables
 
 STRICT_NAMES = ConfigDict(extra="forbid", defer_build=True)
 LARGEST = 10**18
@@ -80,10 +82,12 @@ def as_uid(value: object) -> int | str:
     return int(text) if text.isdecimal() and len(text) < 19 and str(int(text)) == text else text
 
 
-def _as_variables(value: object) -> dict[str, str]:
-    if not isinstance(value, Mapping):
-        raise ValueError("expected a mapping of names to values")
-    return {as_text(name): "" if item is None else as_text(item) for name, item in value.items()}
+def as_condition(value: object) -> str:
+    if isinstance(value, Malformed):
+        return value
+    if text := _as_label(value):
+        parse(text)
+    return text
 
 
 Text = Annotated[str, PlainValidator(as_text)]
@@ -97,7 +101,8 @@ Percent = Annotated[float, Field(ge=0, le=100), WrapValidator(_number_in_range)]
 Level = Annotated[int, Field(ge=0, le=LARGEST)]
 Count = Annotated[Level, BeforeValidator(_not_a_flag)]
 Uid = Annotated[int | str, PlainValidator(as_uid)]
-Variables = Annotated[Mapping[str, str], PlainValidator(_as_variables)]
+Variables = Annotated[Mapping[str, Any], PlainValidator(as_variables)]
+Condition = Annotated[str, PlainValidator(as_condition)]
 
 
 def complaints(error: ValidationError, names: Mapping[str, str] | None = None) -> list[str]:

@@ -5,7 +5,8 @@ from wi_core.chat.moment import Moment
 from wi_core.index.catalog import LONGEST_CACHED, Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.macros.expand import Expansion, Macros
-from wi_core.macros.syntax import MacroLimitError
+from wi_core.macros.syntax import SENT_AS_TYPED, unrun_code
+from wi_core.macros.tree import MacroLimitError
 from wi_core.model.enums import Reason
 from wi_core.model.text import encodable
 from wi_core.scan.budget import new_budget
@@ -77,6 +78,10 @@ class Admission:
         cost = catalog.cost if len(content) <= LONGEST_CACHED else catalog.cost_afresh
         if self._offer(candidate, content, cost(content), expansion.feed):
             self._macros.commit(expansion)
+            if code := unrun_code(candidate.entry.content):
+                self._ledger.warnings.append(
+                    f"entry {candidate.entry.id!r} has {code}, {SENT_AS_TYPED}"
+                )
 
     def _offer(self, candidate: Candidate, content: str, tokens: int, fed: str) -> bool:
         entry, spent = candidate.entry, self._budget.spent

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
+from wi_core.conditions.syntax import Malformed
 from wi_core.index.compiled import CompiledEntry, by_rank
 from wi_core.index.gates import Recursion, Situation, first_shut
+from wi_core.index.when import When, World
 from wi_core.model.enums import Reason
 from wi_core.scan.ledger import Ledger
 from wi_core.scan.outcome import Candidate, Refusal, ShutGate
@@ -35,10 +37,12 @@ class Screening:
             if (entry.gates or entry.recursion_gates) and not self.lets_in(entry, recursion):
                 continue
             if entry in keyless:
-                candidates.append(Candidate(entry, keyless[entry]))
+                candidate = Candidate(entry, keyless[entry])
+                if not entry.when or self._condition_holds(candidate, entry.when):
+                    candidates.append(candidate)
             elif match := self._text.first_match(entry):
                 candidate = Candidate(entry, by_key, match)
-                if not entry.key_gates or self.other_keys_agree(candidate, self._text):
+                if not (entry.key_gates or entry.when) or self.rest_agree(candidate, self._text):
                     candidates.append(candidate)
         return candidates
 
@@ -51,11 +55,25 @@ class Screening:
                 return entry.id in self._sticky
         return True
 
-    def other_keys_agree(self, candidate: Candidate, text: ScanText) -> bool:
+    def rest_agree(self, candidate: Candidate, text: ScanText) -> bool:
+        """Its condition, and its secondary keys in this text."""
         entry = candidate.entry
+        if entry.when and not self._condition_holds(candidate, entry.when):
+            return False
         for gate in entry.key_gates:
             found = text.found(gate.keys, entry, one_will_do=gate.opens_at_one_key)
             if gate.is_shut(found):
                 self._ledger.refuse(Refusal(gate.reason, candidate, ShutGate(gate, found)))
                 return False
         return True
+
+    def _condition_holds(self, candidate: Candidate, when: When) -> bool:
+        entry = candidate.entry
+        world = World(self._situation.variables, self._text.found(when.said.values(), entry))
+        if (verdict := when.verdict(world)) is True:
+            return True
+        if verdict and not isinstance(when.text, Malformed):  # The catalog reports those.
+            self._ledger.warnings.append(f"entry {entry.id!r} was left out: {verdict}")
+        # Recursion may yet say a key, but no variable changes for a condition within a scan.
+        self._ledger.refuse(Refusal(when.reason, candidate, world), for_good=not when.said)
+        return False

@@ -9,8 +9,7 @@ from wi_core.model.enums import Reason, SelectiveLogic
 from wi_core.scan.ledger import Ledger
 from wi_core.scan.outcome import Candidate, Defeat, Refusal
 from wi_core.scan.search import ScanText
-
-Members = list[CompiledEntry]
+from wi_core.scan.succession import Members, Succession
 
 
 class Contest:
@@ -21,9 +20,10 @@ class Contest:
         chance: Chance,
         text: ScanText,
         ledger: Ledger,
+        succession: Succession | None,
     ) -> None:
         self._catalog, self._sticky, self._chance = catalog, sticky, chance
-        self._text, self._ledger = text, ledger
+        self._text, self._ledger, self._succession = text, ledger, succession
         self._defeats: dict[CompiledEntry, Defeat] = {}
 
     def winners(self, queue: list[Candidate]) -> list[Candidate]:
@@ -31,10 +31,12 @@ class Contest:
         if not (contested := self._contested(queue)):
             return queue
         defeats = self._defeats = {}
+        candidates = {candidate.entry: candidate for candidate in queue}
+        for group in filter(self._catalog.lasting_groups.__contains__, contested):
+            self._favour_newest(group, [candidates[member] for member in contested[group]])
         for sweep in (self._favour_incumbents, self._favour_best_scores, self._pick_one):
             for group, members in contested.items():
                 sweep(group, [member for member in members if member not in defeats])
-        candidates = {candidate.entry: candidate for candidate in queue}
         for loser, defeat in defeats.items():
             self._ledger.refuse(Refusal(Reason.GROUP, candidates.pop(loser), defeat))
         return list(candidates.values())
@@ -44,8 +46,18 @@ class Contest:
         for candidate in queue:
             for group in candidate.entry.groups:
                 groups.setdefault(group, []).append(candidate.entry)
-        held = self._ledger.holders
-        return groups and {g: members for g, members in groups.items() if members[1:] or g in held}
+        held, lasting = self._ledger.holders, self._catalog.lasting_groups
+        return groups and {
+            g: members for g, members in groups.items() if members[1:] or g in held or g in lasting
+        }
+
+    def _favour_newest(self, group: str, members: list[Candidate]) -> None:
+        if self._succession and group not in self._ledger.holders:
+            favourites, how = self._succession.favourites(group, members)
+            losers = [member.entry for member in members if member.entry not in favourites]
+            self._keep(favourites[0], losers, group, how)
+            if favourites[0].probability == 100:  # Or else they get their turn if its roll fails.
+                self._ledger.settled.update(losers)
 
     def _favour_incumbents(self, group: str, members: Members) -> None:
         if holder := self._ledger.holders.get(group):

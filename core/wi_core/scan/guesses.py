@@ -38,7 +38,7 @@ class Guesswork:
             ):
                 # A vector hit stands in for a key that was just said, and has that key's window.
                 text = scan.text if guess.reason is Reason.SIMILAR else self._text
-                if screening.other_keys_agree(guess, text):
+                if screening.rest_agree(guess, text):
                     guesses[entry] = guess
         return guesses
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wi_core.chat.sent import Sent
 from wi_core.chat.state import State, Steady
@@ -10,6 +10,7 @@ from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import Situation
 from wi_core.index.key_gates import Found, KeyGate
+from wi_core.index.when import World
 from wi_core.matching.keys import MacroKey, PlainKey
 from wi_core.model.enums import Reason
 from wi_core.model.message import Message
@@ -64,7 +65,7 @@ class Refusal:
 
     reason: Reason
     candidate: Candidate
-    evidence: ShutGate | Defeat | Shortfall | str | None = None
+    evidence: ShutGate | World | Defeat | Shortfall | str | None = None
 
 
 class Shown(NamedTuple):
@@ -91,6 +92,7 @@ class Outcome(NamedTuple):
     overflowed: bool
     ended_by_budget: bool
     outlets: Mapping[str, str]
+    variables: Mapping[str, Any]  # those that are kept
     note: str  # the Author's Note, expanded
     warnings: tuple[str, ...]
     state: State  # but for what a layout adds, from these two

@@ -3,11 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from wi_core.chat import journal
 from wi_core.chat.clock import REMEMBERED
 from wi_core.chat.moment import Moment
+from wi_core.chat.state import State
+from wi_core.errors import brief
 from wi_core.index.catalog import Catalog
 from wi_core.index.dialect import Dialect
 from wi_core.model.enums import Position
+from wi_core.model.text import encodable
+from wi_core.model.variables import from_text
 from wi_core.scan.cues import Cues
 from wi_core.scan.outcome import Admitted, Outcome, Shown
 from wi_core.scan.scan import Scan
@@ -27,6 +32,7 @@ def _outcome(scan: Scan) -> Outcome:
     by_order = _by_order(ledger.admitted.values(), catalog.dialect)
     outlets = _outlets(by_order) if catalog.has_outlets else {}
     note, allowance = scan.note(outlets), scan.text.allowance
+    state = _next_state(scan)
     warnings = (*catalog.warnings, *cues.warnings, *ledger.warnings, *allowance.warnings.values())
     return Outcome(
         catalog=catalog,
@@ -42,12 +48,30 @@ def _outcome(scan: Scan) -> Outcome:
         overflowed=scan.admission.overflowed,
         ended_by_budget=scan.admission.is_full,
         outlets=outlets,
+        variables=state["variables"]["now"] if "variables" in state else {},
         note=note,
         warnings=tuple(dict.fromkeys(warnings)),
-        state=moment.state_after([a.entry for a in ledger.admitted.values()], allowance.timed_out),
+        state=state,
         steady=moment.steady,
         sent=moment.sent,
     )
+
+
+def _next_state(scan: Scan) -> State:
+    moment, ledger, n = scan.moment, scan.ledger, scan.situation.n
+    activated = [admitted.entry for admitted in ledger.admitted.values()]
+    state = moment.state_after(activated, scan.text.allowance.timed_out)
+    if moment.holders and scan.succession:
+        changes = scan.succession.changes(ledger, scan.catalog.lasting_groups)
+        state["holders"] = journal.changed(moment.holders, n, changes)
+    if moment.variables:
+        assigned = {encodable(k): from_text(encodable(v)) for k, v in scan.macros.assigned.items()}
+        kept, refused = journal.within_limit(moment.variables, assigned)
+        state["variables"] = journal.changed(moment.variables, n, kept)
+        if refused:
+            limit = f"kept variables are limited to {journal.MAX_CHARACTERS:,} characters"
+            ledger.warnings.append(f"{brief(refused)} will not last: {limit}")
+    return state
 
 
 def _shown(scan: Scan) -> Shown:

@@ -8,11 +8,13 @@ from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import Situation
 from wi_core.macros.expand import Macros
-from wi_core.macros.syntax import MacroLimitError, has_macros
+from wi_core.macros.syntax import needs_expanding
+from wi_core.macros.tree import MacroLimitError
 from wi_core.matching.allowance import Allowance
 from wi_core.matching.keys import MacroKey, PlainKey
 from wi_core.model.enums import Reason
 from wi_core.model.text import encodable
+from wi_core.model.variables import plain
 from wi_core.scan.admission import Admission, has_text
 from wi_core.scan.candidates import Screening
 from wi_core.scan.cues import Cues
@@ -21,6 +23,7 @@ from wi_core.scan.ledger import Ledger
 from wi_core.scan.outcome import Candidate
 from wi_core.scan.passes import Passes, Stage
 from wi_core.scan.search import Feed, ScanText
+from wi_core.scan.succession import Succession
 from wi_core.scene import note_of
 
 # An entry that is held back is looked at again in every pass. Thousands of such entries and
@@ -45,12 +48,15 @@ class Scan:
     ) -> None:
         self.catalog, self.moment, self.cues = catalog, moment, cues
         clock, timers = moment.clock, moment.timers
+        variables = (moment.variables["now"] if moment.variables else {}) | plain(
+            cues.scene.variables
+        )
         self.situation = Situation(
-            cues.scene, moment.trigger, clock.n, clock.replies, timers.cooling
+            cues.scene, moment.trigger, clock.n, clock.replies, timers.cooling, variables
         )
         is_random = catalog.settings.randomness
         chance = Chance(moment.seed, clock.n, cues.rng) if is_random else NoChance()
-        self.macros, self.ledger = Macros(cues.scene, chance), Ledger()
+        self.macros, self.ledger = Macros(cues.scene, chance, variables), Ledger()
         self.macro_keys = MacroKeys(catalog, self.macros)
         allowance = Allowance(moment.paused_keys)
         self.text = ScanText(catalog, cues.scene, self.macro_keys.resolve, allowance)
@@ -58,7 +64,12 @@ class Scan:
         self.screening = Screening(
             self.situation, timers.sticky, self._keyless(), self.text, self.ledger
         )
-        self.contest = Contest(catalog, timers.sticky, chance, self.text, self.ledger)
+        self.succession = (
+            Succession(moment.holders["now"], clock.n, self.text) if moment.holders else None
+        )
+        self.contest = Contest(
+            catalog, timers.sticky, chance, self.text, self.ledger, self.succession
+        )
         self.admission = Admission(
             catalog, moment, chance, self.macros, self.ledger, stops_at_overflow=stops_at_overflow
         )
@@ -109,7 +120,7 @@ class Scan:
         note = note_of(self.cues.scene)
         text = note.text if note else ""
         try:
-            if has_macros(text):
+            if needs_expanding(text):
                 text = self.macros.expand(text, "the Author's Note", outlets).text
         except MacroLimitError as error:
             self.ledger.warnings.append(f"the Author's Note was left out: {error}")

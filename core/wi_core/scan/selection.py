@@ -61,5 +61,5 @@ def _similar(scan: Scan) -> Iterator[Candidate]:
             return
         candidate = Candidate(entry, Reason.SIMILAR)
         is_open = entry not in ledger.settled and screening.lets_in(entry, NO_RECURSION)
-        if is_open and screening.other_keys_agree(candidate, scan.text):
+        if is_open and screening.rest_agree(candidate, scan.text):
             yield from scan.contest.winners([candidate])

@@ -8,6 +8,7 @@ from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import NO_RECURSION, Gate, Recursion, first_shut, until
 from wi_core.index.key_gates import quoted
+from wi_core.index.when import World
 from wi_core.macros.expand import preview
 from wi_core.model.enums import Reason
 from wi_core.model.text import counted
@@ -103,6 +104,8 @@ class Explainer:
         match refusal.evidence:
             case ShutGate(gate, found) as shut:
                 return gate.why(found) + self._unseen_key(shut, entry)
+            case World() as world if entry.when:
+                return entry.when.why(world)
             case Defeat(group, winner, how):
                 return f"in group {group!r}, {winner.label!r} {how}"
             case Shortfall(needed, left):
@@ -135,6 +138,9 @@ class Explainer:
         outcome = self.outcome
         if gate := first_shut(entry.gates, outcome.situation):
             return gate.reason, gate.why(outcome.situation)
+        world = World(outcome.situation.variables, {})
+        if entry.when and not entry.when.said and entry.when.is_shut(world):
+            return entry.when.reason, entry.when.why(world)
         if held := self._held_back(entry, match):
             seen = match and held.reason is Reason.EXCLUDED_FROM_RECURSION
             cause = f"{self._sighting(match)}, but " if match and seen else ""

@@ -9,12 +9,14 @@ from wi_core.chance import NoChance
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import Situation
+from wi_core.index.when import World
 from wi_core.macros.expand import Macros, preview
 from wi_core.matching.allowance import Allowance
 from wi_core.model.entry import Entry
 from wi_core.model.enums import Reason
 from wi_core.model.message import Message
 from wi_core.model.text import encodable
+from wi_core.model.variables import plain
 from wi_core.scan.search import ScanText
 from wi_core.scene import Scene
 
@@ -33,10 +35,14 @@ class SearchHit:
 
 
 def look_up(catalog: Catalog, query: str, k: int, scene: Scene) -> list[SearchHit]:
-    scores = Counter(_by_name(catalog, query, scene))
+    macros = Macros(scene, NoChance())
+    text = ScanText(catalog, Scene(), lambda key: catalog.resolve(key, macros), Allowance())
+    text.add_messages([Message(query)])
+    text.show(1)
+    scores = Counter(_by_name(catalog, query, text))
     scores.update(_by_wording(catalog, query))
-    now = Situation(scene, "normal", 0, 0, {})
-    found = (entry for entry in scores if not _is_filtered(entry, now))
+    now = Situation(scene, "normal", 0, 0, {}, plain(scene.variables))
+    found = (entry for entry in scores if not _is_filtered(entry, now, text))
     return [
         SearchHit(
             id=entry.id,
@@ -48,12 +54,8 @@ def look_up(catalog: Catalog, query: str, k: int, scene: Scene) -> list[SearchHi
     ]
 
 
-def _by_name(catalog: Catalog, query: str, scene: Scene) -> dict[CompiledEntry, float]:
+def _by_name(catalog: Catalog, query: str, text: ScanText) -> dict[CompiledEntry, float]:
     """A name counts for more, the more of the query it makes up."""
-    macros = Macros(scene, NoChance())
-    text = ScanText(catalog, Scene(), lambda key: catalog.resolve(key, macros), Allowance())
-    text.add_messages([Message(query)])
-    text.show(1)
     titles = (hit for part in catalog.parts for hit in part.titles.search(text.messages[0].passage))
     names = {entry: title.text for title, entries in titles for entry in entries}
     for entry in text.take_sighted().union(*(part.with_scene_keys() for part in catalog.parts)):
@@ -79,7 +81,11 @@ def _by_wording(catalog: Catalog, query: str) -> dict[CompiledEntry, float]:
     return {entry: wording.score(entry, terms) for entry in sharing if not entry.fields.exact}
 
 
-def _is_filtered(entry: CompiledEntry, now: Situation) -> bool:
-    """There is no chat, so timers do not apply."""
+def _is_filtered(entry: CompiledEntry, now: Situation, text: ScanText) -> bool:
+    """There is no chat, so timers do not apply, and the query is all that was said."""
+    if (when := entry.when) and when.is_shut(
+        World(now.variables, text.found(when.said.values(), entry))
+    ):
+        return True
     gates = (gate for gate in entry.gates if gate.reason not in (Reason.DELAY, Reason.COOLDOWN))
     return any(gate.is_shut(now) for gate in gates)

@@ -54,7 +54,11 @@ def constant_budget(survey: Survey) -> Iterator[Finding]:
 
 
 def _is_on_every_turn(entry: CompiledEntry) -> bool:
-    is_ungated = is_open_at_first(entry) and all(gate.opens_for_good for gate in entry.gates)
+    is_ungated = (
+        not entry.when
+        and is_open_at_first(entry)
+        and all(gate.opens_for_good for gate in entry.gates)
+    )
     is_by_chance = entry.groups or entry.probability < 100
     return bool(entry.always_on) and is_ungated and not (is_by_chance or entry.fields.ignore_budget)
 

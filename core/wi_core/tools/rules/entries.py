@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
 from wi_core.lorebook import id_of
-from wi_core.macros.syntax import MacroLimitError, macros_in, parse
+from wi_core.macros.syntax import SENT_AS_TYPED, parse, unrun_code
+from wi_core.macros.tree import MacroLimitError, macros_in
 from wi_core.matching.keys import Key
 from wi_core.model.enums import Position
 from wi_core.model.text import listed
@@ -82,6 +83,9 @@ def unknown_macro(survey: Survey) -> Iterator[Finding]:
         except MacroLimitError as error:
             yield finding("macro-limit", "error", entry, str(error), "simplify the macros")
             continue
+        if entry.has_macros and (code := unrun_code(entry.content)):
+            fix = "rewrite it with {{if}} or `when`"
+            yield finding("unrun-code", "warning", entry, f"it has {code}, {SENT_AS_TYPED}", fix)
         if unknown:
             message = f"{listed(unknown, 3)} will stay as typed"
             fix = "correct the name, or ignore this if the braces are meant as text"
@@ -104,6 +108,8 @@ def load_note(survey: Survey) -> Iterator[Finding]:
     for book in survey.catalog.books:
         for note in book.notes:
             entry = None if note.entry is None else survey.catalog[id_of(book, book[note.entry])]
+            if "its condition" in note.text:  # It has a finding of its own.
+                continue
             if "did you mean" in note.text:
                 yield finding("load-note", "warning", entry, note.text, "correct the field's name")
             else:
