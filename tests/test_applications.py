@@ -275,3 +275,11 @@ def test_a_streamed_reply_keeps_its_thinking(how):
     engine = WorldInfoChatEngine(ENGINE, llm=Thinker())
     chat(engine, how, "Hello.")
     assert engine.chat_history[-1].blocks == [ThinkingBlock(content="Hmm."), TextBlock(text="ok")]
+
+
+def test_appended_lore_stays_with_a_message_that_was_redacted():
+    lore = WorldInfoMiddleware(engine_of(entry("a", "dragon"), layout="append"))
+    agent, log = agent_of(PIIMiddleware("email"), lore)
+    say(agent, "A dragon ate ada@example.com")
+    say(agent, "Go on.")
+    assert "<_a_>" in log.prompts[0][0].text == log.prompts[1][0].text

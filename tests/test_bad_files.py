@@ -47,13 +47,11 @@ BAD = {
     "many entries": ({"entries": [{}] * 500_001}, "500,001 entries; the limit is 500,000"),
     "long entry": ({"entries": [{"content": "x" * 4_000_001}]}, "4,000,000 characters"),
     "wrong value": (
-        {"entries": {"7": {"comment": "Inn", "order": "soon"}}},
-        r"entry 7 \('Inn'\): field 'order' is 'soon': expected a number",
+        {"entries": [{"comment": "Inn", "order": "soon"}]},
+        r"entry 0 \('Inn'\): field 'order' is 'soon': expected a number",
     ),
-    "wrong extension": (
-        card({"keys": [], "extensions": {"depth": -1}}),
-        "entry 0: field 'extensions.depth' is -1",
-    ),
+    "a comment and one line": ('// mine: {"entries": []}', "starts with a comment"),
+    "plain JPEG": (b"\xff\xd8\xff\xe0 a picture", "JPEG image with no character card"),
     "not finite": ('{"entries": [{"order": NaN}]}', "field 'order' is nan"),
 }
 

@@ -10,14 +10,10 @@ from wi_core import Engine, Lorebook, Scene, Settings
 LONG = "x" * 60
 # code, the fields of a wrong entry, and what has to change to put it right
 CASES = [
-    ("star-key", [entry("it", "refund*")], {}),
-    ("no-group", [entry("it", "x", until_replaced=True)], {}),
-    ("unrun-code", [entry("it", "x", content="<% a %>")], {}),
-    (
-        "invalid-condition",
-        Lorebook.from_dict({"entries": [{"title": "it", "key": "x", "when": "="}]}),
-        {},
-    ),
+    ("star-key", {"keys": ["refund*"]}, {"keys": ["*sighs*"]}),
+    ("no-group", {"until_replaced": True}, {"group": "place"}),
+    ("unrun-code", {"content": "<% a %>"}, {"content": "{{if .a}}b{{/if}}"}),
+    ("invalid-condition", {"when": "a = 1"}, {"when": "a == 1"}),
     ("never-fires", {"keys": []}, {"vectorized": True}),
     ("never-fires", {"probability": 0}, {"use_probability": False}),
     ("never-fires", {"delay_until_recursion": 1, "exclude_recursion": True}, {"enabled": False}),

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import pickle
 import random
@@ -7,6 +8,7 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from pydantic import ValidationError
 
 from helpers import ROOT, engine_of, entry, fired, talk
@@ -259,3 +261,28 @@ def test_a_fuzz_of_conditions_and_macros_ends_in_a_result_under_a_cap_on_memory(
     code = f"{cap}; {paths}; import test_conditions; test_conditions.fuzz(2500)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr[-2000:]
+
+
+def test_a_scene_keeps_its_types_through_json_and_a_checkpoint():
+    scene, serde = Scene(variables={"stage": 3, "solved": False}), JsonPlusSerializer()
+    engine = engine_of(entry("it", constant=True, when="stage == 3 and not solved"))
+    through_json = Scene(**json.loads(json.dumps(dataclasses.asdict(scene))))
+    for twin in (through_json, serde.loads_typed(serde.dumps_typed(scene))):
+        assert "it" in engine.scan("x", scene=twin)
+
+
+def test_by_relevance_said_looks_as_far_back_as_the_key_and_a_branch_is_no_wording():
+    red, other = (entry(w, "dragon", when=w) for w in ("said('red')", "not said('red')"))
+    butler = entry("butler", content="{{if .solved}}guilty{{else}}harmless and loyal{{/if}}")
+    engine = engine_of(red, other, butler, selection="relevance")
+    assert fired(engine.scan(["red dragon", "a", "harmless and loyal?"])) == ["said('red')"]
+
+
+@pytest.mark.parametrize(
+    ("test", "holds"),
+    [(".player.alive", "no"), (".bag", "no"), (".hp", "no"), ('.at == "inn"', "yes")],
+)
+def test_if_reads_json_values_as_when_does(test, holds):
+    scene = Scene(variables={"player": {"alive": False}, "bag": [], "hp": 0.0, "at": "inn"})
+    engine = engine_of(entry("it", "x", content="{{if " + test + "}}yes{{else}}no{{/if}}"))
+    assert engine.scan("x", scene=scene).text("before") == holds

@@ -114,3 +114,20 @@ def test_their_size_is_bounded():
     assert len(last.variables["log"]) == 18_000
     assert "will not last" in last.warnings[0]
     assert len(json.dumps(last.state)) < 45_000
+
+
+def test_a_continuation_keeps_what_its_turn_set_even_if_that_entry_does_not_fire_again():
+    engine = engine_of(
+        entry("chest", "chest", content="{{.gold += 10}}", cooldown=4), keep_variables=True
+    )
+    state = engine.scan(chat("chest")).state
+    assert engine.scan(chat("chest", "You"), state=state, trigger="continue").variables == {
+        "gold": 10
+    }
+
+
+def test_a_window_that_stops_the_clock_warns():
+    engine, whole = engine_of(*PLACES), chat(*"abcde")
+    state = engine.scan(whole[:3]).state
+    assert "message_count='auto'" in engine.scan(whole[2:], state=state).warnings[0]
+    assert engine.scan(whole[2:], state=state, message_count="auto").warnings == []

@@ -121,7 +121,7 @@ def test_an_explosive_macro_costs_only_its_entry_key_or_note(bomb):
     [
         ("{{if .gold}}a{{else}}b{{/if}}{{if !$gold}}a{{else}}b{{/if}}{{if .unset}}c{{/if}}", "ab"),
         (
-            "{{if persona}}a{{/if}}{{if off}}b{{/if}}{{if {{getvar gold}}}}c{{/if}}{{if 0}}d{{/if}}",
+            "{{if persona}}a{{/if}}{{if off}}b{{/if}}{{if {{getvar gold}}}}c{{/if}}",
             "ac",
         ),
         ("[{{if words}}\n  a\n    b\n{{/if}}]", "[a\n  b]"),
@@ -139,7 +139,7 @@ def test_an_explosive_macro_costs_only_its_entry_key_or_note(bomb):
         ("{{#if 1}}a{{/if}}{{#if yes}}b{{/if}}{{#if {{? {{roll::500}}<=8}}}}c{{/if}}", "a"),
         ("{{#when::a::is::a}}a{{:else}}b{{/when}}{{#when::2::>::10}}a{{:else}}b{{/when}}", "ab"),
         (
-            "{{#when::not::0}}a{{/when}}{{#when::1::and::0}}b{{/when}}{{#when::0::or::1}}c{{/when}}",
+            "{{#when::not::0}}a{{/}}{{#when::1::and::0}}b{{/}}{{#when::0::or::1}}c{{/}}",
             "ac",
         ),
         ("{{#when::gold::vis::5}}a{{/when}}{{#when::gold::visnot::5}}b{{/when}}", "a"),

@@ -74,7 +74,7 @@ def test_the_files_spellings_and_numbers_are_accepted():
         (lambda: BOOK.edit("Dragon", stickey=3), LorebookError, "stickey"),
         (lambda: BOOK.add(Entry(uid="7")), LorebookError, "uid 7"),
         (lambda: Lorebook(scope="world"), LorebookError, "scope"),
-        (lambda: Engine([BOOK, BOOK]), LorebookError, "two books are named 'world'"),
+        (lambda: Engine([BOOK, Lorebook()]), LorebookError, "two books are named 'world'"),
         (lambda: Engine("book.json"), TypeError, "Lorebook.load"),
         (lambda: Engine(BOOK).scan([3]), TypeError, "a message is"),
         (lambda: Engine(BOOK).scan({"role": "user"}), TypeError, "a string or a list"),

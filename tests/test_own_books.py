@@ -54,4 +54,4 @@ def test_adapters_take_it_for_one_call_and_leave_an_applications_own_books_alone
 
 def test_it_needs_a_name_of_its_own():
     with pytest.raises(LorebookError, match="two books are named 'world'"):
-        engine_of().scan("x", books=[Lorebook()])
+        engine_of().scan("x", books=[Lorebook(scope="chat")])

@@ -14,7 +14,7 @@ from wi_core import Scene
 from wi_core.matching import allowance
 from wi_core.matching.folding import UnicodeFolding
 from wi_core.matching.javascript.characters import case_variants
-from wi_core.matching.keys import LiteralKey, RegexKey, plain_key
+from wi_core.matching.keys import AsWritten, LiteralKey, RegexKey, plain_key
 
 # V8 tries a failed `u` pattern again from the middle of a surrogate pair. The standard does not.
 ORACLE = """
@@ -165,7 +165,7 @@ def cases(seed, count):
 
 
 def ours(source, flags, texts):
-    key = plain_key(f"/{source}/{flags}", UnicodeFolding(), False, True)
+    key = plain_key(f"/{source}/{flags}", AsWritten(UnicodeFolding()), False, True)
     if isinstance(key, LiteralKey):
         return None
     found = [bool(key.compiled().search(key.subject(text))) for text in texts]

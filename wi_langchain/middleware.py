@@ -81,16 +81,16 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         return self._name
 
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Scans the chat. With `semantic`, that waits until other middleware has redacted it."""
+        """Scans the chat. With `semantic` or the append layout, that waits for the model call."""
         begun = self._begin(state)
-        if self._runner.semantic is not None:
+        if self._waits_for_the_model():
             return begun
         return begun | self._scan({**state, **begun}, runtime)
 
     async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         """`before_agent`, without blocking the event loop."""
         begun = self._begin(state)
-        if self._runner.semantic is not None:
+        if self._waits_for_the_model():
             return begun
         return begun | await self._ascan({**state, **begun}, runtime)
 
@@ -107,6 +107,11 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         is_due = self._slots.awaits_scan(request.state)
         update = await self._ascan(request.state, request.runtime) if is_due else {}
         return self._answer(request, await handler(self._with_lore(request, update)), update)
+
+    def _waits_for_the_model(self) -> bool:
+        """Other middleware may redact the message that is searched for, or that lore stays with."""
+        layout = self._runner.options.current_engine().settings.layout
+        return self._runner.semantic is not None or layout == "append"
 
     def _begin(self, state: Mapping[str, Any]) -> dict[str, Any]:
         if not self._has_warned and (remedy := why_state_is_lost(get_config())):

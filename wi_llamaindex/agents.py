@@ -1,6 +1,7 @@
 """Agents that get lore in every model call, alone or in an `AgentWorkflow`."""
 
 import hashlib
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal
@@ -9,7 +10,7 @@ from llama_index.core.agent.workflow import AgentOutput, FunctionAgent, ReActAge
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from llama_index.core.retrievers import BaseRetriever
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, PrivateAttr
 
 from wi_core import Engine, ScanResult, Scene
 from wi_core.adapter import Call, Options, Placement, Turn
@@ -34,6 +35,7 @@ class _WithLore(BaseModel):
     system_at_depth: Literal["user", "system"] = "user"
     alternate: bool = False
     cache_mark: bool = False
+    _asked: deque[str] = PrivateAttr(default_factory=lambda: deque(maxlen=100))
 
     @property
     def _form(self) -> LlamaIndexMessages:
@@ -55,6 +57,7 @@ class _WithLore(BaseModel):
         history = list(map(_as_said, _up_to_the_question(await memory.aget_all())))
         question, kept = _fingerprint(history), await ctx.store.get(self._key, default={})
         if kept.get("question") != question or not await ctx.store.get("num_iterations", default=1):
+            self._check_context(history, is_new=not kept)
             call = Call.of(await ctx.store.get(CALL_KEY, default={}), strict=True)
             turn = Turn(
                 Options.of(self), self._form, history, call, history="stored", window=window
@@ -69,6 +72,16 @@ class _WithLore(BaseModel):
             }
             await ctx.store.set(self._key, kept)
         return Placement.from_json(kept["lore"])
+
+    def _check_context(self, history: list[ChatMessage], *, is_new: bool) -> None:
+        """A new context, in a chat whose last turn this agent took, has lost that turn's state."""
+        if (
+            is_new
+            and history[:-1]
+            and _fingerprint(_up_to_the_question(history[:-1])) in self._asked
+        ):
+            Options.of(self).warn_of_lost_timers("pass the same ctx= to each run of a chat")
+        self._asked.append(_fingerprint(history))
 
     def _woven(
         self, placement: Placement, prompt: list[ChatMessage], own: int

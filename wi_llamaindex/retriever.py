@@ -1,6 +1,6 @@
 """The engine as a retriever."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from llama_index.core.base.llms.types import ChatMessage
@@ -30,7 +30,7 @@ class WorldInfoRetriever(BaseRetriever):
         similarity_top_k: int | None = None,
         memory: BaseMemory | None = None,
         state: State = None,
-        books: Iterable[Lorebook] = (),
+        books: Sequence[Lorebook] = (),
         scene: Scene | None = None,
         semantic: BaseRetriever | None = None,
         similarity_cutoff: float | None = None,

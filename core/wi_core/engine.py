@@ -52,7 +52,7 @@ class Engine:
 
     @property
     def books(self) -> tuple[Lorebook, ...]:
-        """The books, as given."""
+        """The books, as given. Identical ones count once."""
         return tuple(self._catalog.books)
 
     @property
@@ -146,4 +146,5 @@ def _shelf(books: Lorebook | Iterable[Lorebook]) -> tuple[Lorebook, ...]:
     shelf: tuple[Any, ...] = tuple(books) if is_several else (books,)
     for book in shelf:
         expect(isinstance(book, Lorebook), "a Lorebook, as from Lorebook.load(path)", book)
-    return shelf
+    # Two cards may carry the same book.
+    return tuple(book for index, book in enumerate(shelf) if book not in shelf[:index])

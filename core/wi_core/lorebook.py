@@ -8,15 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from pydantic import ValidationError
 
 from wi_core.errors import LorebookError, brief, expect
-from wi_core.formats import loading, saving
-from wi_core.formats.draft import Origin
-from wi_core.formats.files import PathLike, errors_naming, read_data
-from wi_core.formats.replacing import BOOK, write_file
+from wi_core.formats.files import PathLike, errors_naming
 from wi_core.model.directory import Directory
 from wi_core.model.entry import Entry, edited
 from wi_core.model.note import Note
@@ -24,6 +21,10 @@ from wi_core.model.text import counted, encodable
 from wi_core.model.uids import assign_uids
 from wi_core.model.values import complaints
 
+if TYPE_CHECKING:  # The readers and writers are loaded when a file is.
+    from wi_core.formats.draft import Draft, Origin
+
+_SAVED_AS = {".yaml": "yaml", ".yml": "yaml", ".csv": "csv"}
 Scope = Literal["global", "character", "persona", "chat"]
 
 
@@ -41,7 +42,8 @@ class Lorebook:
     scope: Scope = "global"
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
     notes: Sequence[Note] = field(default=(), compare=False)
-    _origins: Mapping[object, Origin] = field(default_factory=dict, compare=False, init=False)
+    _origins: Mapping[object, "Origin"] = field(default_factory=dict, compare=False, init=False)
+    _in_sillytavern: Mapping[object, Any] = field(default_factory=dict, compare=False, init=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -55,42 +57,103 @@ class Lorebook:
         object.__setattr__(self, "extra", copy.deepcopy(dict(self.extra)))
 
     @classmethod
-    def load(cls, path: PathLike, *, name: str | None = None, scope: Scope = "global") -> Self:
-        """Reads a file in any known format. The name is the book's own, or else the file's stem."""
+    def load(
+        cls,
+        path: PathLike,
+        *,
+        name: str | None = None,
+        scope: Scope = "global",
+        columns: Mapping[str, str] | None = None,
+        literal: bool = True,
+        max_entries: int | None = None,
+    ) -> Self:
+        """Reads a file in any known format, or a folder of Markdown notes.
+
+        The name is the book's own, or else the file's stem. `columns` maps a table's headings to
+        fields. Tables and notes are `literal`: what looks like a macro or a regex in them is text.
+        A book with more than `max_entries` is refused.
+        """
+        from wi_core.formats.sources import read_path
+
         is_path = isinstance(path, str | os.PathLike)
         expect(is_path, "a file's path (Lorebook.from_dict takes parsed JSON)", path)
         with errors_naming(path):
-            loaded = loading.load(read_data(Path(path)))
-            return cls._of(loaded, name or loaded.name or Path(path).stem, scope)
+            draft = read_path(Path(path), columns or {}, max_entries)
+            stem = Path(path).resolve().name if Path(path).is_dir() else Path(path).stem
+            return cls._of(draft, name, stem, scope, literal)
 
     @classmethod
-    def from_dict(cls, data: Any, *, name: str | None = None, scope: Scope = "global") -> Self:
+    def from_dict(
+        cls,
+        data: Any,
+        *,
+        name: str | None = None,
+        scope: Scope = "global",
+        max_entries: int | None = None,
+    ) -> Self:
         """Reads parsed JSON in any known format. The name is the book's own, or else "world"."""
+        from wi_core.formats.detect import read_draft
+        from wi_core.formats.sources import within
+
         with errors_naming(f"book {brief(name)}" if name else "book"):
-            loaded = loading.load(copy.deepcopy(data))
-            return cls._of(loaded, name or loaded.name or "world", scope)
+            if max_entries is not None:  # before the copy, which takes longer
+                within(read_draft(data), max_entries)
+            return cls._of(read_draft(copy.deepcopy(data)), name, "world", scope)
 
     @classmethod
-    def _of(cls, loaded: loading.Loaded, name: str, scope: Scope) -> Self:
+    def from_records(
+        cls,
+        records: Iterable[Mapping[str, Any]],
+        *,
+        name: str | None = None,
+        scope: Scope = "global",
+        columns: Mapping[str, str] | None = None,
+        literal: bool = True,
+        max_entries: int | None = None,
+    ) -> Self:
+        """Reads a table's rows as dicts, from a database or a `DataFrame`. See `load`."""
+        from wi_core.formats.table import read_records
+
+        rows = records.to_dict("records") if hasattr(records, "to_dict") else records
+        with errors_naming(f"book {brief(name)}" if name else "book"):
+            return cls._of(
+                read_records(rows, columns or {}, max_entries), name, "world", scope, literal
+            )
+
+    @classmethod
+    def _of(
+        cls, draft: "Draft", name: str | None, unnamed: str, scope: Scope, literal: bool = True
+    ) -> Self:
+        from wi_core.formats.loading import load
+
+        loaded = load(draft, literal=literal)
         book = cls(
-            name=name, entries=loaded.entries, scope=scope, extra=loaded.extra, notes=loaded.notes
+            name=name or loaded.name or unnamed,
+            entries=loaded.entries,
+            scope=scope,
+            extra=loaded.extra,
+            notes=loaded.notes,
         )
         object.__setattr__(book, "_origins", loaded.origins)
+        object.__setattr__(book, "_in_sillytavern", loaded.in_sillytavern)
         return book
 
     def save(
         self,
         path: PathLike,
         *,
-        format: Literal["sillytavern", "yaml"] | None = None,  # noqa: A002
+        format: Literal["sillytavern", "yaml", "csv"] | None = None,  # noqa: A002
         overwrite: bool = False,
     ) -> list[Note]:
         """Writes the book atomically, and returns notes on what the format cannot hold.
 
-        The format is "sillytavern" unless the path ends in .yaml or .yml. A file that is not a
-        lorebook, such as a character card, is replaced only with `overwrite`.
+        The format is "sillytavern" unless the path ends in .yaml, .yml or .csv. A file that is not
+        a lorebook, such as a character card, is replaced only with `overwrite`.
         """
-        by_suffix = "yaml" if Path(path).suffix.lower() in (".yaml", ".yml") else "sillytavern"
+        from wi_core.formats import saving
+        from wi_core.formats.replacing import BOOK, write_file
+
+        by_suffix = _SAVED_AS.get(Path(path).suffix.lower(), "sillytavern")
         with errors_naming(path):
             heading = {"name": self.name, **self.extra}
             text, notes = saving.render(format or by_suffix, heading, self.entries, self._origins)
@@ -153,11 +216,23 @@ class Lorebook:
         notes = [note for note in self.notes if note.entry in uids]
         book = dataclasses.replace(self, entries=entries, notes=notes)
         object.__setattr__(book, "_origins", self._origins)
+        object.__setattr__(book, "_in_sillytavern", self._in_sillytavern)
         return book
 
 
 def id_of(book: Lorebook, entry: Entry) -> str:
     return f"{book.name}.{entry.uid}"
+
+
+def as_sillytavern_reads(book: Lorebook) -> Sequence[Entry]:
+    """A card may spell a field in a way that SillyTavern does not know. An edit settles it."""
+
+    def read(entry: Entry) -> Entry:
+        pairs = book._in_sillytavern.get(entry.uid, {}).items()
+        changes = {name: theirs for name, (ours, theirs) in pairs if getattr(entry, name) == ours}
+        return edited(entry, **changes) if changes else entry
+
+    return list(map(read, book.entries)) if book._in_sillytavern else book.entries
 
 
 def _with_uids(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:

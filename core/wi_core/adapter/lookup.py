@@ -1,6 +1,6 @@
 """What a lookup tool answers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from wi_core.adapter.options import Options
@@ -26,6 +26,8 @@ class Lookup:
 
     def __post_init__(self) -> None:
         Options(engine=self.engine)
+        if isinstance(self.books, Iterator):  # It could be read only once.
+            object.__setattr__(self, "books", tuple(self.books))
 
     def __call__(self, query: str) -> str:
         engine = Options(engine=self.engine).current_engine()

@@ -6,7 +6,6 @@ from typing import Any
 
 from wi_core.engine import Engine
 from wi_core.index.compiled import CompiledEntry
-from wi_core.macros.expand import preview
 from wi_core.matching.keys import LiteralKey
 from wi_core.model.enums import Reason
 from wi_core.model.text import encodable
@@ -49,7 +48,7 @@ def _record(entry: CompiledEntry, scene: Scene) -> Record:
     """Nothing but the title, keys and content goes in, so no other edit causes a re-embedding."""
     keys = [key.text for key in entry.keys if isinstance(key, LiteralKey)]
     heading = ", ".join(dict.fromkeys(filter(None, [entry.fields.comment, *keys])))
-    text = encodable(joined(heading, preview(entry.fields.content, scene).text))
+    text = encodable(joined(heading, entry.preview(scene).text))
     stable_id = str(uuid.uuid5(_NAMESPACE, entry.id))
     return Record(id=stable_id, text=text, metadata={"lore_id": entry.id})
 

@@ -15,6 +15,7 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.model.message import Messages
 
 PAUSE = 10  # messages for which a regex key is not tried after it has timed out
+_TRIMMED = "the history seems trimmed, so the clock has stopped; pass message_count='auto'"
 
 
 class Moment(NamedTuple):
@@ -28,6 +29,12 @@ class Moment(NamedTuple):
     holders: Journal | None  # if any group has until_replaced
     steady: Steady | None
     sent: Sent | None  # under the append layout
+    warnings: tuple[str, ...]
+
+    def already_set(self) -> dict[str, Any]:
+        """If a reply is being continued: the variables that its turn set, as they were before."""
+        last = self.variables["undo"][-1:] if self.variables and self.trigger == "continue" else []
+        return last[0]["was"] if last and last[0]["n"] == self.clock.n - 1 else {}
 
     def state_after(self, activated: Iterable[CompiledEntry], timed_out: Iterable[str]) -> State:
         return {
@@ -55,17 +62,34 @@ def moment_of(
     timers = Timers(catalog, before["timers"] if before else {}, clock.n)
     pauses = before["resting"].items() if before else ()
     paused_keys = {key: since for key, since in pauses if since <= clock.n <= since + PAUSE}
-    # To continue a reply is to go on with the turn that began it.
-    is_continued = trigger == "continue" and any(m.role == "assistant" for m in history.newest(1))
     variables = holders = None
     if catalog.settings.keep_variables:
-        variables = rewound(before.get("variables") if before else None, clock.n - is_continued)
+        variables = rewound(before.get("variables") if before else None, clock.n)
     if catalog.lasting_groups:
         holders = rewound(before.get("holders") if before else None, clock.n)
         timers.hold(catalog, holders["now"])
     sent, steady = None, before.get("steady") if before else None
     if catalog.settings.layout == "append":
         sent = still_sent(history, clock, before.get("lingering") if before else None)
+    has_slid = message_count is None and before and _has_slid(clock, before)
+    warnings = (_TRIMMED,) if has_slid and (variables or holders or sent) else ()
     return Moment(
-        history, trigger, clock, seed, timers, paused_keys, variables, holders, steady, sent
+        history,
+        trigger,
+        clock,
+        seed,
+        timers,
+        paused_keys,
+        variables,
+        holders,
+        steady,
+        sent,
+        warnings,
     )
+
+
+def _has_slid(clock: Clock, before: State) -> bool:
+    """A list that is no longer than the last, but opens and ends with other messages."""
+    seen, old = clock.seen, before["seen"]
+    is_other = seen["opening"] != old["opening"] and seen["recent"][:1] != old["recent"][:1]
+    return 1 < clock.n <= before["n"] and is_other

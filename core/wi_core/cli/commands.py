@@ -12,12 +12,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 from wi_core.cli import terminal
-from wi_core.cli.setup import Setup, with_setup
+from wi_core.cli.setup import Columns, Setup, load_book, with_setup
 from wi_core.errors import LorebookError
 from wi_core.formats.chat_log import read_chat
 from wi_core.formats.files import errors_naming
 from wi_core.formats.replacing import PAGE, write_file
-from wi_core.lorebook import Lorebook
 from wi_core.model.message import Message
 from wi_core.model.text import counted, printable
 from wi_core.prompt.placement import SLOTS
@@ -137,15 +136,17 @@ def replay(
 @_command
 def convert(
     source: Annotated[Path, typer.Argument(help="A book in any known format.")],
-    target: Annotated[Path, typer.Argument(help="YAML if it ends in .yaml or .yml.")],
+    target: Annotated[Path, typer.Argument(help="YAML or CSV, if its name says so.")],
     file_format: Annotated[
-        Literal["sillytavern", "yaml"] | None, typer.Option("--format", help="Whatever its name.")
+        Literal["sillytavern", "yaml", "csv"] | None,
+        typer.Option("--format", help="Whatever its name."),
     ] = None,
     as_json: AsJson = False,
     overwrite: Overwrite = False,
+    column: Columns = None,
 ) -> None:
-    """Save a book as a SillyTavern world file or as YAML."""
-    book = Lorebook.load(source)
+    """Save a book as a SillyTavern world file, as YAML or as CSV."""
+    book = load_book(source, column)
     notes = [*book.notes, *book.save(target, format=file_format, overwrite=overwrite)]
     if as_json:
         _print_json({"entries": len(book), "notes": notes})

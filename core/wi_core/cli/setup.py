@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from wi_core.engine import Engine
 from wi_core.errors import LorebookError, brief
+from wi_core.formats.files import TABLES
 from wi_core.lorebook import Lorebook
 from wi_core.model.values import complaints
 from wi_core.scene import Scene
@@ -48,6 +49,17 @@ _SETTING_HELP = {
 }
 
 
+Columns = Annotated[
+    list[str] | None, typer.Option(metavar="HEADING=FIELD", help="What a table's column means.")
+]
+
+
+def load_book(path: Path, columns: list[str] | None) -> Lorebook:
+    is_table = path.suffix.lower() in (*TABLES, ".xlsx")
+    pairs = (column.rpartition("=") for column in (columns or ()) if is_table)
+    return Lorebook.load(path, columns={heading: field for heading, _, field in pairs})
+
+
 class Setup(NamedTuple):
     engine: Engine
     scene: Scene
@@ -61,12 +73,13 @@ def _build(
     var: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A variable: JSON, or else text.")
     ] = None,
+    column: Columns = None,
     book_settings: Annotated[
         bool, typer.Option("--book-settings", help="Start from the first book's own settings.")
     ] = False,
     **flags: Any,
 ) -> Setup:
-    shelf = [Lorebook.load(path) for path in books]
+    shelf = [load_book(path, column) for path in books]
     given = {name: value for name, value in flags.items() if value is not None}
     try:
         settings = Settings.from_book(shelf[0], **given) if book_settings else Settings(**given)

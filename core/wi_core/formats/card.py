@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from wi_core.errors import LorebookError, brief
+from wi_core.formats import risu
+from wi_core.formats.card_spellings import IN_EXTENSIONS, as_sillytavern_reads
 from wi_core.formats.draft import Draft, Row, any_entry_has, child, rows_of, without
-from wi_core.model.entry import live_names
+from wi_core.model.entry import field_for, live_names
 from wi_core.model.enums import Position
 
 _ONLY_IN_CARDS = ("insertion_order", "insertionOrder", "extensions", "use_regex")
@@ -15,7 +17,7 @@ _POSITIONS = {
     "after_char": Position.AFTER,
     "after_char_defs": Position.AFTER,
 }
-_NOT_FROM_EXTENSIONS = (None, "uid", "comment", "content", "keys", "enabled", "extra")
+_NOT_FROM_EXTENSIONS = (None, "uid", "comment", "content", "keys", "enabled", "extra", "literal")
 _SCENE_FIELDS = ("description", "personality", "scenario", "creator_notes", "tags")
 
 
@@ -40,9 +42,13 @@ def read(data: Mapping[str, Any]) -> Draft:
     entries = book.get("entries", [])
     rows = rows_of(list(entries.values()) if isinstance(entries, Mapping) else entries)
     for row in rows:
+        row.in_sillytavern = as_sillytavern_reads(row.values)
         _apply_card_defaults(row)
         _apply_extensions(row)
-    return Draft(rows, without(book, "entries"), container="a character card" * is_card(data))
+    settings = risu.SETTINGS if "risuai" in child(_character(data), "extensions") else {}
+    return Draft(
+        rows, without(book, "entries") | settings, container="a character card" * is_card(data)
+    )
 
 
 def scene_fields(data: object) -> dict[str, Any]:
@@ -50,7 +56,7 @@ def scene_fields(data: object) -> dict[str, Any]:
         raise LorebookError("it is not a character card")
     character = _character(data)
     fields = {name: character.get(name) for name in _SCENE_FIELDS}
-    fields["char"] = character.get("name")
+    fields["char"] = character.get("nickname") or character.get("name")
     fields["depth_prompt"] = child(child(character, "extensions"), "depth_prompt").get("prompt")
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -79,10 +85,26 @@ def _apply_card_defaults(row: Row) -> None:
 
 def _apply_extensions(row: Row) -> None:
     extensions = without(child(row.values, "extensions"))
-    own_names = live_names(row.values)
-    for field, name in live_names(extensions).items():
+    spellings: dict[str | None, list[str]] = {}
+    for name in row.values:
+        spellings.setdefault(field_for(name)[0], []).append(name)
+    for field, name in _live_extensions(extensions, row).items():
         if field not in _NOT_FROM_EXTENSIONS and (value := extensions.pop(name)) is not None:
-            row.values.pop(own_names.get(field, field), None)
+            for spelling in spellings.get(field, ()):
+                del row.values[spelling]
             row.put(field, value, f"extensions.{name}")
     if child(row.values, "extensions"):
         row.values["extensions"] = extensions
+
+
+def _live_extensions(extensions: Mapping[str, Any], row: Row) -> dict[str, str]:
+    """Of two spellings, the one that SillyTavern obeys."""
+    live = dict(live_names(extensions))
+    live |= {f: name for f, name in IN_EXTENSIONS.items() if extensions.get(name) is not None}
+    for name, value in extensions.items():
+        obeyed = live.get(field_for(name)[0] or "", name)
+        if value is not None and value != extensions[obeyed]:
+            row.note(
+                f"in its extensions, {name!r} differs from {obeyed!r}, which is the one in use"
+            )
+    return live

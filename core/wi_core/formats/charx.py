@@ -1,32 +1,47 @@
-"""CHARX: a zip archive with a character card in `card.json`."""
+"""Zip archives. A CHARX has a character card in `card.json`, and RisuAI puts a JPEG in front."""
 
 import io
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
 
 from wi_core.errors import LorebookError
 from wi_core.formats.packed import MAX_UNPACKED, within_limit
 
-SIGNATURE = b"PK\x03\x04"
+_ZIP, _JPEG = b"PK\x03\x04", b"\xff\xd8\xff"
+_FROM_A_PIPE = 128 * 2**20
 # What zipfile raises for a damaged, encrypted or exotic archive.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OverflowError, ValueError)
 
 
-def card_json(charx: bytes) -> bytes:
+def may_be_archive(file: io.BufferedReader) -> bool:
+    return file.peek(4).startswith((_ZIP, _JPEG))
+
+
+@contextmanager
+def opened(file: io.BufferedReader) -> Iterator[tuple[zipfile.ZipFile, IO[bytes]]]:
+    """It is read in place, so pictures that nobody asks for cost nothing."""
+    is_picture = file.peek(4).startswith(_JPEG)
+    stream = file if file.seekable() else io.BytesIO(file.read(_FROM_A_PIPE))
+    if is_picture and not zipfile.is_zipfile(stream):
+        raise LorebookError("it is a JPEG image with no character card in it")
     try:
-        unpacked = _unpack(charx)
-    except KeyError:
-        raise LorebookError("it is a zip archive with no card.json, so not a CHARX card") from None
+        with zipfile.ZipFile(stream) as archive:
+            yield archive, stream
+    except (LorebookError, RecursionError):
+        raise
     except _DAMAGE as error:
-        raise LorebookError(f"the CHARX archive is truncated or damaged: {error}") from None
-    return within_limit(unpacked)
+        raise LorebookError(f"the archive is truncated or damaged: {error}") from None
 
 
-def _unpack(charx: bytes) -> bytes:
-    with zipfile.ZipFile(io.BytesIO(charx)) as archive:
-        card = archive.getinfo("card.json")
-        if card.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            # zipfile unpacks the other methods with no bound on memory.
-            raise zipfile.BadZipFile("card.json is neither stored nor deflated")
-        with archive.open(card) as file:
-            return file.read(MAX_UNPACKED + 1)
+def card_json(archive: zipfile.ZipFile) -> bytes:
+    if "card.json" not in archive.namelist():
+        raise LorebookError("it is a zip archive with no card.json, so not a CHARX card")
+    card = archive.getinfo("card.json")
+    if card.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # zipfile unpacks the other methods with no bound on memory.
+        raise zipfile.BadZipFile("card.json is neither stored nor deflated")
+    with archive.open(card) as file:
+        return within_limit(file.read(MAX_UNPACKED + 1))

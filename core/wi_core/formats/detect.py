@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from wi_core.errors import LorebookError, brief, likely
-from wi_core.formats import agnai, card, handwritten, novelai, risu, sillytavern
+from wi_core.formats import agnai, card, containers, handwritten, novelai, risu, sillytavern
 from wi_core.formats.draft import Draft, any_entry_has
 from wi_core.formats.json_text import CHAT_LOG
 
 # The most particular first: a hand-written book is any other list of entries.
-_FORMATS = (sillytavern, novelai, risu, agnai, card, handwritten)
+_FORMATS = (sillytavern, containers, novelai, risu, agnai, card, handwritten)
 
 
 def read_draft(data: Any) -> Draft:
@@ -17,6 +17,7 @@ def read_draft(data: Any) -> Draft:
     for module in _FORMATS:
         if module.recognises(book):
             draft: Draft = module.read(book)
+            draft.is_foreign = module is not handwritten
             return draft
     raise LorebookError(_what_it_is(book))
 

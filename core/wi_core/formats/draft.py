@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from wi_core.errors import LorebookError, brief
 from wi_core.model.entry import Entry
+from wi_core.model.text import fingerprint
 
 MAX_ENTRIES = 500_000
 
@@ -19,6 +20,8 @@ class Row:
     file_names: dict[str, str] = field(default_factory=dict)  # for the names that we changed
     notes: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
+    place: str = ""  # such as "row 7", in a file that has no keys for its entries
+    in_sillytavern: Mapping[str, Any] | None = None  # the fields that it would read otherwise
 
     @classmethod
     def of(cls, data: object, slot: str | None = None) -> Self:
@@ -52,6 +55,8 @@ class Draft:
     extra: dict[str, Any]
     notes: list[str] = field(default_factory=list)
     container: str = ""  # what the file is, if the book is only a part of it
+    is_foreign: bool = False  # Another program wrote it, so an odd value is no reason to refuse it.
+    is_plain_text: bool = False  # It was not written for us, so what looks like a macro is none.
 
 
 class Origin(NamedTuple):
@@ -68,9 +73,24 @@ def rows_of(entries: object) -> list[Row]:
     return [Row.of(entry) for entry in entries]
 
 
-def check_count(entries: int) -> None:
-    if entries > MAX_ENTRIES:
-        raise LorebookError(f"it has {entries:,} entries; the limit is {MAX_ENTRIES:,}")
+def check_count(entries: int, limit: int | None = None, *, is_all: bool = True) -> None:
+    limit = MAX_ENTRIES if limit is None else min(limit, MAX_ENTRIES)
+    if entries > limit:
+        count = f"{entries:,}" if is_all else f"more than {limit:,}"
+        raise LorebookError(f"it has {count} entries; the limit is {limit:,}")
+
+
+def with_stable_uids(rows: list[Row]) -> list[Row]:
+    """By title, or else by first key, and never by position: rows come and go."""
+    taken = set()
+    for row in rows:
+        values = row.values
+        if "uid" not in row.file_names and values:
+            name = str(values.get("comment") or next(iter(values["keys"]), ""))
+            mark = f"{fingerprint(str(values.get('content'))):08x}"
+            values["uid"] = name if name and name not in taken else f"{name}-{mark}"
+            taken.add(name)
+    return rows
 
 
 def without(data: Mapping[str, Any], *names: str) -> dict[str, Any]:

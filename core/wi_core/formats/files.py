@@ -5,13 +5,15 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from zipfile import ZipFile
 
 from wi_core.errors import LorebookError
 from wi_core.formats import charx, png
 from wi_core.formats.json_text import parse_json
 
 MAX_FILE = 128 * 2**20
+TABLES, MARKDOWN = (".csv", ".tsv"), (".md", ".markdown")
 PathLike = str | os.PathLike[str]
 
 
@@ -29,23 +31,36 @@ def errors_naming(source: object) -> Iterator[None]:
 
 
 def read_data(path: Path) -> Any:
-    raw = read_bytes(path)
+    with path.open("rb") as file:
+        if not charx.may_be_archive(file):
+            return parse_data(read_within_limit(file), path.suffix.lower())
+        with charx.opened(file) as (archive, _):
+            return data_of(archive)
+
+
+def data_of(archive: ZipFile) -> Any:
+    return parse_json(decode(charx.card_json(archive)))
+
+
+def parse_data(raw: bytes, suffix: str) -> Any:
     if raw.startswith(png.SIGNATURE):
         return parse_json(decode(png.embedded_json(raw)))
-    if raw.startswith(charx.SIGNATURE):
-        return parse_json(decode(charx.card_json(raw)))
-    return parse_text(decode(raw), named_yaml=path.suffix.lower() in (".yaml", ".yml"))
+    return parse_text(decode(raw), named_yaml=suffix in (".yaml", ".yml"))
 
 
 def read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        # A pipe has no size, so the read is bounded too.
-        if path.stat().st_size > MAX_FILE or len(raw := file.read(MAX_FILE + 1)) > MAX_FILE:
-            raise LorebookError(f"the file is larger than the limit of {MAX_FILE >> 20} MB")
+        return read_within_limit(file)
+
+
+def read_within_limit(file: IO[bytes]) -> bytes:
+    size = os.fstat(file.fileno()).st_size  # A pipe has none, so the read is bounded too.
+    if size > MAX_FILE or len(raw := file.read((size or MAX_FILE) + 1)) > MAX_FILE:
+        raise LorebookError(f"the file is larger than the limit of {MAX_FILE >> 20} MB")
     return raw
 
 
-def decode(raw: bytes) -> str:
+def decode(raw: bytes, *, may_be_empty: bool = False) -> str:
     try:
         text = raw.decode(json.detect_encoding(raw), "surrogatepass")
     except UnicodeDecodeError as error:
@@ -53,12 +68,16 @@ def decode(raw: bytes) -> str:
         raise LorebookError(
             f"it is not UTF-8 or UTF-16 text (at byte {error.start:,}); {cause}"
         ) from None
-    if not text.strip():
+    if not (text.strip() or may_be_empty):
         raise LorebookError("the file is empty")
     return text
 
 
 def parse_text(text: str, *, named_yaml: bool = False) -> Any:
+    if text.lstrip().startswith(("//", "/*")):
+        raise LorebookError(
+            "it starts with a comment; JSON has no comments, and YAML's start with #"
+        )
     if text.lstrip()[0] in "{[":
         try:
             return parse_json(text)

@@ -8,16 +8,19 @@ from pydantic import ValidationError
 
 from wi_core.conditions.syntax import Malformed
 from wi_core.errors import LorebookError, brief
-from wi_core.formats.detect import read_draft
-from wi_core.formats.draft import Origin, Row, without
-from wi_core.formats.remarks import Remarks
-from wi_core.model.entry import Entry, live_names
+from wi_core.formats.draft import Draft, Origin, Row, child, without
+from wi_core.formats.remarks import ODD_VALUES, Remarks
+from wi_core.model.entry import Entry, edited, live_names
 from wi_core.model.note import Note
 from wi_core.model.text import counted
 from wi_core.model.uids import assign_uids
 from wi_core.model.values import as_condition, as_uid, complaints
 
 MAX_LISTED = 200
+# A book may have had fields of these names, with a meaning of its own, before we did.
+LATER_FIELDS = {"exact", "until_replaced", "literal", "hidden_keys"}
+# Without one of these, an entry would say or be shown what its author did not mean.
+_ESSENTIAL = {"content", "enabled", "character_filter", "triggers", "secondary_keys"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +30,18 @@ class Loaded:
     extra: dict[str, Any]
     notes: list[Note]
     origins: dict[object, Origin]
+    in_sillytavern: dict[Any, dict[str, Any]]  # by uid, the fields that it would read otherwise
 
 
-def load(data: object) -> Loaded:
-    draft = read_draft(data)
+def load(draft: Draft, *, literal: bool = True) -> Loaded:
+    if draft.is_foreign:
+        _leave_out_what_is_no_entry(draft)
+    for row in draft.rows if draft.is_plain_text else ():
+        row.values.setdefault("literal", literal)
     names = [live_names(row.values) for row in draft.rows]
-    entries = _validated(draft.rows, names)
+    entries = _validated(draft.rows, names, is_foreign=draft.is_foreign)
+    pairs = zip(draft.rows, entries, strict=True)
+    otherwise = {e.uid: read for row, e in pairs if (read := _read_otherwise(row, e))}
     remarks = Remarks()
     notes = [Note(None, text) for text in (*draft.notes, *remarks.on_book(draft.extra))]
     origins: dict[object, Origin] = {}
@@ -42,10 +51,10 @@ def load(data: object) -> Loaded:
             origins[entry.uid] = Origin(row, entry)
     name = draft.extra.get("name")
     name = str(name).strip() if isinstance(name, str | int | float) else ""
-    return Loaded(name, entries, without(draft.extra, "name"), notes, origins)
+    return Loaded(name, entries, without(draft.extra, "name"), notes, origins, otherwise)
 
 
-def _validated(rows: list[Row], names: list[Mapping[str, str]]) -> list[Entry]:
+def _validated(rows: list[Row], names: list[Mapping[str, str]], *, is_foreign: bool) -> list[Entry]:
     titles = [_title(row, live) for row, live in zip(rows, names, strict=True)]
     asked = [_asked_uid(row, live) for row, live in zip(rows, names, strict=True)]
     uids = assign_uids(_with_slots(asked, rows), titles)
@@ -53,11 +62,13 @@ def _validated(rows: list[Row], names: list[Mapping[str, str]]) -> list[Entry]:
     for index, (row, live, title, uid) in enumerate(zip(rows, names, titles, uids, strict=True)):
         if asked[index] not in (None, uid):
             row.note(f"its uid {brief(asked[index])} was taken, so it was given another")
-        if entry := _entry(row, live, uid, title):
+        if entry := _entry(row, live, uid, title, is_foreign=is_foreign):
             entries.append(entry)
         else:
             wrong += 1
-            label = f"entry {row.slot or index}" + (f" ({brief(title)})" if title else "")
+            label = (row.place or f"entry {row.slot or index}") + (
+                f" ({brief(title)})" if title else ""
+            )
             problems += [f"{label}: {error}" for error in row.errors]
     if problems:
         raise LorebookError(_listing(problems, wrong))
@@ -94,7 +105,9 @@ def _with_slots(asked: list[int | str | None], rows: list[Row]) -> list[int | st
     return wanted
 
 
-def _entry(row: Row, live: Mapping[str, str], uid: int | str, title: str) -> Entry | None:
+def _entry(
+    row: Row, live: Mapping[str, str], uid: int | str, title: str, *, is_foreign: bool
+) -> Entry | None:
     if row.errors and not row.values:
         return None
     fields = {name: row.values[name] for name in live.values()}
@@ -108,13 +121,54 @@ def _entry(row: Row, live: Mapping[str, str], uid: int | str, title: str) -> Ent
         listed = fields.get(live.get("extra", "extra")) or {}
         if isinstance(listed, dict):
             fields[live.get("extra", "extra")] = unknown | listed
+    if is_foreign and row.errors:  # Only its uid was odd, and it has been given another.
+        row.notes, row.errors = (*row.notes, *row.errors), ()
     try:
         entry = Entry(**fields)
     except ValidationError as error:
         spellings = {field: row.file_names.get(name, name) for field, name in live.items()}
-        row.fault(*complaints(error, spellings))
-        return None
+        problems, odd = (
+            complaints(error, spellings),
+            {str(p["loc"][0]) for p in error.errors() if p["loc"]},
+        )
+        if not (odd and (is_foreign or odd <= LATER_FIELDS)) or "limited to" in str(problems):
+            row.fault(*problems)
+            return None
+        entry = _without_odd_values(fields, {live.get(field, field) for field in odd})
+        outcome = "the entry is switched off" if odd & _ESSENTIAL else "the default is used"
+        row.notes += tuple(f"{problem}, so {outcome}" for problem in problems)
+        return edited(entry, enabled=False) if odd & _ESSENTIAL else entry
     return None if row.errors else entry
+
+
+def _without_odd_values(fields: dict[str, Any], odd: set[str]) -> Entry:
+    """They are kept, so that saving loses nothing."""
+    extra = {**child(fields, "extra"), ODD_VALUES: {name: fields.get(name) for name in sorted(odd)}}
+    return Entry(**without(fields, *odd, "extra"), extra=extra)
+
+
+def _leave_out_what_is_no_entry(draft: Draft) -> None:
+    for index, row in enumerate(draft.rows):
+        if row.errors and not row.values:
+            draft.notes.append(f"entry {row.slot or index} was left out: {row.errors[0]}")
+    draft.rows = [row for row in draft.rows if row.values or not row.errors]
+
+
+def _read_otherwise(row: Row, entry: Entry) -> dict[str, Any]:
+    """Each field that SillyTavern would read otherwise, with our value and its own."""
+    doubted = {f: v for f, v in (row.in_sillytavern or {}).items() if v != getattr(entry, f)}
+    if not doubted:
+        return {}
+    try:
+        theirs = Entry(**doubted)
+    except ValidationError:
+        return {}
+    pairs = {field: (getattr(entry, field), getattr(theirs, field)) for field in sorted(doubted)}
+    differing = {field: pair for field, pair in pairs.items() if pair[0] != pair[1]}
+    for field, (_, value) in differing.items():
+        shown = brief(getattr(value, "value", value))
+        row.note(f"SillyTavern, and so that dialect, reads its {field} as {shown}")
+    return differing
 
 
 def _readable_or_kept(condition: object, row: Row) -> object:

@@ -15,7 +15,9 @@ BOOK_SETTINGS = {
     "token_budget": "budget",
     "recursive_scanning": "recursive",
     "dialect": "dialect",
+    "include_names": "include_names",
 }
+ODD_VALUES = "oddValues"  # where an entry keeps, in its extra fields, those that could not be read
 _MAX_GUESSES = 500  # Guessing is slow, and a file can have a million names.
 _KNOWN = {squash(name): name for name in (*SILLYTAVERN_NAMES.values(), *FIELDS)}
 _OTHER_APPS = {"keywords": "keys", "keyword": "keys", "text": "content"}
@@ -29,7 +31,7 @@ class Remarks:
 
     def on_book(self, extra: Mapping[str, Any]) -> Iterator[str]:
         for name, value in extra.items():
-            if name == "dialect" and value == "standard":
+            if name == "include_names" or (name == "dialect" and value == "standard"):
                 continue
             if name in BOOK_SETTINGS and value is not None:
                 yield f"{name} is {brief(value)}; it applies only through Settings.from_book"
@@ -39,7 +41,7 @@ class Remarks:
     def on_entry(self, entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
         yield from row.notes
         for name, value in entry.extra.items():
-            if not _is_empty(value):
+            if not _is_empty(value) and name != ODD_VALUES:
                 yield from self._on_field(name, value, entry, row, live)
         for line in entry.decorators:
             if parse_decorator(line) is None:

@@ -6,8 +6,8 @@ import uuid
 from pathlib import Path
 
 from wi_core.errors import LorebookError
-from wi_core.formats.detect import read_draft
-from wi_core.formats.files import read_data
+from wi_core.formats.files import TABLES
+from wi_core.formats.sources import read_path
 
 BOOK, PAGE = "a lorebook", "a web page"
 
@@ -29,9 +29,12 @@ def _kind_of(path: Path) -> str:
     if opening.startswith((b"<!doctype html", b"<html")):
         return PAGE
     try:
-        return read_draft(read_data(path)).container or BOOK
+        draft = read_path(path, {}, None)
     except (LorebookError, RecursionError):
         return "another kind of file, or a damaged lorebook"
+    # A glossary has columns, and notes a layout, that only their author's own file keeps.
+    is_ours = not draft.is_plain_text or (path.suffix.lower() in TABLES and "name" in draft.extra)
+    return (draft.container or BOOK) if is_ours else "a table or notes that we did not write"
 
 
 def _write_atomically(path: Path, text: str) -> None:

@@ -10,6 +10,7 @@ from wi_core.formats.patterns import rewrite_keys
 from wi_core.model.spelling import as_flag
 from wi_core.model.text import REGEX_KEY
 
+SETTINGS = {"include_names": False}  # RisuAI does not scan the speakers' names.
 _NAMES = {
     "key": "keys",
     "secondkey": "secondary_keys",
@@ -28,7 +29,7 @@ def read(data: Mapping[str, Any]) -> Draft:
     rows = rows_of(data.get("entries", data.get("data")))
     folders = [row.values for row in rows if row.values.get("mode") == "folder"]
     entries = [_entry(row) for row in rows if row.values.get("mode") != "folder"]
-    extra = without(data, "entries", "data", "type", "ver")
+    extra = without(data, "entries", "data", "type", "ver") | SETTINGS
     notes = [f"{brief(folder.get('comment'))} is a folder, not an entry" for folder in folders]
     return Draft(entries, extra | ({"folders": folders} if folders else {}), notes)
 

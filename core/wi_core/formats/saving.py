@@ -6,14 +6,16 @@ from typing import Any
 
 from wi_core.errors import LorebookError, brief
 from wi_core.formats import handwritten, sillytavern
+from wi_core.formats.detect import read_draft
 from wi_core.formats.draft import Origin, without
 from wi_core.formats.files import parse_text
 from wi_core.formats.loading import load
 from wi_core.model.decorators import CARD_V3, SILLYTAVERN, in_effect
 from wi_core.model.entry import Entry, set_fields
 from wi_core.model.note import Note
+from wi_core.model.text import encodable
 
-FORMATS = ("sillytavern", "yaml")
+FORMATS = ("sillytavern", "yaml", "csv")
 
 
 def render(
@@ -25,6 +27,11 @@ def render(
     if file_format not in FORMATS:
         raise LorebookError(f"the format is one of {FORMATS}, not {brief(file_format)}")
     heading = without(heading, "entries")
+    if file_format == "csv":
+        from wi_core.formats.csv_text import read_csv, to_csv
+
+        text = encodable(to_csv(json.loads(_to_json(heading)), entries))
+        return text, list(_losses(entries, load(read_csv(text[1:], {}, None)).entries))
     if file_format == "yaml":
         from wi_core.formats.yaml_text import to_yaml  # Most programs never need PyYAML.
 
@@ -32,7 +39,7 @@ def render(
     else:
         text = _to_json(heading | {"entries": sillytavern.write(entries, origins)})
         notes = [Note(e.uid, remark) for e in entries for remark in _ignored_by_sillytavern(e)]
-    return text, [*notes, *_losses(entries, load(parse_text(text)).entries)]
+    return text, [*notes, *_losses(entries, load(read_draft(parse_text(text))).entries)]
 
 
 def _to_json(data: object) -> str:
@@ -45,7 +52,7 @@ def _to_json(data: object) -> str:
 def _ignored_by_sillytavern(entry: Entry) -> Iterator[str]:
     if entry.priority is not None:
         yield "priority is saved, but SillyTavern ignores it"
-    for name in ("when", "until_replaced"):
+    for name in ("when", "until_replaced", "hidden_keys"):
         if getattr(entry, name):
             yield f"{name} is saved, but SillyTavern ignores it"
     for decorator in in_effect(entry.decorators, CARD_V3):

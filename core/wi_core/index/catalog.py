@@ -176,7 +176,7 @@ class Catalog:
     def _work_ahead(self) -> None:
         fed = filter(_is_fed_as_written, self.enabled if self.settings.recursive else ())
         self.readings = {
-            entry: self.read_afresh(entry.content)
+            entry: self.read_afresh(entry.content + entry.hidden)
             for entry in _within(READ_AHEAD, fed, lambda entry: len(entry.content))
         }
         for key in _within(COMPILE_AHEAD, self._finder.regexes, lambda key: key.size):

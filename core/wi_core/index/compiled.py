@@ -12,12 +12,14 @@ from wi_core.index.dialect import Dialect
 from wi_core.index.gates import ENDLESS, Gate, Recursion, Situation
 from wi_core.index.key_gates import AdditionalKeys, ExcludeKeys, KeyGate, SecondaryKeys
 from wi_core.index.when import When, when_of
+from wi_core.macros.expand import Expansion, preview
 from wi_core.macros.syntax import needs_expanding
 from wi_core.matching.keys import Key, Matching, make_key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.text import encodable, split_commas
+from wi_core.scene import Scene
 from wi_core.settings import Settings
 
 # In the order in which they join the scan text.
@@ -43,6 +45,7 @@ class CompiledEntry:
     fields: Entry  # with those that its decorators set
     content: str
     has_macros: bool
+    hidden: str  # what recursion reads after its content
     keys: tuple[Key, ...]
     secondary_keys: tuple[Key, ...]
     scan_depth: int | None
@@ -59,6 +62,12 @@ class CompiledEntry:
     @property
     def label(self) -> str:
         return self.fields.comment or self.id
+
+    def preview(self, scene: Scene) -> Expansion:
+        """Its content outside any scan."""
+        return (
+            preview(self.content, scene) if self.has_macros else Expansion("", None, self.content)
+        )
 
     @property
     def all_keys(self) -> tuple[Key, ...]:
@@ -83,7 +92,7 @@ class _SharedKeys(dict[str, Key]):
 
 class Compiler:
     def __init__(self, settings: Settings, dialect: Dialect, matching: Matching) -> None:
-        self._settings, self._dialect = settings, dialect
+        self._settings, self._dialect, self._matching = settings, dialect, matching
         self._keys_by_style = {
             style: _SharedKeys(matching, *style) for style in product([False, True], repeat=2)
         }
@@ -102,7 +111,8 @@ class Compiler:
             written=written,
             fields=fields,
             content=encodable(written.content),
-            has_macros=needs_expanding(written.content),
+            has_macros=not written.literal and needs_expanding(written.content),
+            hidden="\n".join(["", *written.hidden_keys]),
             keys=self._keys(written.keys, written),
             secondary_keys=secondary_keys,
             scan_depth=fields.scan_depth,
@@ -128,6 +138,8 @@ class Compiler:
             return ()
         own, settings = entry.case_sensitive, self._settings
         style = settings.case_sensitive if own is None else own, wants_whole_words(entry, settings)
+        if entry.literal:
+            return tuple([self._matching.key(text, *style) for text in texts])
         return tuple(map(self._keys_by_style[style].__getitem__, texts))
 
     def _gates(self, entry_id: str, entry: Entry, values: dict[str, str]) -> Iterator[Gate[Any]]:

@@ -22,6 +22,7 @@ class Dialect:
     levels_always_recurse: bool  # even with recursion off, or after an overflow
     similar_are_forced: bool
     reads_priority: bool
+    reads_any_spelling: bool  # of a card's fields
     decorators: frozenset[str]
 
 
@@ -41,6 +42,7 @@ DIALECTS = {
         levels_always_recurse=False,
         similar_are_forced=False,
         reads_priority=True,
+        reads_any_spelling=True,
         decorators=decorators.CARD_V3,
     ),
     "sillytavern": Dialect(
@@ -58,6 +60,7 @@ DIALECTS = {
         levels_always_recurse=True,
         similar_are_forced=True,
         reads_priority=False,
+        reads_any_spelling=False,
         decorators=decorators.SILLYTAVERN,
     ),
 }

@@ -106,4 +106,5 @@ class Joins:
         return Joins, (self._base,)
 
     def __call__(self, books: Sequence[Lorebook]) -> Catalog:
-        return self._joined(tuple(books)) if books else self._base
+        added = tuple(book for book in books if book not in self._base.books)
+        return self._joined(added) if added else self._base

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from wi_core.errors import LorebookError, brief
 from wi_core.index.dialect import Dialect
-from wi_core.lorebook import Lorebook, Scope, id_of
+from wi_core.lorebook import Lorebook, Scope, as_sillytavern_reads, id_of
 from wi_core.model.entry import Entry
 
 _TIERS = {
@@ -27,7 +27,11 @@ def scan_order(
 ) -> list[tuple[str, Scope, Entry]]:
     """Each entry, after its id and its book's scope."""
     refuse_repeated_names(books)
-    entries = [(id_of(book, entry), book.scope, entry) for book in books for entry in book.entries]
+    entries = [
+        (id_of(book, entry), book.scope, entry)
+        for book in books
+        for entry in (book.entries if dialect.reads_any_spelling else as_sillytavern_reads(book))
+    ]
     _refuse_repeats((entry_id for entry_id, _, _ in entries), "two entries have the id")
     return sorted(entries, key=lambda item: standing(item[1], item[2], strategy, dialect))
 

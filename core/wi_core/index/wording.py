@@ -10,15 +10,14 @@ from operator import mul
 from typing import NamedTuple
 
 from wi_core.index.compiled import CompiledEntry
-from wi_core.macros.expand import preview
+from wi_core.macros.syntax import parse
+from wi_core.macros.tree import MacroLimitError
 from wi_core.matching.words import words_of
-from wi_core.scene import Scene
 
 K1, B = 1.2, 0.75
 PADDING = 5  # words added to a query's length, so that a short one does not count for too much
 CACHED_TEXTS, CACHED_FOR_ONE_CHAT, LONGEST_CACHED = 2048, 16, 20_000
 Stem = Callable[[str], str] | None
-_NO_NAMES = Scene(user=" ", char=" ")
 Query = dict[str, float]  # the weight of each term; they add up to less than 1
 
 
@@ -122,8 +121,16 @@ def _terms(text: str, stem: Stem) -> list[str]:
 def _text_of(entry: CompiledEntry) -> str:
     if entry.fields.exact:  # Its content is a secret.
         return entry.fields.comment
-    content = preview(entry.content, _NO_NAMES).text if entry.has_macros else entry.content
+    content = _certain_text(entry.content) if entry.has_macros else entry.content
     return f"{entry.fields.comment}\n{content}"
+
+
+def _certain_text(content: str) -> str:
+    """Without its macros. A branch that is not taken must not bring its entry in."""
+    try:
+        return " ".join(piece for piece in parse(content) if isinstance(piece, str))
+    except MacroLimitError:
+        return ""
 
 
 @lru_cache(maxsize=4096)

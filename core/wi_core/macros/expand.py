@@ -97,6 +97,7 @@ class Macros:
             return self._assign(name, arguments[0], "::".join(arguments[1:]), expansion)
         if name == "compare":
             variable, sign, other = arguments
+            other = re.sub(r"""\A(["'])(.*)\1\Z""", r"\2", other)
             return str(logic.compared(self._read(variable, expansion), sign, other)).lower()
         return self._of_one_text(name, "::".join(arguments), expansion)
 
@@ -115,7 +116,13 @@ class Macros:
 
     def _read(self, variable: str, expansion: Expansion) -> str:
         scopes = (expansion.assigned, self.assigned, self._variables)
-        return next((as_text(scope[variable]) for scope in scopes if variable in scope), "")
+        for scope in scopes:
+            if variable in scope:
+                return as_text(scope[variable])
+        value: Any = self._variables
+        for name in variable.split("."):  # as in player.alive
+            value = value.get(name) if isinstance(value, Mapping) else None
+        return as_text(value)
 
     def _assign(self, name: str, variable: str, value: str, expansion: Expansion) -> str:
         is_step = name in ("incvar", "decvar")

@@ -16,7 +16,7 @@ _RISU_SIGN = re.compile(r"[=!<>]=|&&|\|\||[=^!]|\$\w+")
 
 
 def is_truthy(text: str) -> bool:
-    return text.strip().lower() not in ("", "false", "0", "off", "no")
+    return text.strip().lower() not in ("", "false", "0", "0.0", "off", "no", "[]", "{}")
 
 
 def is_true_in_risu(text: str) -> bool:

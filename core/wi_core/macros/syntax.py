@@ -14,7 +14,7 @@ VARYING_MACROS = READING_MACROS | {"random", "pick", "roll", "incvar", "decvar"}
 VOLATILE_MACROS = VARYING_MACROS | SETTING_MACROS
 OUTLET = re.compile(r"\{\{\s*outlet\s*::([^{}]*)\}\}", re.IGNORECASE)
 SENT_AS_TYPED = "which is not run, so all of it goes to the model"
-VARIABLE = r"[.$]([^\W\d](?:[\w-]*\w)?)"
+VARIABLE = r"[.$]([^\W\d](?:[\w.-]*\w)?)"
 
 _BARE = {*SCENE_MACROS, "newline", "trim", "noop", "else", "/if", "/when", "/"}
 _AFTER_A_SPACE = {"roll", "getvar", "incvar", "decvar", "reverse", "if", "#if", "#when"}

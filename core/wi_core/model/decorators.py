@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-_LINE = re.compile(r"[ \t]*(@@[^\r\n]*)(?:\r\n?|\n|\Z)")
+_LINE = re.compile(r"\s*+(@@[^\r\n]*)(?:\r\n?|\n|\Z)")
 _NOTHING, _COUNT, _LIST = "", r"[0-9]{1,18}", r".*[^,\s].*"
 _VALUES = {
     "activate": _NOTHING,

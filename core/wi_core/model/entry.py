@@ -14,7 +14,7 @@ from pydantic_core import ArgsKwargs
 from wi_core.errors import brief
 from wi_core.model.decorators import split_decorators
 from wi_core.model.enums import Position, Role, SelectiveLogic
-from wi_core.model.spelling import SILLYTAVERN_NAMES, Spelling, read_fields
+from wi_core.model.spelling import SILLYTAVERN_NAMES, Spelling, as_flag, read_fields
 from wi_core.model.text import squash
 from wi_core.model.values import (
     STRICT_NAMES,
@@ -89,6 +89,7 @@ class Entry:
     constant: bool = False
     vectorized: bool = False
     exact: bool = False
+    literal: bool = False
 
     keys: Labels = ()
     secondary_keys: Labels = ()
@@ -126,6 +127,7 @@ class Entry:
     exclude_recursion: bool = False
     prevent_recursion: bool = False
     delay_until_recursion: Level = 0
+    hidden_keys: Labels = ()
 
     when: Condition = ""
     triggers: Labels = ()
@@ -169,7 +171,7 @@ field_for, live_names = _SPELLING.field_for, _SPELLING.live_names
 
 def _with_decorators(fields: dict[str, Any]) -> dict[str, Any]:
     content = fields.get("content")
-    if isinstance(content, str) and "@@" in content:
+    if isinstance(content, str) and "@@" in content and not as_flag(fields.get("literal")):
         lines, fields["content"] = split_decorators(content)
         listed = fields.get("decorators", [])
         fields["decorators"] = [*(listed if isinstance(listed, list | tuple) else [listed]), *lines]

@@ -3,25 +3,11 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 from wi_core.errors import brief
 
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
-
-
-class Scalar(str):
-    """A number, a flag or null. Programs read these as text from a scene, so it is that too."""
-
-    value: Any
-
-    def __new__(cls, value: Any) -> Self:
-        scalar = super().__new__(cls, as_text(value))
-        scalar.value = value
-        return scalar
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Scalar, (self.value,)
 
 
 def as_variables(given: object) -> dict[str, Any]:
@@ -30,8 +16,17 @@ def as_variables(given: object) -> dict[str, Any]:
     return {as_text(name): _as_variable(value) for name, value in given.items()}
 
 
-def plain(variables: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: v.value if isinstance(v, Scalar) else v for name, v in variables.items()}
+def is_scalar(value: object) -> bool:
+    return value is None or isinstance(value, int | float)
+
+
+def scalar_of(text: Any) -> Any:
+    """The number, flag or null that `as_text` wrote."""
+    try:
+        value = json.loads(text or "null")
+    except (TypeError, ValueError, RecursionError):
+        return text
+    return value if is_scalar(value) else text
 
 
 def as_text(value: Any) -> str:
@@ -54,10 +49,8 @@ def from_text(text: str) -> Any:
 
 
 def _as_variable(value: object) -> Any:
-    if isinstance(value, str):
-        return value
-    if value is None or isinstance(value, int | float):
-        return Scalar(value)
+    if isinstance(value, str) or is_scalar(value):
+        return as_text(value)
     try:  # A copy that is nothing but data, whatever the caller does with its own.
         return json.loads(json.dumps(value))
     except (TypeError, ValueError, RecursionError):

@@ -7,7 +7,6 @@ from wi_core.chat.sent import Sent
 from wi_core.chat.state import Lingering, Piece, Steady
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import first_shut
-from wi_core.macros.expand import preview
 from wi_core.model.enums import Position
 from wi_core.model.text import encodable, fingerprint
 from wi_core.prompt.content import joined
@@ -121,10 +120,8 @@ def _lasting_top(outcome: Outcome, sent: Sent) -> list[CompiledEntry]:
 def _with_top(outcome: Outcome, top: list[CompiledEntry], context: str, **lore: Any) -> Placement:
     slots: dict[Position, str] = {}
     for entry in top:
-        position, text = entry.fields.position, entry.content
-        if entry.has_macros:
-            text = encodable(preview(text, outcome.situation.scene).text)
-        slots[position] = joined(slots.get(position, ""), text)
+        position, text = entry.fields.position, entry.preview(outcome.situation.scene).text
+        slots[position] = joined(slots.get(position, ""), encodable(text))
     in_chat = InChat(by_message=True, **lore)
     return Placement(slots=slots, outlets=outcome.outlets, context=context, _in_chat=in_chat)
 

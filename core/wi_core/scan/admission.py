@@ -104,7 +104,7 @@ class Admission:
 
     def _hand_on(self, entry: CompiledEntry, text: str, tokens: int) -> None:
         if not entry.fields.prevent_recursion:
-            self._feed.append((entry, text))
+            self._feed.append((entry, text + entry.hidden))
             self._fed_tokens += tokens
 
 

@@ -38,7 +38,7 @@ class Screening:
                 continue
             if entry in keyless:
                 candidate = Candidate(entry, keyless[entry])
-                if not entry.when or self._condition_holds(candidate, entry.when):
+                if not entry.when or self._condition_holds(candidate, entry.when, self._text):
                     candidates.append(candidate)
             elif match := self._text.first_match(entry):
                 candidate = Candidate(entry, by_key, match)
@@ -58,7 +58,7 @@ class Screening:
     def rest_agree(self, candidate: Candidate, text: ScanText) -> bool:
         """Its condition, and its secondary keys in this text."""
         entry = candidate.entry
-        if entry.when and not self._condition_holds(candidate, entry.when):
+        if entry.when and not self._condition_holds(candidate, entry.when, text):
             return False
         for gate in entry.key_gates:
             found = text.found(gate.keys, entry, one_will_do=gate.opens_at_one_key)
@@ -67,9 +67,9 @@ class Screening:
                 return False
         return True
 
-    def _condition_holds(self, candidate: Candidate, when: When) -> bool:
+    def _condition_holds(self, candidate: Candidate, when: When, text: ScanText) -> bool:
         entry = candidate.entry
-        world = World(self._situation.variables, self._text.found(when.said.values(), entry))
+        world = World(self._situation.variables, text.found(when.said.values(), entry))
         if (verdict := when.verdict(world)) is True:
             return True
         if verdict and not isinstance(when.text, Malformed):  # The catalog reports those.

@@ -33,7 +33,13 @@ def _outcome(scan: Scan) -> Outcome:
     outlets = _outlets(by_order) if catalog.has_outlets else {}
     note, allowance = scan.note(outlets), scan.text.allowance
     state = _next_state(scan)
-    warnings = (*catalog.warnings, *cues.warnings, *ledger.warnings, *allowance.warnings.values())
+    warnings = (
+        *catalog.warnings,
+        *moment.warnings,
+        *cues.warnings,
+        *ledger.warnings,
+        *allowance.warnings.values(),
+    )
     return Outcome(
         catalog=catalog,
         situation=scan.situation,
@@ -66,7 +72,8 @@ def _next_state(scan: Scan) -> State:
         state["holders"] = journal.changed(moment.holders, n, changes)
     if moment.variables:
         assigned = {encodable(k): from_text(encodable(v)) for k, v in scan.macros.assigned.items()}
-        kept, refused = journal.within_limit(moment.variables, assigned)
+        new = {name: v for name, v in assigned.items() if name not in moment.already_set()}
+        kept, refused = journal.within_limit(moment.variables, new)
         state["variables"] = journal.changed(moment.variables, n, kept)
         if refused:
             limit = f"kept variables are limited to {journal.MAX_CHARACTERS:,} characters"

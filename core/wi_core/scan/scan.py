@@ -14,7 +14,6 @@ from wi_core.matching.allowance import Allowance
 from wi_core.matching.keys import MacroKey, PlainKey
 from wi_core.model.enums import Reason
 from wi_core.model.text import encodable
-from wi_core.model.variables import plain
 from wi_core.scan.admission import Admission, has_text
 from wi_core.scan.candidates import Screening
 from wi_core.scan.cues import Cues
@@ -24,7 +23,7 @@ from wi_core.scan.outcome import Candidate
 from wi_core.scan.passes import Passes, Stage
 from wi_core.scan.search import Feed, ScanText
 from wi_core.scan.succession import Succession
-from wi_core.scene import note_of
+from wi_core.scene import note_of, values_of
 
 # An entry that is held back is looked at again in every pass. Thousands of such entries and
 # thousands of passes, which only a contrived book has, would take minutes.
@@ -48,9 +47,8 @@ class Scan:
     ) -> None:
         self.catalog, self.moment, self.cues = catalog, moment, cues
         clock, timers = moment.clock, moment.timers
-        variables = (moment.variables["now"] if moment.variables else {}) | plain(
-            cues.scene.variables
-        )
+        kept = moment.variables["now"] | moment.already_set() if moment.variables else {}
+        variables = {name: v for name, v in kept.items() if v is not None} | values_of(cues.scene)
         self.situation = Situation(
             cues.scene, moment.trigger, clock.n, clock.replies, timers.cooling, variables
         )

@@ -9,7 +9,6 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import NO_RECURSION, Gate, Recursion, first_shut, until
 from wi_core.index.key_gates import quoted
 from wi_core.index.when import World
-from wi_core.macros.expand import preview
 from wi_core.model.enums import Reason
 from wi_core.model.text import counted
 from wi_core.scan.outcome import Candidate, Defeat, Outcome, Refusal, Shortfall, ShutGate
@@ -118,7 +117,7 @@ class Explainer:
             return self._guesses.under_floor(refusal.candidate.score or 0)
         if refusal.reason is Reason.PROBABILITY:
             return f"it failed its {entry.probability:g}% roll"
-        cost = catalog.cost(preview(entry.content, self.outcome.situation.scene).text)
+        cost = catalog.cost(entry.preview(self.outcome.situation.scene).text)
         return (
             f"it needs {counted(cost, 'token')} and an earlier entry had overflowed the budget "
             f"of {catalog.budget:,}"

@@ -10,15 +10,14 @@ from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import Situation
 from wi_core.index.when import World
-from wi_core.macros.expand import Macros, preview
+from wi_core.macros.expand import Macros
 from wi_core.matching.allowance import Allowance
 from wi_core.model.entry import Entry
 from wi_core.model.enums import Reason
 from wi_core.model.message import Message
 from wi_core.model.text import encodable
-from wi_core.model.variables import plain
 from wi_core.scan.search import ScanText
-from wi_core.scene import Scene
+from wi_core.scene import Scene, values_of
 
 # Each is more than all that follow can add up to.
 _IS_TITLE, _NAMES_IT = 8, 2
@@ -41,13 +40,13 @@ def look_up(catalog: Catalog, query: str, k: int, scene: Scene) -> list[SearchHi
     text.show(1)
     scores = Counter(_by_name(catalog, query, text))
     scores.update(_by_wording(catalog, query))
-    now = Situation(scene, "normal", 0, 0, {}, plain(scene.variables))
+    now = Situation(scene, "normal", 0, 0, {}, values_of(scene))
     found = (entry for entry in scores if not _is_filtered(entry, now, text))
     return [
         SearchHit(
             id=entry.id,
             entry=entry.written,
-            content=encodable(preview(entry.content, scene).text),
+            content=encodable(entry.preview(scene).text),
             score=scores[entry],
         )
         for entry in heapq.nsmallest(k, found, key=lambda entry: (-scores[entry], entry.rank))

@@ -7,7 +7,7 @@ from wi_core.chance import NoChance
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import NO_RECURSION, Disabled, first_shut
-from wi_core.macros.expand import Expansion, Macros, preview
+from wi_core.macros.expand import Expansion, Macros
 from wi_core.matching.allowance import Allowance
 from wi_core.matching.index import Hit, KeyIndex
 from wi_core.matching.keys import MARK, Key, LiteralKey, MacroKey, PlainKey, RegexKey
@@ -55,7 +55,7 @@ class Survey:
 
     @cached_property
     def _contents(self) -> dict[CompiledEntry, Expansion]:
-        return {entry: preview(entry.fields.content, self.scene) for entry in self.entries}
+        return {entry: entry.preview(self.scene) for entry in self.entries}
 
     @cached_property
     def _reachable(self) -> tuple[KeyIndex[CompiledEntry], list[Hit[CompiledEntry]]]:
@@ -69,7 +69,7 @@ class Survey:
     def _triggered_by(self, source: CompiledEntry) -> Iterator[tuple[CompiledEntry, str]]:
         if source.fields.prevent_recursion or not self.catalog.settings.recursive:
             return
-        (index, unindexed), text = self._reachable, self._contents[source].feed
+        (index, unindexed), text = self._reachable, self._contents[source].feed + source.hidden
         hits = index.search(self.catalog.matching.passage(text)) + unindexed
         for key, targets in sorted(hits, key=lambda hit: (hit[1][0].rank, hit[0].text)):
             if isinstance(key, LiteralKey) or self.matches(self.plain(key), text):

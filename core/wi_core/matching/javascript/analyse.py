@@ -36,6 +36,19 @@ def needs_context(root: Group) -> bool:
     )
 
 
+def opening_run(branch: list[Node]) -> CharacterSet | None:
+    """The characters over which any match of the branch could be stretched to the left."""
+    match branch:
+        case [Repeat(CharacterSet() as run, most=None), *_]:
+            return run
+        case [Group(look="" | "=") as group, *rest]:
+            # What follows a lookahead starts at the same place, so it has to stretch too.
+            others = [rest] if group.look and rest else []
+            first, *runs = map(opening_run, [*group.branches, *others])
+            return first if all(run == first for run in runs) else None
+    return None
+
+
 def required_literals(node: Node) -> list[str]:
     """Texts of which every match contains at least one. Empty if none is known."""
     match node:

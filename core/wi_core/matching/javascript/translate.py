@@ -5,6 +5,7 @@ import re
 import regex
 
 from wi_core.matching.javascript import characters
+from wi_core.matching.javascript.analyse import opening_run
 from wi_core.matching.javascript.tree import (
     Anchor,
     Backreference,
@@ -24,8 +25,21 @@ _LONGEST_LITERAL, _CUT = 64, r"(?!\A\Z)"
 
 
 def translate(pattern: Pattern) -> str:
-    start = r"\A" if "y" in pattern.flags else ""
-    return start + _Translator(pattern).node(pattern.root, backwards=False)
+    if "y" in pattern.flags:
+        return r"\A" + _Translator(pattern).node(pattern.root, backwards=False)
+    return _Translator(pattern).node(_tried_once_for_each_run(pattern.root), backwards=False)
+
+
+def _tried_once_for_each_run(root: Group) -> Group:
+    """A branch that opens with `.*` and fails would fail again at each later character of that
+    run, in quadratic time. If it matches at all, it matches from the run's start."""
+    if any(isinstance(node, Backreference) for node in walk(root)):
+        return root
+    branches = [
+        [Group([[run]], look="<!"), *branch] if (run := opening_run(branch)) else branch
+        for branch in root.branches
+    ]
+    return Group(branches, root.number, root.look)
 
 
 class _Translator:

@@ -77,7 +77,7 @@ def unnamed_outlet(survey: Survey) -> Iterator[Finding]:
 
 
 def unknown_macro(survey: Survey) -> Iterator[Finding]:
-    for entry in survey.entries:
+    for entry in (entry for entry in survey.entries if not entry.fields.literal):
         try:
             unknown = _unknown_macros(entry)
         except MacroLimitError as error:

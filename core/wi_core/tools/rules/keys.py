@@ -32,7 +32,8 @@ def _keys(survey: Survey) -> Iterator[tuple[CompiledEntry, PlainKey]]:
 
 def invalid_regex(survey: Survey) -> Iterator[Finding]:
     for entry, key in _keys(survey):
-        if isinstance(key, LiteralKey) and (problem := _why_not_a_regex(key.text)):
+        is_doubtful = isinstance(key, LiteralKey) and not entry.fields.literal
+        if is_doubtful and (problem := _why_not_a_regex(key.text)):
             message = f"key {brief(key.text)} is matched as plain text, because {problem}"
             yield finding("invalid-regex", "error", entry, message, "correct the pattern")
 

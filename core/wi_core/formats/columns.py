@@ -1,0 +1,92 @@
+"""What the columns of a table mean."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from wi_core.errors import LorebookError, brief
+from wi_core.model.entry import field_for
+from wi_core.model.text import listed, squash
+
+# A term is the title and a key. The heading of our own column holds the book's name and fields.
+TERM, ALIASES, OWN = "term", "keys", "worldinfo"
+SEARCHED_ROWS = 30  # for the header, under a title or notes
+_EVERYDAY = {
+    **dict.fromkeys(["term", "terms", "name"], TERM),
+    **dict.fromkeys(["alias", "aliases", "synonym", "synonyms", "keyword", "keywords"], ALIASES),
+    **dict.fromkeys(["definition", "description", "text"], "content"),
+}
+
+
+class Header:
+    """`columns` has each column's name and meaning: a field, a term, or None if it is only kept."""
+
+    def __init__(self, cells: Sequence[Any], given: Mapping[str, str]) -> None:
+        names = ["" if cell is None else str(cell).strip() for cell in cells]
+        self.columns = list(zip(names, meanings(names, given), strict=True))
+        self.heading = next((_heading(n) for n, meaning in self.columns if meaning == OWN), None)
+        if problem := self._problem(given):
+            raise LorebookError(
+                f"{problem}. Its columns are {listed([brief(n) for n in names if n], 30)}; say "
+                'what they mean, as in columns={"Question": "term", "Answer": "content"}'
+            )
+
+    def names_one(self, index: int) -> bool:
+        return index < len(self.columns) and bool(self.columns[index][0])
+
+    def is_repeated_by(self, values: Sequence[Any]) -> bool:
+        """As at the top of each printed page, or where two files were joined."""
+        pairs = zip(self.columns, values, strict=False)
+        return len(values) > 1 and all(name == (value or "") for (name, _), value in pairs)
+
+    def _problem(self, given: Mapping[str, str]) -> str | None:
+        names = {squash(name) for name, _ in self.columns}
+        if absent := [name for name in given if squash(name) not in names]:
+            return f"it has no column {brief(absent[0])}"
+        counts = Counter(meaning or name for name, meaning in self.columns if name)
+        if twice := [meaning for meaning, n in counts.items() if n > 1 and meaning != ALIASES]:
+            return f"several columns could be the {twice[0]}"
+        if "content" not in counts:
+            return "no column is the content"
+        is_named = counts.keys() & {TERM, ALIASES, "comment", "constant"}
+        return None if is_named else "no column is the term or the keys"
+
+
+def meanings(names: Sequence[str], given: Mapping[str, str]) -> list[str | None]:
+    """A column that the caller names takes its meaning from any that would have had it."""
+    asked = {squash(name): _meaning(field) for name, field in given.items()}
+    if wrong := [field for field in given.values() if _meaning(field) is None]:
+        raise LorebookError(
+            f"columns= maps a column to a field of an entry, not to {brief(wrong[0])}"
+        )
+    found = list(map(_meaning, names))
+    taken = set(asked.values()) - {ALIASES}
+    if TERM in found and "title" not in map(squash, names):  # Beside a term, it is a remark.
+        taken.add("comment")
+    return [
+        asked.get(squash(name)) or (None if meaning in taken else meaning)
+        for name, meaning in zip(names, found, strict=True)
+    ]
+
+
+def likeness(cells: Sequence[Any], given: Mapping[str, str]) -> int:
+    """How much a row looks like the header. One known word alone may be a title."""
+    known = sum(map(bool, meanings([str(cell).strip() for cell in cells[:200]], given)))
+    filled = sum(cell not in (None, "") for cell in cells[:200])
+    return 100 * known * (filled > 1) + min(filled, 2)
+
+
+def _meaning(name: str) -> str | None:
+    if name.startswith(OWN + " {"):
+        return OWN
+    field = _EVERYDAY.get(squash(name)) or field_for(name)[0]
+    # The value of a column "disable" has to be read under that name.
+    return "disable" if field == "enabled" and squash(name) != "enabled" else field
+
+
+def _heading(name: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(name.removeprefix(OWN)))
+    except ValueError:
+        raise LorebookError(f"the heading {brief(name)} is damaged") from None

@@ -1,0 +1,34 @@
+"""Books that are one part of another program's file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from wi_core.formats import novelai, risu
+from wi_core.formats.draft import Draft, child, rows_of
+
+
+def recognises(data: Mapping[str, Any]) -> bool:
+    has_book = _novelai_book(data) or _risu_book(data) is not None
+    return "entries" not in data and bool(has_book or isinstance(data.get("worldinfo"), list))
+
+
+def read(data: Mapping[str, Any]) -> Draft:
+    if book := _novelai_book(data):
+        draft, container = novelai.read({"entries": [], **book}), "a NovelAI story or scenario"
+    elif (rows := _risu_book(data)) is not None:
+        draft, container = risu.read({"entries": rows}), "a RisuAI module"
+    else:
+        draft, container = Draft(rows_of(data["worldinfo"]), {}), "a KoboldAI story"
+        for row in draft.rows:
+            row.values.setdefault("selective", False)
+    draft.container = container
+    return draft
+
+
+def _novelai_book(data: Mapping[str, Any]) -> Mapping[str, Any]:
+    return child(data, "lorebook") or child(child(data, "content"), "lorebook")
+
+
+def _risu_book(data: Mapping[str, Any]) -> list[Any] | None:
+    book = (child(data, "module") or data).get("lorebook")
+    return book if isinstance(book, list) else None

@@ -1,0 +1,116 @@
+"""Markdown: a folder in which each note is an entry, or one file in which each heading is."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+from wi_core.errors import LorebookError, brief
+from wi_core.formats.draft import Draft, Row, check_count, with_stable_uids
+from wi_core.formats.files import MARKDOWN, MAX_FILE, decode, errors_naming, read_bytes
+from wi_core.formats.yaml_text import parse_yaml
+from wi_core.model.entry import field_for
+from wi_core.model.text import split_commas, squash
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+# Code comes first, so that what looks like a link or a comment in it stays as it is.
+_MARKUP = re.compile(
+    r"(`+)(?:[^`]|(?!\1)`){1,5000}\1|%%[^%]{0,5000}%%|(!?)\[\[([^\[\]\n]{1,300})\]\]"
+)
+_ATTACHMENT = re.compile(r"\.(png|jpe?g|gif|svg|webp|pdf|mp[34]|wav|ogg|canvas)$", re.IGNORECASE)
+
+
+def read_folder(folder: Path, max_entries: int | None) -> Draft:
+    draft, paths, size = Draft([], {}, is_plain_text=True, is_foreign=True), [], 0
+    for path in _notes_in(folder):
+        if not (path.is_file() and path.resolve().is_relative_to(folder.resolve())):
+            draft.notes.append(f"{brief(path.name)} leads outside the folder, and was left out")
+            continue
+        paths.append(path)
+        check_count(len(paths), max_entries, is_all=False)
+        if (size := size + path.stat().st_size) > MAX_FILE:
+            raise LorebookError(f"its notes are larger than the limit of {MAX_FILE >> 20} MB")
+    if not paths:
+        raise LorebookError("it is a directory with no Markdown notes in it")
+    for path in paths:
+        within = path.relative_to(folder)
+        with errors_naming(within):
+            row = _note(path.stem, *_front_matter(decode(read_bytes(path), may_be_empty=True)))
+        row.values.setdefault("uid", within.with_suffix("").as_posix())
+        row.place = within.as_posix()
+        draft.rows.append(row)
+    return draft
+
+
+def read_document(text: str, name: str, max_entries: int | None) -> Draft:
+    """What stands before the first heading goes by the file's name. A bare heading is no entry."""
+    fields, body = _front_matter(text)
+    tokens = MarkdownIt("commonmark").disable("inline").parse(body)
+    headings = [
+        (opening.map, title.content)
+        for opening, title in pairwise(tokens)
+        if opening.type == "heading_open" and opening.map and not opening.level
+    ]
+    lines, rows = body.split("\n"), []
+    marks = [([0, 0], name), *headings, ([len(lines)], "")]
+    for (span, title), (following, _) in pairwise(marks):
+        if section := "\n".join(lines[span[-1] : following[0]]).strip():
+            rows.append(
+                _note(_plain(title)[0].strip("*_` "), fields if not headings else {}, section)
+            )
+            check_count(len(rows), max_entries, is_all=False)
+    extra = dict(fields) if headings else {}
+    return Draft(with_stable_uids(rows), extra, is_plain_text=True, is_foreign=True)
+
+
+def _notes_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        paths = (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+        yield from (path for path in paths if path.suffix.lower() in MARKDOWN)
+
+
+def _front_matter(text: str) -> tuple[Mapping[str, Any], str]:
+    text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
+    found = _FRONT_MATTER.match(text)
+    fields = (parse_yaml("\n" + found[1]) or {}) if found else None
+    # Two rules with prose between them are not front matter.
+    return (fields, text[found.end() :]) if found and isinstance(fields, Mapping) else ({}, text)
+
+
+def _note(name: str, fields: Mapping[str, Any], body: str) -> Row:
+    content, links = _plain(body)
+    row, keys = Row({"comment": name, "content": content.strip(), "hidden_keys": links}), [name]
+    for label, value in fields.items():
+        field = field_for(str(label))[0]
+        if field == "keys" or squash(str(label)) in ("alias", "aliases"):
+            listed = split_commas(value) if isinstance(value, str) else value
+            keys += listed if isinstance(listed, list) else [listed]
+        elif value is not None:
+            row.put(str(label) if field in (None, "enabled") else field, value, str(label))
+    keys.append(row.values["comment"])
+    row.values["keys"] = [key for index, key in enumerate(keys) if key not in keys[:index]]
+    return row
+
+
+def _plain(text: str) -> tuple[str, list[str]]:
+    """The text with each link as its label, and the notes that it links to."""
+    links = []
+
+    def label(found: re.Match[str]) -> str:
+        if found[3] is None:
+            return found[0] if found[1] else ""
+        target, _, shown = found[3].replace("\\|", "|").partition("|")
+        path, _, section = target.partition("#")
+        note = path.strip().rpartition("/")[2].removesuffix(".md")
+        if found[2] and _ATTACHMENT.search(note):
+            return ""
+        if note and ".." not in path:
+            links.append(note)
+        return shown.strip() or note or section
+
+    return _MARKUP.sub(label, text), list(dict.fromkeys(links))

@@ -1,0 +1,55 @@
+"""From a path to a draft, whichever kind of file or folder it is."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from wi_core.errors import LorebookError
+from wi_core.formats import charx
+from wi_core.formats.detect import read_draft
+from wi_core.formats.draft import Draft, check_count
+from wi_core.formats.files import MARKDOWN, TABLES, data_of, decode, parse_data, read_within_limit
+
+# `save` takes any name, so a file called .csv or .md may hold JSON or YAML.
+_SAVED_BOOK = re.compile(r'\{\s*"|name: .*\r?\n(?s:.*)^entries:', re.MULTILINE)
+
+
+def read_path(path: Path, columns: Mapping[str, str], max_entries: int | None) -> Draft:
+    """The readers of tables and notes are loaded by those who use them."""
+    if path.is_dir():
+        from wi_core.formats.markdown import read_folder
+
+        return read_folder(path, max_entries)
+    with path.open("rb") as file:
+        if not charx.may_be_archive(file):
+            return _read_bytes(read_within_limit(file), path, columns, max_entries)
+        with charx.opened(file) as (archive, stream):
+            if "xl/workbook.xml" not in archive.namelist():
+                return within(read_draft(data_of(archive)), max_entries)
+            from wi_core.formats.workbook import read_workbook
+
+            return read_workbook(stream, columns, max_entries)
+
+
+def within(draft: Draft, max_entries: int | None) -> Draft:
+    check_count(len(draft.rows), max_entries)
+    return draft
+
+
+def _read_bytes(
+    raw: bytes, path: Path, columns: Mapping[str, str], max_entries: int | None
+) -> Draft:
+    suffix = path.suffix.lower()
+    if raw.startswith(b"\xd0\xcf\x11\xe0"):
+        raise LorebookError("it is an old or encrypted Office file; save it as plain .xlsx or .csv")
+    if suffix not in TABLES + MARKDOWN or _SAVED_BOOK.match(text := decode(raw)):
+        if columns:
+            raise LorebookError("columns= is for a table, whose name ends in .csv, .tsv or .xlsx")
+        return within(read_draft(parse_data(raw, suffix)), max_entries)
+    if suffix in MARKDOWN:
+        from wi_core.formats.markdown import read_document
+
+        return read_document(text, path.stem, max_entries)
+    from wi_core.formats.csv_text import read_csv
+
+    return read_csv(text, columns, max_entries)

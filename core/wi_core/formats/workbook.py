@@ -1,0 +1,76 @@
+"""XLSX workbooks. Each sheet that has a header gives entries."""
+
+import re
+import zipfile
+from collections.abc import Mapping
+from typing import IO, Any
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from wi_core.errors import LorebookError, brief
+from wi_core.formats.columns import SEARCHED_ROWS, Header, likeness
+from wi_core.formats.draft import Draft, check_count, with_stable_uids
+from wi_core.formats.table import numbered, read_table
+
+MAX_UNPACKED, MAX_CELLS = 64 * 2**20, 10_000_000
+_CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)([0-9]+)""")
+_HAS_TWO_KNOWN = 200
+
+
+def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int | None) -> Draft:
+    _check_size(zipfile.ZipFile(file))
+    file.seek(0)
+    try:
+        workbook = CalamineWorkbook.from_filelike(file)
+        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+        cells = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
+    except CalamineError as error:
+        raise LorebookError(f"the workbook is damaged: {error}") from None
+    headers = {name: _header(rows, columns) for name, rows in cells.items() if rows}
+    if not headers:
+        raise LorebookError("the workbook is empty")
+    least = min(_HAS_TWO_KNOWN, max(score for score, _ in headers.values()))
+    whole = Draft([], {}, is_plain_text=True)
+    for name, (score, index) in headers.items():
+        if score < least:
+            whole.notes.append(f"the sheet {brief(name)} has no known header, and was left out")
+            continue
+        lines = list(numbered(cells[name], f"sheet {brief(name)}, "))[index + 1 :]
+        draft = read_table(Header(cells[name][index], columns), lines, max_entries)
+        whole.rows, whole.extra = whole.rows + draft.rows, whole.extra | draft.extra
+        whole.notes += draft.notes
+        check_count(len(whole.rows), max_entries, is_all=False)
+    with_stable_uids(whole.rows)
+    return whole
+
+
+def _header(rows: list[list[Any]], columns: Mapping[str, str]) -> tuple[int, int]:
+    scores = [likeness(cells, columns) for cells in rows[:SEARCHED_ROWS]]
+    return max(scores), scores.index(max(scores))
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """The reader trusts neither limit: it unpacks all, and fills the gaps between far-off cells."""
+    parts = [part for part in archive.infolist() if not part.filename.startswith("xl/media/")]
+    if sum(part.file_size for part in parts) > MAX_UNPACKED:
+        raise LorebookError(
+            f"the workbook unpacks to more than the limit of {MAX_UNPACKED >> 20} MB"
+        )
+    area = 0
+    for part in parts:
+        if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise zipfile.BadZipFile(f"{part.filename} is neither stored nor deflated")
+        with archive.open(part) as packed:
+            data = packed.read(
+                part.file_size + 1
+            )  # One that hides its true size fails its checksum.
+        width = height = 0
+        for cell in _CELL.finditer(data):
+            if cell[1]:
+                width, height = max(width, _column(cell[1])), max(height, int(cell[2][:12]))
+        if (area := area + width * height) > MAX_CELLS:
+            raise LorebookError(f"its sheets span more than the limit of {MAX_CELLS:,} cells")
+
+
+def _column(letters: bytes) -> int:
+    return sum((code - 64) * 26**place for place, code in enumerate(letters[:8].upper()[::-1]))

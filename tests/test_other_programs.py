@@ -1,0 +1,154 @@
+"""Kinds of real file that other programs write."""
+
+import json
+import random
+
+import pytest
+
+from cases import engine_for, has_peer, outcome, peer_turns, play
+from helpers import engine_of, entry, fired, needs_shared
+from packing import card, charx
+from wi_core import Engine, Lorebook, LorebookError, Scene, Settings
+
+NOVELAI = {"lorebookVersion": 4, "entries": [{"text": "Fire.", "keys": ["dragon", "wyrm"]}]}
+ROW = {"key": "dragon, wyrm", "content": "Fire."}
+CARD = card({"keys": ["dragon", "wyrm"], "content": "Fire."}, name="shared")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"scenarioVersion": 3, "lorebook": NOVELAI},
+        {"storyContainerVersion": 1, "content": {"lorebook": NOVELAI}},
+        {"gamestarted": True, "worldinfo": [ROW | {"keysecondary": "unused", "folder": None}]},
+        {"type": "risuModule", "lorebook": [ROW | {"insertorder": 100}]},
+        b"\xff\xd8\xff\xe0 a picture" + charx(json.dumps(CARD)),
+    ],
+)
+def test_a_book_inside_another_file_opens_and_is_not_saved_over(file, content):
+    book = Lorebook.load(path := file(content))
+    assert (
+        Engine(book).scan("A wyrm!").text("before" if book[0].position == "before" else "after")
+        == "Fire."
+    )
+    with pytest.raises(LorebookError, match="would destroy"):
+        book.save(path)
+
+
+def test_a_charx_is_not_refused_for_its_pictures(file):
+    with (path := file(b"\xff\xd8\xff")).open("ab") as sparse:
+        sparse.truncate(129 * 2**20)
+        sparse.write(charx(json.dumps(CARD)))
+    assert (len(Lorebook.load(path)), Scene.from_card(path).char) == (1, "Mira")
+
+
+def test_an_odd_value_costs_its_field_or_its_entry(tmp_path):
+    rows = [ROW | {"position": 10}, ROW | {"content": {"a": 1}}, "junk", ROW]
+    book = Lorebook.from_dict({"entries": dict(enumerate(rows))})
+    assert [(e.uid, e.position, e.enabled) for e in book] == [
+        (0, "before", 1),
+        (1, "before", 0),
+        (3, "before", 1),
+    ]
+    assert [note.rpartition(", so ")[2] for note in book.notes[1:]] == [
+        "the default is used",
+        "the entry is switched off",
+    ]
+    book.save(tmp_path / "saved.json")
+    assert Lorebook.load(tmp_path / "saved.json")[0].extra == {"oddValues": {"position": 10}}
+
+
+def test_a_typed_book_whose_own_field_now_has_a_meaning_still_opens():
+    assert (
+        "the default is used" in Lorebook.from_dict({"entries": [ROW | {"exact": "1066"}]}).notes[0]
+    )
+
+
+def test_of_two_spellings_sillytaverns_counts_and_the_conflict_is_noted():
+    extensions = {"excludeRecursion": True, "exclude_recursion": False}
+    book = Lorebook.from_dict(card({"keys": ["a"], "position": 0, "extensions": extensions}))
+    assert not book[0].exclude_recursion
+    assert "'excludeRecursion' differs from 'exclude_recursion'" in book.notes[0]
+    assert "reads its position as 'after'" in book.notes[1]
+    engines = (Engine(book, settings=Settings(dialect=d)) for d in ("standard", "sillytavern"))
+    assert [engine.scan("a").activated[0].position for engine in engines] == ["before", "after"]
+
+
+WORDS = ["ant", "bee", "cat", "Dog"]
+SPELLINGS = {
+    ("exclude_recursion", "excludeRecursion"): [True, False],
+    ("prevent_recursion", "preventRecursion"): [True, False],
+    ("delay_until_recursion", "delayUntilRecursion"): [True, False],
+    ("case_sensitive", "caseSensitive"): [True, False],
+    ("scan_depth", "scanDepth"): [1, 3],
+    ("selectiveLogic", "selective_logic"): [0, 2, 3],
+    ("useProbability", "use_probability"): [True, False],
+    ("probability",): [10, 100],
+    ("position",): [0, 1, 4],
+    ("depth",): [1, 2],
+    ("order",): [1, 500],
+}
+
+
+def mixed_row(rng, number):
+    def some(share):
+        return {
+            n: rng.choice(v)
+            for names, v in SPELLINGS.items()
+            for n in names
+            if rng.random() < share
+        }
+
+    keys = {"keys": rng.sample(WORDS, 1), "secondary_keys": rng.sample(WORDS, rng.randint(0, 1))}
+    position = rng.choice(["before_char", "after_char", "before_char_defs", 0, "1"])
+    usual = {"id": number, "enabled": True, "selective": True, "insertion_order": number + 10}
+    content = {"content": f"{number} {rng.choice(WORDS).lower()}", "extensions": some(0.25)}
+    return some(0.1) | keys | usual | content | {"position": position}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_sillytavern_dialect_reads_any_mixture_of_spellings_as_sillytavern_does(seed):
+    needs_shared(has_peer())
+    rng = random.Random(seed)
+    book = {"entries": [mixed_row(rng, number) for number in range(150)]}
+    case = {
+        "id": "spellings",
+        "books": [{"name": "card", "scope": "global", "file": book, "card": book}],
+        "settings": {"max_context": 100_000},
+        "scene": {"user": "Ada", "char": "Mira"},
+        "chat": [{"name": "Ada", "text": rng.choice([*WORDS, "dog", "-"])} for _ in range(9)],
+        "turns": [{"length": length, "roll": 0.5} for length in range(1, 10)],
+    }
+    ours = [outcome(result) for result in play(case, engine_for(case, "sillytavern"))]
+    theirs = [
+        {k: v for k, v in turn.items() if k != "ms" and (v or k == "activated")}
+        for turn in peer_turns(case)
+    ]
+    assert ours == theirs
+
+
+def test_a_nickname_and_a_blank_line_before_decorators(file):
+    data = card({"keys": ["a"], "content": "\r\n@@depth 2\n{{char}}"})
+    data["data"]["nickname"] = "Mimi"
+    result = Engine(Lorebook.load(file(data))).scan("a", scene=Scene.from_card(file(data)))
+    assert result.at_depth == [(2, "system", "Mimi")]
+
+
+def test_a_risu_book_does_not_scan_names():
+    book = Lorebook.from_dict({"type": "risu", "data": [ROW]})
+    assert not Settings.from_book(book).include_names
+
+
+def test_two_cards_with_one_book_count_once(file):
+    books = [Lorebook.load(file(CARD, name)) for name in ("a.json", "b.json")]
+    assert len(Engine(books).scan("dragon", books=books).activated) == 1
+
+
+@pytest.mark.parametrize(
+    "key", ["/(?=.*dragon)(?=.*sword)/is", "/.*dragon.*sword/i", "/(.*dragon)\\s+sword/"]
+)
+def test_a_leading_run_is_tried_once(key):
+    engine, filler = engine_of(entry("it", key)), "and so on " * 20_000
+    missed = engine.scan(f"{filler} dragon")
+    assert (fired(missed), missed.warnings) == ([], [])
+    assert fired(engine.scan(f"{filler} dragon sword")) == ["it"]
