@@ -57,12 +57,12 @@ def test_commands(page, found):
 
 @pages_with(r"\]\(([^)#]*)#?([^)]*)\)")
 def test_links(page, found):
-    for path, anchor in found:
+    for path, anchor in (link for link in found if "://" not in link[0]):
         target = page.parent / (path or page.name)
         assert target.exists()
         if anchor:
             headings = found_in(target, r"^##+ ([^\n]*)")
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
 @pytest.mark.parametrize(

@@ -144,6 +144,7 @@ def test_an_explosive_macro_costs_only_its_entry_key_or_note(bomb):
         ),
         ("{{#when::gold::vis::5}}a{{/when}}{{#when::gold::visnot::5}}b{{/when}}", "a"),
         ("{{.on = 1}}{{#when::var::on}}a{{/when}}{{#when::a::isnot::a}}b{{/when}}", "a"),
+        ("{{?provider:field.sub}}", "{{?provider:field.sub}}"),
         ("{{? (1+2)*$gold}} {{? 2^3=8}} {{? 1/4}} [{{? 1/0}}]", "15 1 0.25 []"),
         ("{{if .gold}}never closed {{/when::x}}", "{{if .gold}}never closed {{/when::x}}"),
     ],

@@ -185,3 +185,14 @@ def test_a_real_books_entries_come_when_asked_about_and_are_first_by_their_title
     titles = [item.comment for item in engine.books[0] if item.enabled]
     unique = [title for title in titles if title and titles.count(title) == 1]
     assert [engine.search(title, 1)[0].entry.comment for title in unique] == unique
+
+
+def test_newer_topics_displace_older_ones():
+    engine = engine_of(*(entry(f"e{i}", f"k{i}") for i in range(13)), selection="relevance")
+
+    def oldest(newer):
+        said = chat("k0", " ".join(f"k{i + 1}" for i in range(newer)), "Well.", "Yes.")
+        return str(engine.scan(said).explain("e0"))
+
+    assert oldest(9) == "e0 fired: key 'k0' was named 3 messages ago."
+    assert oldest(10).endswith("3 messages ago, but newer topics have displaced it.")

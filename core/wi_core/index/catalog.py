@@ -120,9 +120,9 @@ class Catalog:
     @cached_property
     def wording(self) -> "Wording":
         """Built with the engine if it selects by relevance, and otherwise by its first search."""
-        from wi_core.index.wording import Corpus, Wording
+        from wi_core.index.wording import Wording
 
-        return Wording([Corpus(self.enabled, self._stem)], self._stem)
+        return Wording.of(self.enabled, self._stem)
 
     @cached_property
     def scripted(self) -> dict[CompiledEntry, str]:

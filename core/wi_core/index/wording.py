@@ -1,121 +1,102 @@
 """How much of a text's wording each entry shares, by BM25 over titles and contents."""
 
 import math
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from itertools import repeat
-from operator import mul
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property, lru_cache, partial, reduce
+from itertools import compress, repeat
+from operator import add, mul
+from typing import NamedTuple, Self
 
 from wi_core.index.compiled import CompiledEntry
+from wi_core.index.corpus import Corpus
 from wi_core.macros.syntax import parse
 from wi_core.macros.tree import MacroLimitError
-from wi_core.matching.words import words_of
+from wi_core.matching.words import Stem, Term, spellings, terms_of
 
-K1, B = 1.2, 0.75
 PADDING = 5  # words added to a query's length, so that a short one does not count for too much
 CACHED_TEXTS, CACHED_FOR_ONE_CHAT, LONGEST_CACHED = 2048, 16, 20_000
-Stem = Callable[[str], str] | None
-Query = dict[str, float]  # the weight of each term; they add up to less than 1
 
 
-class _Document(NamedTuple):
-    terms: tuple[str, ...]
-    weights: Sequence[float]
+class _Rarities(NamedTuple):
+    length: int  # the distinct terms of a text
+    of_known: dict[Term, float]  # 1 for a term of a single entry, whatever the book's size
 
 
-class Corpus:
-    """The terms of some entries. `stem` gives the term under which a word is counted."""
+class Query:
+    """Terms and their weights, which add up to less than 1."""
 
-    def __init__(self, entries: Sequence[CompiledEntry], stem: Stem) -> None:
-        self.entries = entries
-        # Packed entry numbers. A list for each of a million terms would keep the collector busy.
-        self.postings: dict[str, bytearray] = defaultdict(bytearray)
-        vocabulary: dict[str, str] = {}
-        counted = []
-        for number, entry in enumerate(entries):
-            counts, packed = Counter(_terms(_text_of(entry), stem)), array("I", [number]).tobytes()
-            terms = tuple(map(vocabulary.setdefault, counts, counts))
-            for postings in map(self.postings.__getitem__, terms):
-                postings += packed
-            counted.append((terms, tuple(counts.values())))
-        mean = sum(sum(counts) for _, counts in counted) / max(1, len(counted)) or 1
-        documents = (_Document(terms, _saturated(counts, mean)) for terms, counts in counted)
-        self.documents = dict(zip(entries, documents, strict=True))
+    def __init__(self, corpora: list[Corpus], weights: dict[Term, float]) -> None:
+        self._corpora, self._weights = corpora, weights
+        self._overlaps: dict[CompiledEntry, tuple[float, int]] = {}
 
-    def having(self, term: str) -> int:
-        return len(self.postings.get(term, b"")) // 4
+    def overlap(self, entry: CompiledEntry) -> tuple[float, int]:
+        """Its score, and how many terms it shares."""
+        if entry not in self._overlaps:
+            self._overlaps[entry] = self._corpus_of(entry).bm25(entry, self._weights)
+        return self._overlaps[entry]
 
-    def sharing(self, terms: Iterable[str], effort: float) -> Counter[int]:
-        """How many of the terms each entry has, by its number. It stops after `effort` of them."""
-        packed = []
-        for postings in filter(None, map(self.postings.get, terms)):
-            if (effort := effort - len(postings) // 4) < 0:
-                break
-            packed.append(postings)
-        return Counter(array("I", b"".join(packed)))
+    def shared(self, entry: CompiledEntry) -> list[Term]:
+        """The most telling first."""
+        own = set(self._corpus_of(entry).documents[entry].terms)
+        return list(filter(own.__contains__, self._by_weight))
+
+    def nearest(self, effort: float, most: int | None) -> list[CompiledEntry]:
+        """Those that share the most terms. The most telling terms are counted first, and no more
+        than `effort` occurrences of them, so that a large book takes no longer."""
+        nearest = []
+        for corpus in self._corpora:
+            counts = corpus.sharing(self._by_weight, effort)
+            numbers = sorted(counts, key=counts.__getitem__, reverse=True)[:most]
+            nearest += [corpus.entries[number] for number in numbers]
+        return nearest
+
+    def _corpus_of(self, entry: CompiledEntry) -> Corpus:
+        return self._corpora[0 if entry in self._corpora[0].documents else -1]
+
+    @cached_property
+    def _by_weight(self) -> list[Term]:
+        return sorted(self._weights, key=self._weights.__getitem__, reverse=True)
 
 
 class Wording:
+    """`stem` gives the term under which a word is counted."""
+
     def __init__(self, corpora: list[Corpus], stem: Stem) -> None:
         self._corpora, self._stem = corpora, stem
+        size = sum(len(corpus.entries) for corpus in corpora)
+        self._rarity = cache(lambda having: _idf(having, size) / _idf(1, size))
         self._cached_rarities = lru_cache(
             CACHED_TEXTS if len(corpora) == 1 else CACHED_FOR_ONE_CHAT
         )(self._rarities)
 
+    @classmethod
+    def of(cls, entries: Sequence[CompiledEntry], stem: Stem) -> Self:
+        return cls([Corpus(entries, lambda entry: terms_of(_text_of(entry), stem))], stem)
+
     def joined(self, other: "Wording") -> "Wording":
         return Wording(self._corpora + other._corpora, self._stem)
 
-    def terms(self, text: str) -> list[str]:
-        return _terms(text, self._stem)
+    def spellings(self, text: str) -> dict[Term, str]:
+        return spellings(text, self._stem)
 
     def query(self, texts: Iterable[tuple[str, float]]) -> Query:
         """From texts and their weights, lightest first. A term counts once, at its heaviest."""
         read = [(self._read(text), weight) for text, weight in texts]
-        length = PADDING + sum(weight * len(rarities) for rarities, weight in read)
-        weights: Query = {}
-        for rarities, weight in read:
+        length = PADDING + sum(weight * rarities.length for rarities, weight in read)
+        weights: dict[Term, float] = {}
+        for (_, rarities), weight in read:
             scaled = map(mul, rarities.values(), repeat(weight / length))
             weights.update(zip(rarities, scaled, strict=True))
-        return weights
+        return Query(self._corpora, weights)
 
-    def score(self, entry: CompiledEntry, query: Query) -> float:
-        terms, weights = self._document(entry)
-        total: float = sum(map(mul, map(query.get, terms, repeat(0.0)), weights))
-        return total
-
-    def shared(self, entry: CompiledEntry, query: Query) -> set[str]:
-        return query.keys() & self._document(entry).terms
-
-    def nearest(self, query: Query, effort: float, most: int | None) -> list[CompiledEntry]:
-        """Those that share the most terms. The most telling terms are counted first, and no more
-        than `effort` occurrences of them, so that a large book takes no longer."""
-        terms = sorted(query, key=query.__getitem__, reverse=True)
-        return [
-            corpus.entries[number]
-            for corpus in self._corpora
-            for number, _ in corpus.sharing(terms, effort).most_common(most)
-        ]
-
-    def _document(self, entry: CompiledEntry) -> _Document:
-        return self._corpora[0].documents.get(entry) or self._corpora[-1].documents[entry]
-
-    def _read(self, text: str) -> dict[str, float]:
+    def _read(self, text: str) -> _Rarities:
         return (self._cached_rarities if len(text) <= LONGEST_CACHED else self._rarities)(text)
 
-    def _rarities(self, text: str) -> dict[str, float]:
-        """1 for a term of a single entry, whatever the book's size, and 0 for one of none."""
-        terms = dict.fromkeys(self.terms(text))
-        size = sum(len(corpus.entries) for corpus in self._corpora)
-        counts = [map(corpus.having, terms) for corpus in self._corpora]
-        having = map(sum, zip(*counts, strict=True))
-        return dict(zip(terms, map(_rarity, having, repeat(size)), strict=True))
-
-
-def _terms(text: str, stem: Stem) -> list[str]:
-    return list(map(stem, words_of(text))) if stem else words_of(text)
+    def _rarities(self, text: str) -> _Rarities:
+        terms = dict.fromkeys(terms_of(text, self._stem))
+        having = list(reduce(partial(map, add), [corpus.having(terms) for corpus in self._corpora]))
+        rarities = map(self._rarity, filter(None, having))
+        return _Rarities(len(terms), dict(zip(compress(terms, having), rarities, strict=True)))
 
 
 def _text_of(entry: CompiledEntry) -> str:
@@ -133,16 +114,5 @@ def _certain_text(content: str) -> str:
         return ""
 
 
-@lru_cache(maxsize=4096)
-def _rarity(having: int, size: int) -> float:
-    return having and _idf(having, size) / _idf(1, size)
-
-
 def _idf(having: int, size: int) -> float:
     return math.log(1 + (size - having + 0.5) / (having + 0.5))
-
-
-def _saturated(counts: tuple[int, ...], mean_length: float) -> Sequence[float]:
-    damping = K1 * (1 - B + B * sum(counts) / mean_length)
-    weights = {count: count * (K1 + 1) / (count + damping) for count in set(counts)}
-    return array("f", map(weights.__getitem__, counts))

@@ -27,7 +27,7 @@ _ANGLED = {"<user>": "user", "<bot>": "char", "<char>": "char"}
 _ESCAPED = {r"\{\{": "{{", r"\}\}": "}}"}
 _ANGLE = re.compile("<(?ai:user|bot|char)>")
 _TOKEN = re.compile(rf"(\\\{{\\\{{|\\\}}\\\}}|\{{\{{(?!\{{)|\}}\}}|{_ANGLE.pattern})")
-_HEAD = re.compile(r"\s*+(//|\?|[#/:]?[a-zA-Z_]++|/)\s*+(::?)?")
+_HEAD = re.compile(r"\s*+(//|\?(?=[\s\d($]|$)|[#/:]?[a-zA-Z_]++|/)\s*+(::?)?")
 _SHORTHAND = re.compile(rf"\s*+{VARIABLE}\s*+(\+\+|--|[-+=!<>]=|[=<>])?")
 _COMMA = re.compile(r"(?<!\\),")
 _Parsed = tuple[str | None, tuple[Template, ...]]

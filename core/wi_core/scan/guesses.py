@@ -1,10 +1,12 @@
 """Candidates that no key within the scan depth calls for: older keys, wording and vector hits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import islice
 
 from wi_core.index.compiled import CompiledEntry, by_rank
 from wi_core.index.gates import NO_RECURSION
 from wi_core.model.enums import Reason
+from wi_core.model.message import Message
 from wi_core.scan import scores
 from wi_core.scan.outcome import Candidate
 from wi_core.scan.scan import Scan
@@ -15,11 +17,22 @@ class Guesswork:
     def __init__(self, scan: Scan) -> None:
         self._scan, look_back = scan, scan.catalog.look_back
         self._text = text = scan.text.blank()
-        text.add_messages(scan.moment.history.newest(look_back), will_recur=True)
+        self._named = self._recall(scan.moment.history.newest(look_back))
         text.add_scene(scan.scan_texts)
         text.show(look_back)
         self._topic = scores.Topic(scan.catalog, text.messages)
         self._hits = {e: scores.vector_hit(rank) for rank, e in enumerate(scan.cues.similar)}
+
+    def _recall(self, newest_first: Iterable[Message]) -> set[CompiledEntry]:
+        """The entries that these messages name, until newer topics have displaced the older."""
+        text, messages = self._text, iter(newest_first)
+        text.add_messages(islice(messages, self._scan.catalog.settings.scan_depth), will_recur=True)
+        enough = text.keys_seen + scores.TOPICS
+        while text.keys_seen < enough and (message := next(messages, None)):
+            text.add_messages([message], will_recur=True)
+        named = text.take_sighted()
+        text.add_messages(messages, will_recur=True)  # for secondary keys
+        return named
 
     def score(self, entry: CompiledEntry, mention: float = 0) -> float:
         """A mention, with what its wording and the vector search add."""
@@ -30,11 +43,10 @@ class Guesswork:
     def guesses(self) -> dict[CompiledEntry, Candidate]:
         """Those that are past their gates, each with its strongest cause."""
         scan, screening, guesses = self._scan, self._scan.screening, {}
-        named = self._text.take_sighted()
-        pointed_to = named.union(self._topic.nearest(), self._hits) - scan.ledger.settled
+        pointed_to = self._named.union(self._topic.nearest(), self._hits) - scan.ledger.settled
         for entry in sorted(pointed_to, key=by_rank):
             if screening.lets_in(entry, NO_RECURSION) and (
-                guess := self._guess(entry, entry in named)
+                guess := self._guess(entry, entry in self._named)
             ):
                 # A vector hit stands in for a key that was just said, and has that key's window.
                 text = scan.text if guess.reason is Reason.SIMILAR else self._text
@@ -64,8 +76,6 @@ def strongest(
     text: ScanText, entry: CompiledEntry, weight: Callable[[Source | None], float]
 ) -> Match | None:
     matches = text.matches(entry)
-    return (
-        max(matches, key=lambda match: weight(match[1]))
-        if matches[1:]
-        else next(iter(matches), None)
-    )
+    if len(matches) > 1:
+        return max(matches, key=lambda match: weight(match[1]))
+    return matches[0] if matches else None

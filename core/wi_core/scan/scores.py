@@ -13,6 +13,8 @@ WORDING_WEIGHT = 3
 HOP = 0.25
 LEAST_FOR_A_HIT = 0.25
 FIRST_KEY = 0.25  # It is the entry's name, while its other keys are often mere associations.
+TOPICS = 10  # keys past the scan depth, after which no older message is recalled from
+NEAREST = 10  # entries that wording alone may bring
 FEWEST_WORDS = 2  # that an entry has to share, if nothing else speaks for it
 
 
@@ -30,21 +32,15 @@ class Topic:
     """The wording of the last few messages, newest first."""
 
     def __init__(self, catalog: Catalog, messages: Sequence[Source]) -> None:
-        self._wording = catalog.wording
         self.texts = [message.text() for message in messages[:WORDING_MESSAGES]]
         weighted = [(text, WORDING_FADES**age) for age, text in enumerate(self.texts)]
-        self._query = self._wording.query(reversed(weighted))
+        self.query = catalog.wording.query(reversed(weighted))
 
     def score(self, entry: CompiledEntry) -> float:
-        return WORDING_WEIGHT * self._wording.score(entry, self._query)
-
-    def shared_terms(self, entry: CompiledEntry) -> list[str]:
-        """The most telling first."""
-        shared = self._wording.shared(entry, self._query)
-        return sorted(shared, key=lambda term: (-self._query[term], term))
+        return WORDING_WEIGHT * self.query.overlap(entry)[0]
 
     def is_related(self, entry: CompiledEntry) -> bool:
-        return len(self._wording.shared(entry, self._query)) >= FEWEST_WORDS
+        return self.query.overlap(entry)[1] >= FEWEST_WORDS
 
     def nearest(self) -> list[CompiledEntry]:
-        return self._wording.nearest(self._query, effort=1500, most=20)
+        return self.query.nearest(effort=800, most=NEAREST)

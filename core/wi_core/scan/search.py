@@ -90,6 +90,10 @@ class ScanText:
                 reading = self._read(text) if entry.has_macros else self._catalog.read(text)
             self._add("entry", entry.id, reading)
 
+    @property
+    def keys_seen(self) -> int:
+        return len(self._sightings)
+
     def take_sighted(self) -> set[CompiledEntry]:
         """The entries, since the last call, that may have a primary key in some text."""
         sighted, self._sighted = self._sighted, set()
@@ -108,8 +112,15 @@ class ScanText:
 
     def matches(self, entry: CompiledEntry) -> list[Match]:
         """Each of its primary keys that matches."""
-        keys = (key for key in entry.keys if key in self._sightings or not key.needles)
-        return [match for key in keys if (match := self.match(key, entry))]
+        matches: list[Match] = []
+        sees_all = self._shows_all and entry.scan_depth is None
+        for key in entry.keys:
+            sources = self._sightings.get(key)
+            if sources and sees_all and type(key) is LiteralKey:
+                matches.append((key, sources[0]))
+            elif (sources or not key.needles) and (match := self.match(key, entry)):
+                matches.append(match)
+        return matches
 
     def match(self, key: Key, entry: CompiledEntry) -> Match | None:
         plain = self._resolve(key) if isinstance(key, MacroKey) else key

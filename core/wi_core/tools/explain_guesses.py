@@ -4,18 +4,19 @@ from functools import cached_property
 
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
-from wi_core.matching.words import words_of
+from wi_core.matching.words import Term
 from wi_core.model.enums import Reason
 from wi_core.model.text import counted
 from wi_core.scan import scores
 from wi_core.scan.outcome import Outcome
-from wi_core.scan.search import Match
+from wi_core.scan.search import Match, ScanText
 from wi_core.tools.hindsight import Hindsight
 
 
 class GuessExplainer:
     def __init__(self, outcome: Outcome, hindsight: Hindsight) -> None:
         self._catalog, self._hindsight = outcome.catalog, hindsight
+        self._messages = outcome.shown.messages
 
     def recalled(self, match: Match) -> str:
         key, source = match
@@ -24,7 +25,9 @@ class GuessExplainer:
         return f"key {brief(key.text)} was named {counted(int(source.place), 'message')} ago"
 
     def related(self, entry: CompiledEntry) -> str:
-        words = [brief(self._as_typed[term]) for term in self._topic.shared_terms(entry)[:4]]
+        words = [
+            brief(self._as_typed.get(term, "…")) for term in self._topic.query.shared(entry)[:4]
+        ]
         return f"it shares the word{'s' * (len(words) > 1)} {', '.join(words)} with the chat"
 
     def under_floor(self, score: float) -> str:
@@ -34,12 +37,14 @@ class GuessExplainer:
 
     def not_guessed(self, entry: CompiledEntry) -> tuple[Reason, str] | None:
         """For an entry that never was a candidate, if anything pointed to it."""
-        script, shared = self._catalog.scripted.get(entry), self._topic.shared_terms(entry)
-        is_related = len(shared) >= scores.FEWEST_WORDS
+        script = self._catalog.scripted.get(entry)
+        is_related = self._topic.is_related(entry)
         if script and (
             cause := self._hindsight.near_miss(entry) or (is_related and self.related(entry))
         ):
             return Reason.NO_MATCH, f"{cause}, but an entry with {script} is never guessed"
+        if not script and (match := self._recallable.first_match(entry)):
+            return Reason.NO_MATCH, f"{self.recalled(match)}, but newer topics have displaced it"
         if script or not is_related:
             return None
         if (score := self._topic.score(entry)) < self._catalog.settings.score_floor:
@@ -47,10 +52,17 @@ class GuessExplainer:
         return Reason.NO_MATCH, f"{self.related(entry)}, but other entries share more"
 
     @cached_property
+    def _recallable(self) -> ScanText:
+        text, look_back = self._hindsight.text.blank(), self._catalog.look_back
+        text.add_messages(self._messages[:look_back])
+        text.show(look_back)
+        return text
+
+    @cached_property
     def _topic(self) -> scores.Topic:
         return scores.Topic(self._catalog, self._hindsight.text.messages[: self._catalog.look_back])
 
     @cached_property
-    def _as_typed(self) -> dict[str, str]:
+    def _as_typed(self) -> dict[Term, str]:
         said = "\n".join(reversed(self._topic.texts))
-        return dict(zip(self._catalog.wording.terms(said), words_of(said), strict=True))
+        return self._catalog.wording.spellings(said)

@@ -74,10 +74,9 @@ def _title_bonus(entry: CompiledEntry, query: str) -> float:
 
 
 def _by_wording(catalog: Catalog, query: str) -> dict[CompiledEntry, float]:
-    wording = catalog.wording
-    terms = wording.query([(query, 1)])
-    sharing = wording.nearest(terms, effort=math.inf, most=None)
-    return {entry: wording.score(entry, terms) for entry in sharing if not entry.fields.exact}
+    terms = catalog.wording.query([(query, 1)])
+    sharing = terms.nearest(effort=math.inf, most=None)
+    return {entry: terms.overlap(entry)[0] for entry in sharing if not entry.fields.exact}
 
 
 def _is_filtered(entry: CompiledEntry, now: Situation, text: ScanText) -> bool:
