@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cases import SHARED
-from wi_core import Engine, Entry, Lorebook, Message, Position, Settings
+from wi_core import Engine, Entry, Lorebook, Message, Position, Scene, Settings
 
 ROOT = Path(__file__).resolve().parents[1]
 SALTMERE = ROOT / "examples" / "saltmere.yaml"
@@ -56,3 +56,16 @@ EVERYWHERE = engine_of(
         for place in Position
     )
 )
+
+
+def hostile_views(attack):
+    fields = {"comment": attack, "content": f"{attack} x", "group": attack, attack: 1}
+    rows = [
+        {"keys": [attack], "position": "outlet", "outlet_name": attack, **fields},
+        {"keys": ["x", f"{attack}，"], "uid": attack, "content": "{{" + attack + "}}"},
+        {"keys": [attack], "secondary_keys": [f"{attack}!"], "comment": f"{attack}!"},
+    ]
+    engine = Engine(Lorebook.from_dict({"entries": rows}, name=attack))
+    result = engine.scan(attack, scene=Scene(user=attack), similar=[f"?{attack}"])
+    shown = [engine.books[0], engine.books[0][attack], result, engine.replay([attack])]
+    return [*shown, engine.graph(), engine.check(), engine.scan("").diff(result)]

@@ -4,10 +4,11 @@ import re
 
 import pytest
 
-from helpers import CHINESE, ROOT, SALTMERE, engine_of, entry
+from helpers import CHINESE, ROOT, SALTMERE, SHARED, engine_of, entry, needs_shared
 from wi_core import Engine, Lorebook, Scene, Settings
 
 LONG = "x" * 60
+UUID = "0b9f1c7e-3a52-4d6b-9c1e-5f2a8d4e7b10"
 # code, the fields of a wrong entry, and what has to change to put it right
 CASES = [
     ("star-key", {"keys": ["refund*"]}, {"keys": ["*sighs*"]}),
@@ -27,6 +28,11 @@ CASES = [
     ("common-key", {"keys": ["e"], "match_whole_words": False}, {"match_whole_words": True}),
     ("common-key", {"keys": ["{{user}}"]}, {"keys": ["{{user}}'s sword"]}),
     ("joined-keys", {"keys": ["龍，巢穴"]}, {"keys": ["龍", "巢穴"]}),
+    ("joined-keys", {"keys": ["龍、巢穴"]}, {"keys": ["你好，世界"]}),
+    ("joined-keys", {"keys": ["天地，玄黃"]}, {"content": "口令是天地，玄黃。"}),
+    ("joined-keys", {"keys": ["red dragon，lair"]}, {"keys": ["天地不仁，以萬物為芻狗之類"]}),
+    ("private-tags", {"character_filter": {"tags": [UUID]}}, {"character_filter": {"tags": ["a"]}}),
+    ("private-tags", {"character_filter": {"tags": ["1687187329443"]}}, {"enabled": False}),
     ("constant-budget", {"constant": True, "content": LONG}, {"content": "short"}),
     ("oversized-entry", {"content": "x" * 100}, {"content": "x" * 99}),
     ("cascade", {"content": f"lair {LONG}"}, {"prevent_recursion": True}),
@@ -94,3 +100,49 @@ def test_hundreds_of_findings_print_as_a_few_lines():
     report = engine_of(*(entry(f"e{i}", f"k{i}，b") for i in range(300))).check()
     assert sum(found.code == "joined-keys" for found in report) == 300
     assert len(str(report).splitlines()) < 12
+
+
+def test_a_cause_is_reported_once_with_all_its_entries():
+    rows = [{"keys": [f"k{i}"], "extensions": {"a": 1}, "sticky": 3} for i in range(50)]
+    report = Engine(Lorebook.from_dict({"entries": rows}, name="mine")).check()
+    assert len({found.message for found in report}) == len(report) > 1
+    assert {len(found.entries) for found in report} == {50}
+    assert "mine.0, mine.1, mine.2 and 47 more" in str(report)
+
+
+def test_equal_priorities_are_no_finding():
+    assert engine_of(entry("A", "k1", priority=10), entry("B", "k2", priority=10)).check() == []
+
+
+def test_a_books_own_setting_is_reported_until_it_is_in_force():
+    book = Lorebook.from_dict({"entries": [], "scan_depth": 7}, name="mine")
+    [found] = Engine(book).check()
+    assert (found.title, found.message) == ("mine", "its scan_depth is 7, which is not in force")
+    assert Engine(book, settings=Settings.from_book(book)).check() == []
+
+
+def test_private_tags_are_an_error_only_if_nothing_can_fire():
+    def severities(scene=None, **rule):
+        report = engine_of(entry("A", "k1", character_filter=rule)).check(scene=scene)
+        return [found.severity for found in report]
+
+    assert severities(tags=[UUID]) == ["error"]
+    assert severities(tags=[UUID, "elf"]) == severities(tags=[UUID], is_exclude=True) == ["warning"]
+    assert severities(Scene(tags=[UUID]), tags=[UUID]) == []
+
+
+@pytest.mark.parametrize("name", ["st-zenless-338.json", "charbook-nightreign.json"])
+def test_the_fix_for_a_real_books_cascades_clears_them(name):
+    needs_shared()
+    book = Lorebook.load(SHARED / "lorebooks" / name)
+    [found] = [found for found in Engine(book).check() if found.code == "cascade"]
+    for entry_id in found.entries:
+        book = book.edit(entry_id, prevent_recursion=True)
+    assert "cascade" not in [found.code for found in Engine(book).check()]
+
+
+@pytest.mark.parametrize("typed", ["ellen", "Elen Joe", "ELLEN JOE [MAID OF THE HOUSE]", "Elen"])
+def test_a_mistyped_title_gets_a_suggestion(typed):
+    book = Lorebook(entries=[entry("Ellen Joe [Maid of the house]", uid=1), entry("Rina", uid=2)])
+    with pytest.raises(KeyError, match=r"did you mean 'Ellen Joe \[Maid of the house]'\?"):
+        book[typed]

@@ -1,12 +1,9 @@
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
 
-from helpers import SALTMERE, chat, engine_of, entry, needs
-from wi_core import Engine, Lorebook, Scene
+from helpers import SALTMERE, chat, engine_of, entry, hostile_views
+from wi_core import Engine, Lorebook
 from wi_core.views.render import page
 
 ATTACK = "'\"></title></svg><script>document.title='ran'</script><img src=x onerror=alert(1)>"
@@ -27,8 +24,8 @@ def test_matched_keys_are_marked_where_they_stand_even_if_folding_moves_them():
 
 def test_a_scan_shows_its_chain_its_misses_its_budget_and_its_lore():
     html = Engine(Lorebook.load(SALTMERE)).scan("The king plays chess at the inn.")._repr_html_()
-    assert re.search(r"↳</span> Dragon<", html)
-    assert re.search(r"King</td>.*?secondary_keys", html)
+    assert re.search(r"↳</span> <span[^>]*><b>Dragon<", html)
+    assert re.search(r"King</b>.*?secondary_keys", html)
     assert "of 2,048 tokens" in html
     assert "an_top" in html
 
@@ -41,37 +38,8 @@ def test_large_and_empty_things_can_be_shown_and_have_short_reprs():
         assert max(len(repr(item)) for item in [engine, *shown]) < 160
 
 
-def hostile_views():
-    fields = {"comment": ATTACK, "content": f"{ATTACK} x", "group": ATTACK, ATTACK: 1}
-    rows = [
-        {"keys": [ATTACK], "position": "outlet", "outlet_name": ATTACK, **fields},
-        {"keys": ["x", f"{ATTACK}，"], "uid": ATTACK, "content": "{{" + ATTACK + "}}"},
-        {"keys": [ATTACK], "secondary_keys": [f"{ATTACK}!"], "comment": f"{ATTACK}!"},
-    ]
-    engine = Engine(Lorebook.from_dict({"entries": rows}, name=ATTACK))
-    result = engine.scan(ATTACK, scene=Scene(user=ATTACK), similar=[f"?{ATTACK}"])
-    return [engine.books[0], result, engine.replay([ATTACK]), engine.graph(), engine.check()]
-
-
-@pytest.mark.parametrize("view", hostile_views(), ids=lambda view: type(view).__name__)
+@pytest.mark.parametrize("view", hostile_views(ATTACK), ids=lambda view: type(view).__name__)
 def test_every_view_escapes_lore_and_chat(view):
     html = view._repr_html_()
     assert "&lt;/svg&gt;" in html
     assert not re.search("<script|<img", html)
-
-
-def test_a_script_stays_text_in_a_browser(tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    needs(browser, "Chromium is not installed")
-
-    def rendered(html):
-        (tmp_path / "page.html").write_text(html, "utf-8")
-        flags = "headless disable-gpu no-first-run disable-background-networking disable-sync"
-        flags += " disable-component-update dump-dom" + " no-sandbox" * (os.geteuid() == 0)
-        command = [browser, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path}"]
-        command += ["--host-resolver-rules=MAP * ~NOTFOUND", (tmp_path / "page.html").as_uri()]
-        return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
-
-    safe = page("quiet", hostile_views())
-    assert "<title>quiet</title>" in rendered(safe)
-    assert "<title>ran</title>" in rendered(safe + "<script>document.title='ran'</script>")

@@ -22,23 +22,33 @@ class Chance:
     def _rng(self) -> Rng:
         return random.Random(f"{self._seed}/{self._n}") if self._given is None else self._given
 
-    def passes(self, probability: float) -> bool:
-        return self._rng.random() * 100 <= probability and probability > 0
+    def _draw(self, subject: str) -> float:
+        return self._rng.random()
 
-    def weighted(self, weights: Sequence[float]) -> int:
-        draw, running = self._rng.random() * sum(weights), 0.0
+    def passes(self, probability: float, subject: str) -> bool:
+        return self._draw(subject) * 100 <= probability and probability > 0
+
+    def weighted(self, weights: Sequence[float], subject: str) -> int:
+        draw, running = self._draw(subject) * sum(weights), 0.0
         for index, weight in enumerate(weights):
             running += weight
             if running >= draw:
                 return index
         return len(weights) - 1
 
-    def choice(self, options: int) -> int:
-        return min(int(self._rng.random() * options), options - 1)
+    def choice(self, options: int, subject: str) -> int:
+        return min(int(self._draw(subject) * options), options - 1)
 
     def fixed_choice(self, options: int, place: str) -> int:
         """The same on every turn of a chat, for one place in the book."""
         return int(random.Random(to_bytes(f"{self._seed}/{place}")).random() * options)
+
+
+class SteadyChance(Chance):
+    """For comparing scans: a draw follows from what it is for, not from those before it."""
+
+    def _draw(self, subject: str) -> float:
+        return random.Random(to_bytes(f"{self._seed}/{self._n}/{subject}")).random()
 
 
 class NoChance(Chance):
@@ -47,13 +57,13 @@ class NoChance(Chance):
     def __init__(self) -> None:
         pass
 
-    def passes(self, probability: float) -> bool:
+    def passes(self, probability: float, subject: str) -> bool:
         return probability > 0
 
-    def weighted(self, weights: Sequence[float]) -> int:
+    def weighted(self, weights: Sequence[float], subject: str) -> int:
         return weights.index(max(weights))
 
-    def choice(self, options: int) -> int:
+    def choice(self, options: int, subject: str) -> int:
         return 0
 
     def fixed_choice(self, options: int, place: str) -> int:

@@ -1,7 +1,7 @@
 """The front door."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wi_core.chance import Rng
 from wi_core.chat.clock import MessageCount
@@ -11,7 +11,7 @@ from wi_core.formats.files import PathLike
 from wi_core.index.catalog import Catalog
 from wi_core.index.joined import Joins
 from wi_core.lorebook import Lorebook
-from wi_core.model.message import MessageLike, Messages
+from wi_core.model.message import CHAT_ROLES, MessageLike, Messages, taking_turns
 from wi_core.model.text import counted
 from wi_core.result import ScanResult
 from wi_core.scan.cues import cues_of
@@ -19,12 +19,14 @@ from wi_core.scan.run import run_scan
 from wi_core.scene import Scene, scene_or_empty
 from wi_core.settings import Settings
 from wi_core.tokens import count_o200k
-from wi_core.tools.check import check
-from wi_core.tools.findings import Report
-from wi_core.tools.graph import Graph, graph
-from wi_core.tools.lookup import SearchHit, look_up
-from wi_core.tools.progress import Progress
-from wi_core.tools.replay import Replay, replay
+
+if TYPE_CHECKING:  # The tools are loaded when they are used.
+    from wi_core.tools.findings import Report
+    from wi_core.tools.graph import Graph
+    from wi_core.tools.lookup import SearchHit
+    from wi_core.tools.progress import Progress
+    from wi_core.tools.replay import Replay
+    from wi_core.views.explorer import Explorer
 
 
 class Engine:
@@ -102,11 +104,13 @@ class Engine:
         scene: Scene | None = None,
         *,
         books: Lorebook | Iterable[Lorebook] = (),
-    ) -> list[SearchHit]:
+    ) -> "list[SearchHit]":
         """The `k` best entries for a query: by title or key first, and then by their wording.
 
         It leaves out disabled entries and those that the scene's filters reject. It moves no timer.
         """
+        from wi_core.tools.lookup import look_up
+
         expect(isinstance(query, str), "the query to be a text", query)
         if type(k) is not int or k < 0:
             raise ValueError(f"k is a count, not {brief(k)}")
@@ -117,24 +121,42 @@ class Engine:
         chat: Sequence[MessageLike] | PathLike,
         *,
         scene: Scene | None = None,
-        progress: Progress | None = None,
-    ) -> Replay:
+        progress: "Progress | None" = None,
+    ) -> "Replay":
         """Scans a whole chat, or a chat file, at each of the user's messages.
 
         `progress` is called with the turns done and their total.
         """
+        from wi_core.tools.replay import replay
+
         return replay(self._catalog, self.scan, chat, scene_or_empty(scene), progress)
 
-    def graph(self, around: str | None = None, *, scene: Scene | None = None) -> Graph:
+    def graph(self, around: str | None = None, *, scene: Scene | None = None) -> "Graph":
         """Which entries trigger which: all of them, or those around one id or title."""
+        from wi_core.tools.graph import graph
+
         return graph(self._catalog, around, scene_or_empty(scene))
 
-    def check(self, *, scene: Scene | None = None, progress: Progress | None = None) -> Report:
+    def check(self, *, scene: Scene | None = None, progress: "Progress | None" = None) -> "Report":
         """Looks for mistakes in the books, under these settings. The report is a list of findings.
 
         `progress` is called with the rules done and their total.
         """
+        from wi_core.tools.check import check
+
         return check(self._catalog, scene_or_empty(scene), progress)
+
+    def explore(self, chat: Messages = (), *, scene: Scene | None = None) -> "Explorer":
+        """A live notebook widget, in which to try chats, settings and edits.
+
+        It needs the `notebook` extra. Its `book`, `books`, `settings` and `result` follow it.
+        """
+        from wi_core.views.experiment import Experiment
+        from wi_core.views.explorer import Explorer
+
+        messages = taking_turns([chat] if isinstance(chat, str) else chat)
+        said = [message for message in messages if message.role in CHAT_ROLES]
+        return Explorer(Experiment(self._catalog, said, scene_or_empty(scene)))
 
     def __repr__(self) -> str:
         size = counted(len(self._catalog.entries), "entry", "entries")

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
-from wi_core.errors import brief
+from wi_core.errors import brief, expect
 from wi_core.model.entry import Entry
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.message import MessageLike, Messages
@@ -15,7 +15,10 @@ from wi_core.prompt.format import SystemAtDepth
 from wi_core.prompt.layouts import lay_out
 from wi_core.prompt.placement import SLOTS, DepthLore, place
 from wi_core.scan.outcome import Admitted, Outcome
-from wi_core.tools.explain import Explainer, Explanation
+
+if TYPE_CHECKING:  # The tools are loaded when they are used.
+    from wi_core.tools.diff import Diff
+    from wi_core.tools.explain import Explainer, Explanation
 
 
 @dataclass(slots=True)
@@ -76,9 +79,16 @@ class ScanResult:
             )
         return self._positions.slots.get(Position(position), "")
 
-    def explain(self, entry_id: str) -> Explanation:
+    def explain(self, entry_id: str) -> "Explanation":
         """Why the entry with this id or unique title fired, or what stopped it."""
         return self._explainer.explain(self._outcome.catalog[entry_id])
+
+    def diff(self, other: "ScanResult") -> "Diff":
+        """What came, went or changed from this result to the other, and why."""
+        from wi_core.tools.diff import diff
+
+        expect(isinstance(other, ScanResult), "another result of engine.scan", other)
+        return diff(self._explainer, other._explainer)
 
     @overload
     def compose(
@@ -148,7 +158,9 @@ class ScanResult:
         return result_html(self)
 
     @cached_property
-    def _explainer(self) -> Explainer:
+    def _explainer(self) -> "Explainer":
+        from wi_core.tools.explain import Explainer
+
         return Explainer(self._outcome)
 
 

@@ -1,4 +1,4 @@
-"""The four commands."""
+"""The commands."""
 
 import dataclasses
 import functools
@@ -12,12 +12,14 @@ from typing import Annotated, Any, Literal
 import typer
 
 from wi_core.cli import terminal
+from wi_core.cli.cases import judge, read_cases
 from wi_core.cli.setup import Columns, Setup, load_book, with_setup
+from wi_core.engine import Engine
 from wi_core.errors import LorebookError
 from wi_core.formats.chat_log import read_chat
 from wi_core.formats.files import errors_naming
 from wi_core.formats.replacing import PAGE, write_file
-from wi_core.model.message import Message
+from wi_core.model.message import taking_turns
 from wi_core.model.text import counted, printable
 from wi_core.prompt.placement import SLOTS
 from wi_core.result import ScanResult
@@ -25,7 +27,7 @@ from wi_core.tools.explain import Explanation
 from wi_core.tools.replay import with_names
 
 app = typer.Typer(
-    help="Try, check, replay and convert lorebooks.",
+    help="Try, check, test, replay and convert lorebooks.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -73,10 +75,13 @@ def scan(
         raise LorebookError("there is nothing to scan; give -m MESSAGE or --chat FILE")
     log = read_chat(chat) if chat else None
     scene = with_names(setup.scene, log) if log else setup.scene
-    messages = [*(log.messages if log else []), *_alternating(message or [])]
+    messages = [*(log.messages if log else []), *taking_turns(message or [])]
     result = setup.engine.scan(messages, scene=scene, trigger=trigger, force=force or ())
     explanations = [result.explain(entry_id) for entry_id in why or ()]
-    _write_page(html, overwrite, "worldinfo scan", lambda: [result, *setup.engine.books])
+    if html:
+        from wi_core.views import pages
+
+        _write_page(html, overwrite, pages.scan_page(setup.engine, result, explanations))
     if as_json:
         _print_json(_scan_data(result, explanations))
     else:
@@ -88,6 +93,7 @@ def scan(
 def check(
     setup: Setup,
     show_all: Annotated[bool, typer.Option("--all", help="List every finding.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     as_json: AsJson = False,
     html: Html = None,
     overwrite: Overwrite = False,
@@ -96,17 +102,31 @@ def check(
     engine = setup.engine
     with terminal.progress_bar("Checking") as progress:
         report = engine.check(scene=setup.scene, progress=progress)
-    _write_page(
-        html,
-        overwrite,
-        "worldinfo check",
-        lambda: [report, engine.graph(scene=setup.scene), *engine.books],
-    )
+    if html:
+        from wi_core.views import pages
+
+        _write_page(html, overwrite, pages.check_page(engine, setup.scene, report))
     if as_json:
         _print_json([dataclasses.asdict(found) for found in report])
     else:
         terminal.show_report(report, show_all=show_all)
-    raise typer.Exit(int(report.has_errors))
+    has_warnings = any(found.severity == "warning" for found in report)
+    raise typer.Exit(int(report.has_errors or (strict and has_warnings)))
+
+
+@_command
+@with_setup
+def test(
+    setup: Setup,
+    cases: Annotated[Path, typer.Argument(metavar="CASES", help="A YAML list of cases.")],
+) -> None:
+    """Test that each case's chat fires what it should. Exits with 1 if one does not."""
+    engine = setup.engine
+    if engine.settings.seed is None:  # A test gives the same verdict every time.
+        engine = Engine(engine.books, settings=dataclasses.replace(engine.settings, seed=0))
+    verdicts = [judge(case, engine) for case in read_cases(cases, engine, setup.scene)]
+    terminal.show_verdicts(verdicts)
+    raise typer.Exit(int(any(verdict.failures for verdict in verdicts)))
 
 
 @_command
@@ -121,7 +141,10 @@ def replay(
     """Scan a whole chat turn by turn, and show the timeline."""
     with terminal.progress_bar("Replaying") as progress:
         replayed = setup.engine.replay(chat, scene=setup.scene, progress=progress)
-    _write_page(html, overwrite, "worldinfo replay", lambda: [replayed, *replayed.results[-1:]])
+    if html:
+        from wi_core.views import pages
+
+        _write_page(html, overwrite, pages.replay_page(setup.engine, replayed))
     if as_json:
         totals = {
             "tokens": replayed.tokens,
@@ -155,11 +178,6 @@ def convert(
         terminal.say(f"Wrote {counted(len(book), 'entry', 'entries')} to {target}")
 
 
-def _alternating(texts: list[str]) -> list[Message]:
-    roles = ("assistant", "user")
-    return [Message(text, roles[(len(texts) - index) % 2]) for index, text in enumerate(texts)]
-
-
 def _scan_data(result: ScanResult, explanations: list[Explanation]) -> dict[str, Any]:
     return {
         **result.to_dict(),
@@ -174,11 +192,6 @@ def _print_json(data: object) -> None:
     typer.echo(json.dumps(data, indent=2))
 
 
-def _write_page(
-    path: Path | None, overwrite: bool, title: str, views: Callable[[], list[Any]]
-) -> None:
-    if path is not None:
-        from wi_core.views.render import page
-
-        with errors_naming(path):
-            write_file(path, page(title, views()), PAGE, overwrite=overwrite)
+def _write_page(path: Path, overwrite: bool, page: str) -> None:
+    with errors_naming(path):
+        write_file(path, page, PAGE, overwrite=overwrite)

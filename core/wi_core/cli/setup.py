@@ -1,9 +1,8 @@
-"""The arguments that `scan`, `check` and `replay` share: books, settings and the scene."""
+"""The arguments that the commands share: books, settings and the scene."""
 
 import dataclasses
 import functools
 import inspect
-import json
 import typing
 from collections.abc import Callable
 from pathlib import Path
@@ -13,10 +12,11 @@ import typer
 from pydantic import ValidationError
 
 from wi_core.engine import Engine
-from wi_core.errors import LorebookError, brief
+from wi_core.errors import LorebookError
 from wi_core.formats.files import TABLES
 from wi_core.lorebook import Lorebook
 from wi_core.model.values import complaints
+from wi_core.model.variables import assignment
 from wi_core.scene import Scene
 from wi_core.settings import Settings
 
@@ -87,19 +87,9 @@ def _build(
         options = {name: "--" + name.replace("_", "-") for name in given}
         raise LorebookError("; ".join(complaints(error, options))) from None
     names: dict[str, Any] = {key: name for key, name in (("user", user), ("char", char)) if name}
-    names["variables"] = dict(map(_variable, var or ()))
+    names["variables"] = dict(map(assignment, var or ()))
     scene = Scene.from_card(card, **names) if card else Scene(**names)
     return Setup(Engine(shelf, settings=settings), scene)
-
-
-def _variable(typed: str) -> tuple[str, Any]:
-    name, is_given, value = typed.partition("=")
-    if not (is_given and name.strip()):
-        raise LorebookError(f"--var takes name=value, not {brief(typed)}")
-    try:
-        return name.strip(), json.loads(value)
-    except (ValueError, RecursionError):
-        return name.strip(), value
 
 
 def _setting_flags() -> list[inspect.Parameter]:

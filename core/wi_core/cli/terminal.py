@@ -1,13 +1,17 @@
 """Results on a terminal. Every text goes through `_plain`, so lore is never read as markup."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from wi_core.cli.cases import Verdict
 from wi_core.model.note import Note
 from wi_core.model.text import counted, listed, printable, shortened
 from wi_core.result import ScanResult
@@ -15,17 +19,26 @@ from wi_core.scan.outcome import Admitted
 from wi_core.tools.explain import Explanation
 from wi_core.tools.findings import BRIEF, Report, summary, totals
 from wi_core.tools.progress import Progress
-from wi_core.tools.replay import MARKS, Replay, timeline
+from wi_core.tools.replay import Replay
+from wi_core.tools.timeline import SIGNS, Track, legend, marks, tracks
 from wi_core.tools.trace import near_misses, trigger_chain
 
 MAX_LISTED = 10
 _TITLE_WIDTH = 28
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
 _STYLES |= {"fired": "green", "sticky": "yellow", "cooling": "blue", "cut": "red"}
+_IN_ASCII = dict(zip("●◆○✕−·↳×…", [*"#=ox-.>x", "..."], strict=True))
 
 
 def _plain(text: str, style: str = "") -> Text:
-    return Text(printable(text), style=style)
+    return Text(printable(text).translate(_stand_ins(sys.stdout.encoding)), style=style)
+
+
+@cache
+def _stand_ins(encoding: str | None) -> dict[int, str]:
+    """For those of our signs that this terminal cannot show."""
+    lacking = (sign for sign in _IN_ASCII if not sign.encode(encoding or "utf-8", "ignore"))
+    return {ord(sign): _IN_ASCII[sign] for sign in lacking}
 
 
 def say(text: str, style: str = "") -> None:
@@ -41,9 +54,23 @@ def _table(rows: Iterable[Sequence[Text]]) -> None:
     Console().print(table)
 
 
-def _title(why: Explanation, level: int = 0) -> Text:
-    indent = "  " * min(level, 6) + "↳ " * bool(level)
-    return _plain(f"  {indent}{shortened(why.title or why.id, _TITLE_WIDTH)}", "bold")
+def _namer(result: ScanResult) -> Callable[[str], str]:
+    """An entry's title, as far as there is room, with its id if another would read the same."""
+    catalog = result._outcome.catalog
+    alike = Counter(shortened(entry.label, _TITLE_WIDTH) for entry in catalog.entries)
+
+    def name(entry_id: str) -> str:
+        entry = catalog[entry_id]
+        title = shortened(entry.label, _TITLE_WIDTH)
+        if alike[title] > 1:
+            title = f"{shortened(entry.fields.comment, _TITLE_WIDTH - 6)} ({entry_id})".strip()
+        return title.replace("\n", " ")
+
+    return name
+
+
+def _title(name: str, level: int = 0) -> Text:
+    return _plain("  " + "  " * min(level, 6) + "↳ " * bool(level) + name, "bold")
 
 
 def _score(admitted: Admitted) -> str:
@@ -52,11 +79,12 @@ def _score(admitted: Admitted) -> str:
 
 def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
     fired = counted(len(result.activated), "entry", "entries")
+    name = _namer(result)
     overflowed = ", overflowed" * result.overflowed
     say(f"{fired} fired: {result.tokens:,} tokens, budget {result.budget:,}{overflowed}", "bold")
     _table(
         (
-            _title(why, level),
+            _title(name(why.id), level),
             _plain(item.entry.fields.position, "blue"),
             _plain(why.detail + _score(item)),
         )
@@ -65,7 +93,8 @@ def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
     if not explanations and (misses := near_misses(result._explainer)):
         say("Near misses", "bold")
         _table(
-            (_title(m), _plain(m.reason, "yellow"), _plain(m.detail)) for m in misses[:MAX_LISTED]
+            (_title(name(m.id)), _plain(m.reason, "yellow"), _plain(m.detail))
+            for m in misses[:MAX_LISTED]
         )
         if misses[MAX_LISTED:]:
             say(f"  … and {len(misses) - MAX_LISTED:,} more; --why ID explains any entry")
@@ -78,15 +107,22 @@ def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
 def show_report(report: Report, *, show_all: bool) -> None:
     for line in summary(report, None if show_all else BRIEF):
         say(line, _STYLES.get(line.partition(" ")[0], ""))
-    say(totals(report), "bold")
+    is_cut = not show_all and list(summary(report, BRIEF)) != list(summary(report, None))
+    say(totals(report) + "; --all lists every one" * is_cut, "bold")
+
+
+def show_verdicts(verdicts: list[Verdict]) -> None:
+    for name, failures, warnings in verdicts:
+        say(f"{'FAIL' if failures else 'ok  '} {name}", "bold red" if failures else "")
+        for line in [*map(str, failures), *(f"warning: {warning}" for warning in warnings)]:
+            say(f"     {line}")
+    failed = sum(bool(verdict.failures) for verdict in verdicts)
+    say(f"{len(verdicts) - failed:,} passed, {failed:,} failed", "bold")
 
 
 def show_replay(replay: Replay) -> None:
-    rows, turns = timeline(replay), range(1, len(replay.results) + 1)
-    per_table = max(1, (Console().width - _TITLE_WIDTH - 4) // 4)
-    for start in range(0, len(turns), per_table):
-        _show_turns(rows, turns[start : start + per_table])
-    say("  ".join(f"{mark} {status}" for status, mark in MARKS.items()) + " by the budget")
+    if replay.results:
+        _show_timeline(replay)
     say(f"{replay.tokens:,} tokens of lore; {replay.tokens_saved:,} saved against the whole book")
     bills = ", ".join(f"{layout} {bill:,}" for layout, bill in replay.bills().items())
     say(f"Input tokens billed with a prefix cache, by layout: {bills}")
@@ -94,18 +130,27 @@ def show_replay(replay: Replay) -> None:
         say(f"Never fired: {listed(titles, MAX_LISTED)}")
 
 
-def _show_turns(rows: list[tuple[str, dict[int, str]]], turns: range) -> None:
-    def marks(statuses: dict[int, str]) -> Text:
-        cells = (statuses.get(turn, "") for turn in turns)
-        return Text.assemble(*((f"{MARKS.get(s, '·'):>4}", _STYLES.get(s, "dim")) for s in cells))
+def _show_timeline(replay: Replay) -> None:
+    name, turns = _namer(replay.results[0]), range(1, len(replay.results) + 1)
+    rows = tracks([list(marks(result._explainer)) for result in replay.results])
+    fired = {name(row.id): row for row in rows if row.has_fired()}
+    width = max([4, *map(cell_len, fired)])
+    per_table = max(1, (Console().width - width - 4) // 4)
+    for start in range(0, len(turns), per_table):
+        _show_turns(fired, turns[start : start + per_table])
+    say("  ".join(f"{SIGNS[status]} {meaning}" for status, meaning in legend().items()))
+    if kept_out := [name(row.id) for row in rows if not row.has_fired()]:
+        say(f"Called for, but never got in: {listed(kept_out, MAX_LISTED)}; --html says why")
 
-    def title(text: str) -> Text:
-        label = _plain(text.replace("\n", " "))
-        label.truncate(_TITLE_WIDTH, overflow="ellipsis")
-        return label
+
+def _show_turns(rows: dict[str, Track], turns: range) -> None:
+    def signs(row: Track) -> Text:
+        cells = (row.marks[turn].status if turn in row.marks else "" for turn in turns)
+        return Text().join(_plain(f"{SIGNS.get(s, '·'):>4}", _STYLES.get(s, "dim")) for s in cells)
 
     heading = (_plain("turn", "bold"), _plain("".join(f"{turn:>4}" for turn in turns), "bold"))
-    _table([heading, *((title(name), marks(by)) for name, by in rows if by.keys() & turns)])
+    shown = ((_plain(name), signs(row)) for name, row in rows.items() if row.marks.keys() & turns)
+    _table([heading, *shown])
 
 
 def show_notes(notes: Iterable[Note]) -> None:

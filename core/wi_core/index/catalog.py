@@ -1,5 +1,6 @@
 """What an engine prepares once, so that no scan has to visit every entry."""
 
+import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -83,6 +84,15 @@ class Catalog:
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+    def tuned(self, **changes: Any) -> "Catalog":
+        """One with the same index, under other values of the settings that it does not rest on."""
+        twin = Catalog.__new__(Catalog)
+        vars(twin).update((name, x) for name, x in vars(self).items() if name != "needs_state")
+        twin.settings, twin.parts = dataclasses.replace(self.settings, **changes), (twin,)
+        twin.budget = budget_of(twin.settings)
+        twin._summarise()
+        return twin
 
     def __getitem__(self, name: str) -> CompiledEntry:
         return self.entries[self._directory[name]]

@@ -155,17 +155,20 @@ class Macros:
                 self._draws[owner, macro.number] = draw()
             return self._draws[owner, macro.number]
 
+        place, choice = f"{owner}/{macro.number}", self._chance.choice
         if macro.name == "pick":
-            return arguments[self._chance.fixed_choice(len(arguments), f"{owner}/{macro.number}")]
+            return arguments[self._chance.fixed_choice(len(arguments), place)]
         if macro.name == "random":
-            return arguments[once(lambda: self._chance.choice(len(arguments)))]
+            return arguments[once(lambda: choice(len(arguments), place))]
         formula = _DICE.fullmatch("::".join(arguments).replace(" ", ""))
         if formula is None:
             return ""
         dice, sides, bonus = int(formula[1] or 1), int(formula[2]), int(formula[3] or 0)
         if not (0 < dice <= MAX_DICE and sides):
             return ""
-        return str(bonus + once(lambda: sum(self._chance.choice(sides) + 1 for _ in range(dice))))
+        return str(
+            bonus + once(lambda: sum(choice(sides, f"{place}/{n}") + 1 for n in range(dice)))
+        )
 
 
 def preview(text: str, scene: Scene) -> Expansion:

@@ -32,6 +32,18 @@ class Directory:
             all_ids = list(self._ids)
             ids = ", ".join(brief(all_ids[place]) for place in self._titles[name][:5])
             raise UnknownEntryError(f"several entries are titled {brief(name)}; use an id: {ids}")
-        guess = likely(str(name), [*self._ids, *self._titles])
-        hint = f"; did you mean {brief(guess)}?" if guess else ""
+        guesses = " or ".join(map(brief, resembling(str(name), [*self._titles, *self._ids])))
+        hint = f"; did you mean {guesses}?" if guesses else ""
         raise UnknownEntryError(f"no entry has the id or title {brief(name)}{hint}")
+
+
+def resembling(typed: str, names: list[str]) -> list[str]:
+    """People misspell a title, or type only its start or one of its words, in any case."""
+    typed, by_folded = typed.strip().casefold()[:70], {n.casefold(): n for n in reversed(names)}
+    if whole := likely(typed, by_folded):
+        return [by_folded[whole]]
+    if not (found := [name for name in by_folded if typed and typed in name]):
+        words = {w: name for name in by_folded for w in (name[: len(typed)], *name.split())}
+        found = [words[word]] if (word := likely(typed, words)) else []
+    plain = [name for name in found if "." not in name] or found  # An id may repeat its title.
+    return [by_folded[name] for name in sorted(plain, key=len)[:3]]

@@ -157,6 +157,11 @@ class Entry:
         shown = ", ".join(f"{name}={brief(value)}" for name, value in set_fields(self).items())
         return f"Entry({shown})"
 
+    def _repr_html_(self) -> str:
+        from wi_core.views.book import entry_html
+
+        return entry_html(self)
+
 
 def _place_in_file(name: str) -> float:
     """A field that SillyTavern lacks goes just before the decorators and the content."""

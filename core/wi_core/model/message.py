@@ -81,6 +81,17 @@ def as_message(item: Any) -> Message:
     )
 
 
+def taking_turns(items: Sequence[MessageLike]) -> list[Message]:
+    """Bare texts take turns, so that the last is the user's."""
+    roles = ("assistant", "user")
+    return [
+        Message(item, roles[(len(items) - index) % 2])
+        if isinstance(item, str)
+        else as_message(item)
+        for index, item in enumerate(items)
+    ]
+
+
 def _is_readable(item: Mapping[str, Any]) -> bool:
     """Words under another name, such as Gemini's `parts`, must not pass for an empty message."""
     if "content" in item or "tool_calls" in item:

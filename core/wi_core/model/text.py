@@ -77,3 +77,9 @@ def listed(texts: Sequence[str], most: int) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def full_name(title: str, entry_id: str) -> str:
+    """Titles may be missing or alike, so the id goes with it. An id names its book."""
+    is_in_id = title in ("", entry_id) or entry_id.endswith(f".{title}")
+    return shortened(entry_id, 80) if is_in_id else f"{shortened(title, 40)} ({entry_id[:80]})"

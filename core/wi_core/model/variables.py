@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from wi_core.errors import brief
+from wi_core.errors import LorebookError, brief
 
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
 
@@ -46,6 +46,17 @@ def from_text(text: str) -> Any:
     """The number or the flag that would be written just so, or else the text."""
     value = {"true": True, "false": False}.get(text, as_number(text))
     return value if value is not None and as_text(value) == text else text
+
+
+def assignment(typed: str) -> tuple[str, Any]:
+    """From `name=value`, where the value is JSON or else text."""
+    name, is_given, value = typed.partition("=")
+    if not (is_given and name.strip()):
+        raise LorebookError(f"a variable is given as name=value, not {brief(typed)}")
+    try:
+        return name.strip(), json.loads(value)
+    except (ValueError, RecursionError):
+        return name.strip(), value.strip()
 
 
 def _as_variable(value: object) -> Any:

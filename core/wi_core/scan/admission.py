@@ -61,7 +61,8 @@ class Admission:
         return feed
 
     def _wins_roll(self, entry: CompiledEntry) -> bool:
-        return entry.id in self._moment.timers.sticky or self._chance.passes(entry.probability)
+        is_sticky = entry.id in self._moment.timers.sticky
+        return is_sticky or self._chance.passes(entry.probability, entry.id)
 
     def _expand(self, entry: CompiledEntry) -> Expansion:
         return self._macros.expand(entry.fields.content, entry.id)

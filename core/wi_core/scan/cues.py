@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from wi_core.chance import Rng
+from wi_core.chance import Chance, Rng
 from wi_core.errors import brief, expect, likely
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
@@ -18,6 +18,7 @@ class Cues(NamedTuple):
     similar: tuple[CompiledEntry, ...] = ()  # best first
     rng: Rng | None = None
     warnings: tuple[str, ...] = ()
+    chance: type[Chance] = Chance
 
 
 def cues_of(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from wi_core.chance import Chance, NoChance
+from wi_core.chance import NoChance
 from wi_core.chat.moment import Moment
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
@@ -53,7 +53,7 @@ class Scan:
             cues.scene, moment.trigger, clock.n, clock.replies, timers.cooling, variables
         )
         is_random = catalog.settings.randomness
-        chance = Chance(moment.seed, clock.n, cues.rng) if is_random else NoChance()
+        chance = cues.chance(moment.seed, clock.n, cues.rng) if is_random else NoChance()
         self.macros, self.ledger = Macros(cues.scene, chance, variables), Ledger()
         self.macro_keys = MacroKeys(catalog, self.macros)
         allowance = Allowance(moment.paused_keys)

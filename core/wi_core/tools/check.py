@@ -4,11 +4,12 @@ from wi_core.index.catalog import Catalog
 from wi_core.scene import Scene
 from wi_core.tools.findings import SEVERITIES, Report
 from wi_core.tools.progress import Progress, tracked
-from wi_core.tools.rules import budget, dialect, entries, keys, world
+from wi_core.tools.rules import budget, dialect, entries, keys, notes, world
 from wi_core.tools.survey import Survey
 
 RULES = (
     entries.never_fires,
+    entries.private_tags,
     world.conditions,
     world.never_replaced,
     keys.invalid_regex,
@@ -23,7 +24,7 @@ RULES = (
     entries.idle_sticky,
     entries.unnamed_outlet,
     entries.unknown_macro,
-    entries.load_note,
+    notes.load_note,
     dialect.dialect,
 )
 

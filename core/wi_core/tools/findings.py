@@ -1,11 +1,12 @@
 """What `check` reports."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from wi_core.index.compiled import CompiledEntry
-from wi_core.model.text import counted, printable, shortened
+from wi_core.model.text import counted, full_name, listed, printable
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -14,7 +15,10 @@ BRIEF = 3  # kinds of finding that a summary shows for each code
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One problem. `code` is stable, and `entry` is an id, or None if it concerns no one entry."""
+    """One problem. `code` is stable, and `entry` is an id, or None if it concerns no one entry.
+
+    A cause that many entries share is one finding. `entries` maps all their ids to their titles.
+    """
 
     code: str
     severity: Severity
@@ -22,18 +26,34 @@ class Finding:
     title: str
     message: str
     fix: str
+    entries: dict[str, str] = field(default_factory=dict, hash=False, kw_only=True)
 
     def __str__(self) -> str:
-        subject = f" {self.title}" if self.title else ""
+        subject = f" {listed(subjects([self]), BRIEF)}" if self.title else ""
         return f"{self.severity} [{self.code}]{subject}: {self.message}. Fix: {self.fix}."
 
 
-def finding(
-    code: str, severity: Severity, entry: CompiledEntry | None, message: str, fix: str
-) -> Finding:
-    return Finding(
-        code, severity, entry.id if entry else None, entry.label if entry else "", message, fix
+def finding(code: str, severity: Severity, entry: CompiledEntry, message: str, fix: str) -> Finding:
+    entries = {entry.id: entry.label}
+    return Finding(code, severity, entry.id, entry.label, message, fix, entries=entries)
+
+
+def once(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Those that say the same of several entries, as one."""
+    alike: dict[tuple[str, str], list[Finding]] = {}
+    for found in findings:
+        alike.setdefault((found.message, "" if found.entry else found.title), []).append(found)
+    for group in alike.values():
+        yield replace(group[0], entries={i: t for f in group for i, t in f.entries.items()})
+
+
+def subjects(findings: list[Finding]) -> list[str]:
+    """The entries that they concern, or else the books."""
+    names = (
+        [full_name(title, entry_id) for entry_id, title in found.entries.items()] or [found.title]
+        for found in findings
     )
+    return [name for some in names for name in some if name]
 
 
 class Section(NamedTuple):
@@ -42,8 +62,7 @@ class Section(NamedTuple):
     code: str
     severity: Severity
     total: int
-    lines: list[tuple[str, str]]  # whom it concerns, and what is wrong
-    left_out: int
+    lines: list[tuple[list[str], str]]  # whom it concerns, and what is wrong
     fixes: list[str]
 
 
@@ -72,32 +91,26 @@ def totals(report: Report) -> str:
     return ", ".join(counted(counts[s], nouns[s]) for s in SEVERITIES) if report else "No findings."
 
 
-def sections(report: Report, limit: int | None) -> list[Section]:
+def sections(report: Report) -> list[Section]:
     grouped: dict[tuple[str, Severity], dict[str, list[Finding]]] = {}
     for found in report:
         same_code = grouped.setdefault((found.code, found.severity), {})
         same_code.setdefault(found.message, []).append(found)
-    return [_section(list(by_message.values()), limit) for by_message in grouped.values()]
+    return [_section(list(by_message.values())) for by_message in grouped.values()]
 
 
-def _section(groups: list[list[Finding]], limit: int | None) -> Section:
-    shown, first, total = groups[:limit], groups[0][0], sum(map(len, groups))
-    lines = [(_subjects(group, limit), group[0].message) for group in shown]
-    fixes = list(dict.fromkeys(group[0].fix for group in shown))
-    return Section(first.code, first.severity, total, lines, total - sum(map(len, shown)), fixes)
+def _section(groups: list[list[Finding]]) -> Section:
+    first, total = groups[0][0], sum(map(len, groups))
+    lines = [(subjects(group), group[0].message) for group in groups]
+    fixes = list(dict.fromkeys(group[0].fix for group in groups))
+    return Section(first.code, first.severity, total, lines, fixes)
 
 
-def _subjects(group: list[Finding], limit: int | None) -> str:
-    titles = [shortened(found.title, 40) for found in group[:limit] if found.title]
-    more = len(group) - len(group[:limit])
-    return ", ".join(titles) + (f" and {more:,} more" if more and titles else "")
-
-
-def summary(report: Report, limit: int | None) -> list[str]:
-    lines = []
-    for section in sections(report, limit):
-        lines.append(f"{section.severity} [{section.code}] × {section.total:,}")
-        lines += [f"  {who}: {what}" if who else f"  {what}" for who, what in section.lines]
-        lines += [f"  … and {section.left_out:,} more"] * bool(section.left_out)
-        lines += [f"  Fix: {fix}." for fix in section.fixes]
-    return lines
+def summary(report: Report, limit: int | None) -> Iterator[str]:
+    for section in sections(report):
+        yield f"{section.severity} [{section.code}] × {section.total:,}"
+        for who, what in section.lines[:limit]:
+            yield f"  {listed(who, limit or len(who))}: {what}" if who else f"  {what}"
+        if limit and (rest := section.lines[limit:]):
+            yield f"  … and {len(rest):,} more"
+        yield from (f"  Fix: {fix}." for fix in section.fixes)

@@ -1,5 +1,6 @@
 """Where keys stood in a finished scan's texts, those that no pass read included."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -11,6 +12,8 @@ from wi_core.matching.allowance import Allowance, pause_id
 from wi_core.matching.keys import Key, LiteralKey, MacroKey, PlainKey, RefusedKey
 from wi_core.scan.outcome import Outcome
 from wi_core.scan.search import Match, ScanText, Source
+
+_INSIDE = " only inside a longer word"
 
 
 class Hindsight:
@@ -29,6 +32,11 @@ class Hindsight:
         text.show(outcome.passes[-1].depth)
         return text
 
+    @cached_property
+    def sighted(self) -> set[CompiledEntry]:
+        """The entries that may have a primary key in some text."""
+        return self.text.take_sighted()
+
     def matches(self, entry: CompiledEntry, keys: tuple[Key, ...]) -> Iterator[Match]:
         return filter(None, (self.text.match(key, entry) for key in keys))
 
@@ -44,11 +52,12 @@ class Hindsight:
                 return self._outcome.shown.skipped_keys[key.text]
         return None
 
-    def near_miss(self, entry: CompiledEntry) -> str | None:
-        """Where a key all but matched."""
+    def near_miss(self, entry: CompiledEntry, *, strictly: bool = False) -> str | None:
+        """Where a key all but matched. `strictly` leaves out "ale" in "tale", but not in "ales"."""
         for key in self._literal_keys(entry):
             for source in self.text.messages:
-                if how := self._how_nearly(key, source, entry):
+                how = self._how_nearly(key, source, entry)
+                if how and not (strictly and how is _INSIDE and _is_by_accident(key, source)):
                     return f"{brief(key.text)} is in {self.place(source)}{how}"
         return None
 
@@ -83,7 +92,7 @@ class Hindsight:
         if not (is_shown and key.needles[0] in source.passage.normal.casefold()):
             return None
         is_cased = key.case_sensitive and key.text not in source.passage.normal
-        return " only in another case" if is_cased else " only inside a longer word"
+        return " only in another case" if is_cased else _INSIDE
 
     def _resolve(self, key: MacroKey) -> PlainKey | None:
         if key in self._outcome.shown.macro_keys:
@@ -110,3 +119,10 @@ class Hindsight:
                 continue
             sources.append((Source("entry", entry_id, fold(admitted.content)), why))
         return sources
+
+
+def _is_by_accident(key: LiteralKey, source: Source) -> bool:
+    """Another form of a word begins with it, and adds little."""
+    ending = min(3, len(key.text) // 2)
+    form = rf"\b{re.escape(key.needles[0])}\w{{1,{max(1, ending)}}}\b"
+    return len(key.text) < 3 or not re.search(form, source.passage.normal.casefold())

@@ -2,8 +2,10 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wi_core.formats.chat_log import ChatLog, read_chat
@@ -12,16 +14,16 @@ from wi_core.index.catalog import Catalog
 from wi_core.model.enums import Reason
 from wi_core.model.message import CHAT_ROLES, Message, MessageLike, as_message
 from wi_core.model.text import counted
-from wi_core.scan.outcome import Outcome
 from wi_core.scene import Scene
 from wi_core.tools.bills import bills
 from wi_core.tools.progress import Progress, tracked
 from wi_core.tools.survey import Survey
+from wi_core.tools.timeline import marks
 
 if TYPE_CHECKING:
     from wi_core.result import ScanResult
 
-MARKS = {"fired": "●", "sticky": "◆", "cooling": "○", "cut": "✕"}
+Scanner = Callable[..., "ScanResult"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,6 +35,7 @@ class Replay:
     never_fired: dict[str, str]
     book_tokens: int
     _chat: Sequence[Message] = field(default=(), kw_only=True)
+    _chat_name: str = field(default="", kw_only=True)
 
     @property
     def tokens(self) -> int:
@@ -51,20 +54,24 @@ class Replay:
         """
         return bills([result._outcome for result in self.results], self._chat)
 
-    def records(self) -> list[dict[str, Any]]:
-        """Rows for `pandas.DataFrame`: what was fired, sticky, cooling or cut on each turn."""
+    def records(self, *, blocked: bool = False) -> list[dict[str, Any]]:
+        """Rows for `pandas.DataFrame`: what was fired, sticky, cooling or cut on each turn.
+
+        With `blocked`, also what was called for and stopped by any other rule.
+        """
         return [
             {
                 "turn": turn,
                 "message": result._outcome.situation.n,
-                "lore_id": entry_id,
-                "title": result._outcome.catalog[entry_id].label,
+                "lore_id": why.id,
+                "title": why.title or why.id,
                 "status": status,
-                "reason": reason.value,
+                "reason": why.reason.value if status != "cooling" else Reason.COOLDOWN.value,
                 "tokens": tokens,
             }
             for turn, result in enumerate(self.results, 1)
-            for entry_id, status, reason, tokens in _statuses(result._outcome)
+            for status, why, tokens in marks(result._explainer)
+            if blocked or status != "blocked"
         ]
 
     def __repr__(self) -> str:
@@ -79,48 +86,44 @@ class Replay:
 
 def replay(
     catalog: Catalog,
-    scan: Callable[..., "ScanResult"],
+    scan: Scanner,
     chat: Sequence[MessageLike] | PathLike,
     scene: Scene,
     progress: Progress | None,
 ) -> Replay:
+    name = ""
     if isinstance(chat, str | os.PathLike):
-        log = read_chat(chat)
+        log, name = read_chat(chat), Path(chat).name
         chat, scene = log.messages, with_names(scene, log)
     messages = [message for message in map(as_message, chat) if message.role in CHAT_ROLES]
-    ends = [number for number, message in enumerate(messages, 1) if message.role == "user"]
-    results: list[ScanResult] = []
-    if messages and not ends:  # only a greeting
-        ends = [len(messages)]
-    for end in tracked(ends, progress):
-        state = results[-1].state if results else None
-        results.append(scan(messages[:end], state=state, scene=scene))
+    ends = turn_ends(messages) or [len(messages)] * bool(messages)  # or only a greeting
+    results = list(played(scan, messages, scene, tracked(ends, progress)))
     survey = Survey(catalog, scene)
     fired = {activation.id for result in results for activation in result.activated}
     never_fired = {entry.id: entry.label for entry in survey.entries if entry.id not in fired}
-    return Replay(results, never_fired, sum(survey.tokens.values()), _chat=messages)
+    tokens = sum(survey.tokens.values())
+    return Replay(results, never_fired, tokens, _chat=messages, _chat_name=name)
 
 
-def timeline(replayed: Replay) -> list[tuple[str, dict[int, str]]]:
-    """Each entry's title and its status by turn, in order of first appearance."""
-    rows: dict[str, tuple[str, dict[int, str]]] = {}
-    for record in replayed.records():
-        _, statuses = rows.setdefault(record["lore_id"], (record["title"], {}))
-        statuses[record["turn"]] = record["status"]
-    return list(rows.values())
+def turn_ends(messages: Sequence[Message]) -> list[int]:
+    return [number for number, message in enumerate(messages, 1) if message.role == "user"]
+
+
+def played(
+    scan: Scanner, messages: Sequence[Message], scene: Scene, ends: Iterable[int]
+) -> Iterator["ScanResult"]:
+    state = None
+    for end in ends:
+        yield (result := scan(messages[:end], state=state, scene=scene))
+        state = result.state
+
+
+def last_turn(scan: Scanner, messages: Sequence[Message], scene: Scene) -> "ScanResult":
+    """The scan at the end of a chat, with the timers that its earlier turns have set."""
+    ends = dict.fromkeys([*turn_ends(messages), len(messages)])
+    return deque(played(scan, messages, scene, ends), maxlen=1)[0]
 
 
 def with_names(scene: Scene, log: ChatLog) -> Scene:
     """The scene, with the chat file's names where it has none."""
     return dataclasses.replace(scene, user=scene.user or log.user, char=scene.char or log.char)
-
-
-def _statuses(outcome: Outcome) -> Iterator[tuple[str, str, Reason, int]]:
-    for entry_id, admitted in outcome.admitted.items():
-        reason = admitted.candidate.reason
-        yield entry_id, "sticky" if reason is Reason.STICKY else "fired", reason, admitted.tokens
-    for entry_id in outcome.situation.cooling:
-        yield entry_id, "cooling", Reason.COOLDOWN, 0
-    for entry_id, refusal in outcome.refusals.items():
-        if refusal.reason is Reason.BUDGET:
-            yield entry_id, "cut", Reason.BUDGET, 0

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from wi_core.index.compiled import CompiledEntry
+from wi_core.index.compiled import by_rank
 from wi_core.model.enums import Reason
 from wi_core.scan.outcome import Admitted
 from wi_core.tools.explain import Explainer, Explanation
@@ -30,15 +30,32 @@ def trigger_chain(explainer: Explainer) -> list[Link]:
     return chain
 
 
+def stopped(explainer: Explainer) -> list[Explanation]:
+    """Entries that were called for and did not get in. It costs what the turn's texts do."""
+    outcome, hindsight, catalog = explainer.outcome, explainer.hindsight, explainer.outcome.catalog
+    given = (*outcome.refusals, *outcome.forced, *outcome.similar, *outcome.sticky)
+    called_for = {*filter(None, map(catalog.get, given)), *catalog.always_on}
+    called_for.update(filter(hindsight.match, hindsight.sighted))
+    inactive = (entry for entry in called_for if entry.id not in outcome.admitted)
+    return sorted(map(explainer.explain, sorted(inactive, key=by_rank)), key=_remoteness)
+
+
 def near_misses(explainer: Explainer) -> list[Explanation]:
-    """Entries that were called for but stopped, and those whose key all but matched."""
-    outcome, hindsight = explainer.outcome, explainer.hindsight
-    called_for = {*outcome.refusals, *outcome.forced, *outcome.similar}
+    """Those that were stopped, and those whose key all but matched. The nearest come first."""
+    hindsight, misses = explainer.hindsight, stopped(explainer)
+    known = {*explainer.outcome.admitted, *(miss.id for miss in misses)}
+    others = (entry for entry in explainer.outcome.catalog.entries if entry.id not in known)
+    almost = (e for e in others if hindsight.untried(e) or hindsight.near_miss(e, strictly=True))
+    return sorted([*misses, *map(explainer.explain, almost)], key=_remoteness)
 
-    def came_near(entry: CompiledEntry) -> object:
-        looks = (hindsight.match, hindsight.untried, hindsight.near_miss)
-        return entry.id in called_for or any(look(entry) for look in looks)
 
-    inactive = (entry for entry in outcome.catalog.entries if entry.id not in outcome.admitted)
-    misses = map(explainer.explain, filter(came_near, inactive))
-    return sorted(misses, key=lambda miss: (miss.via is not None, miss.reason is Reason.NO_MATCH))
+def _remoteness(miss: Explanation) -> tuple[bool, ...]:
+    """What the chat itself named matters most, and a disabled entry is off on purpose."""
+    is_faint = miss.reason in (Reason.BELOW_FLOOR, Reason.EXCLUDED_FROM_RECURSION)
+    return (
+        miss.reason is Reason.DISABLED,
+        is_faint,
+        miss.via is not None,
+        miss.reason is Reason.NO_MATCH,
+        miss.message is None,
+    )

@@ -1,11 +1,13 @@
-"""A book as a table."""
+"""A book as a list that can be searched, and one entry in full."""
+
+from collections import Counter
+from typing import NamedTuple
 
 from wi_core.lorebook import Lorebook
 from wi_core.model.entry import Entry, set_fields
 from wi_core.model.enums import Position, Role
-from wi_core.views.render import render
+from wi_core.views.render import MAX_ROWS, render
 
-MAX_ROWS = 1000
 _SHOWN_ELSEWHERE = {
     *("uid", "comment", "content", "keys", "secondary_keys", "selective", "selective_logic"),
     *("position", "depth", "role", "outlet_name", "order", "enabled"),
@@ -13,9 +15,28 @@ _SHOWN_ELSEWHERE = {
 }
 
 
+class Card(NamedTuple):
+    entry: Entry
+    destination: str
+    rules: dict[str, str]  # by its name, each as it is set
+
+    def kinds(self) -> list[str]:
+        """What a filter can ask for."""
+        return [*self.rules, f"goes {self.entry.position}", *["no keys"] * (not self.entry.keys)]
+
+
 def book_html(book: Lorebook) -> str:
-    rows = [(entry, _destination(entry), _rules(entry)) for entry in book.entries[:MAX_ROWS]]
-    return render("book", book=book, rows=rows)
+    cards = list(map(card_of, book.entries[:MAX_ROWS]))
+    kinds = Counter(kind for card in cards for kind in card.kinds())
+    return render("book", book=book, cards=cards, kinds=sorted(kinds.items()))
+
+
+def entry_html(entry: Entry) -> str:
+    return render("entry", card=card_of(entry))
+
+
+def card_of(entry: Entry) -> Card:
+    return Card(entry, _destination(entry), _rules(entry))
 
 
 def _destination(entry: Entry) -> str:
@@ -24,17 +45,14 @@ def _destination(entry: Entry) -> str:
     return f"outlet {entry.outlet_name}" if entry.position is Position.OUTLET else entry.position
 
 
-def _rules(entry: Entry) -> list[str]:
-    rules = [] if entry.enabled else ["disabled"]
+def _rules(entry: Entry) -> dict[str, str]:
+    rules = {} if entry.enabled else {"disabled": "disabled"}
     for name, value in set_fields(entry).items():
         if name not in _SHOWN_ELSEWHERE:
-            shown = ", ".join(value) if isinstance(value, tuple) else str(value).lower()
+            shown = ", ".join(value) if isinstance(value, tuple) else str(value)
             label = name.replace("_", " ")
-            rules.append(
-                label if value is True else shown if name == "decorators" else f"{label} {shown}"
-            )
+            rules[label] = label if value is True else f"{label}: {shown}"
     if (rule := entry.character_filter) and (rule.names or rule.tags):
-        rules.append(
-            f"{'not' if rule.is_exclude else 'only'} for {', '.join([*rule.names, *rule.tags])}"
-        )
+        whom = ", ".join([*rule.names, *rule.tags])
+        rules["character filter"] = f"{'not' if rule.is_exclude else 'only'} for {whom}"
     return rules

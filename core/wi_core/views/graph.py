@@ -1,45 +1,55 @@
-"""The trigger graph as a drawing, and a table of cascades."""
+"""The trigger graph as a drawing, and a list of cascades."""
 
-import itertools
 from collections import Counter
-from typing import Any, NamedTuple
 
 import networkx
-from fast_sugiyama import from_edges
 
+from wi_core.model.text import full_name
 from wi_core.tools.graph import Edge, Graph
+from wi_core.views.drawing import BOX_HEIGHT, BOX_WIDTH, COLUMN, Drawing, arrows_url, draw
 from wi_core.views.render import render
 
-MAX_NODES, MAX_EDGES, MAX_ROWS = 20, 60, 400
+MAX_NODES, MAX_EDGES, MAX_COLUMNS = 20, 60, 5  # of a drawing
 MAX_FAN_OUT = 4  # in a drawing that has to be cut down
-BOX_WIDTH, BOX_HEIGHT, COLUMN, ROW = 168, 36, 232, 46
-Point = tuple[float, float]
-
-
-class Drawing(NamedTuple):
-    boxes: dict[str, Point]
-    arrows: list[tuple[str, Edge]]  # an SVG path for each edge
-    width: float
-    height: float
+MAX_LISTED = 50_000
 
 
 def graph_html(graph: Graph) -> str:
-    fan_out = Counter(edge.source for edge in graph.edges)
-    ranked = sorted(graph.titles, key=lambda i: (-graph.cascades[i], -fan_out[i]))
+    onward: dict[str, list[Edge]] = {entry_id: [] for entry_id in graph.titles}
+    for edge in graph.edges:
+        onward[edge.source].append(edge)
+    ranked = sorted(graph.titles, key=lambda i: (-graph.cascades[i], -len(onward[i])))
+    listed, room = {}, MAX_LISTED
+    for entry_id in ranked:
+        listed[entry_id] = onward[entry_id][:room]
+        room -= len(listed[entry_id])
+    drawing = _drawing_that_fits(graph)
     return render(
         "graph",
         graph=graph,
-        drawing=_draw(_edges_to_draw(graph, fan_out)),
-        ranked=ranked[:MAX_ROWS],
-        fan_out=fan_out,
-        box=(BOX_WIDTH, BOX_HEIGHT),
+        drawing=drawing,
+        arrows=arrows_url(drawing),
+        size=(BOX_WIDTH, BOX_HEIGHT),
+        ranked=ranked,
+        onward=onward,
+        listed=listed,
+        max_listed=MAX_LISTED,
+        full_name=full_name,
     )
 
 
-def _edges_to_draw(graph: Graph, fan_out: Counter[str]) -> list[Edge]:
-    """Nobody can read a thousand arrows, so a large graph is cut to a tree of its hubs."""
-    if len(graph.edges) <= MAX_EDGES:
-        return graph.edges
+def _drawing_that_fits(graph: Graph) -> Drawing:
+    """A drawing shrinks to its box, so a long chain would leave no room for the titles."""
+    edges = graph.edges if len(graph.edges) <= MAX_EDGES else _tree_of_hubs(graph)
+    while (drawing := draw(edges)).width > MAX_COLUMNS * COLUMN:
+        farthest = max(drawing.boxes, key=lambda i: (i != graph.around, drawing.boxes[i]))
+        edges = [edge for edge in edges if farthest not in edge[:2]]
+    return drawing
+
+
+def _tree_of_hubs(graph: Graph) -> list[Edge]:
+    """Nobody can read a thousand arrows."""
+    fan_out = Counter(edge.source for edge in graph.edges)
     edges = {(edge.source, edge.target): edge for edge in graph.edges}
     whole: networkx.DiGraph[str] = networkx.DiGraph(list(edges))
     drawn = [edge for edge in graph.edges if edge.target == graph.around][:MAX_FAN_OUT]
@@ -55,50 +65,3 @@ def _edges_to_draw(graph: Graph, fan_out: Counter[str]) -> list[Edge]:
             if len(drawn) >= MAX_NODES:
                 return drawn[:MAX_NODES]
     return drawn
-
-
-def _draw(edges: list[Edge]) -> Drawing:
-    ids = list(dict.fromkeys(entry_id for edge in edges for entry_id in edge[:2]))
-    by_ends = {(ids.index(edge.source), ids.index(edge.target)): edge for edge in edges}
-    boxes: dict[str, Point] = {}
-    arrows, top, width = [], 0.0, 0.0
-    for nodes, _, _, links in from_edges(list(by_ends), vertex_spacing=10) if edges else []:
-        points = _points(nodes, top)
-        boxes |= {ids[node]: point for node, point in points.items() if node < len(ids)}
-        for route in _routes(links or [], len(ids)):
-            arrows.append((_path([points[node] for node in route]), by_ends[route[0], route[-1]]))
-        top = max(y for _, y in points.values()) + ROW
-        width = max(width, *(x + BOX_WIDTH for x, _ in points.values()))
-    return Drawing(boxes, arrows, width + 2, top)
-
-
-def _points(nodes: Any, top: float) -> dict[int, Point]:
-    """The layout runs downwards; titles fit better from left to right."""
-    highest = max(y for _, (_, y) in nodes)
-    return {
-        node: ((highest - y) / 10 * COLUMN + 1, top + x / 10 * ROW + 1) for node, (x, y) in nodes
-    }
-
-
-def _routes(links: Any, entries: int) -> list[list[int]]:
-    """The layout bends a long edge at nodes of its own, numbered after ours."""
-    onward = {start: end for start, end in links if start >= entries}
-    routes = [[start, end] for start, end in links if start < entries]
-    for route in routes:
-        while route[-1] >= entries:
-            route.append(onward[route[-1]])
-    return routes
-
-
-def _path(corners: list[Point]) -> str:
-    is_forward = corners[0][0] < corners[-1][0]
-    enter, leave = (0, BOX_WIDTH) if is_forward else (BOX_WIDTH, 0)
-    middle = BOX_HEIGHT / 2 + (0 if is_forward else 8)  # Two-way triggers do not overlap.
-    steps: list[str] = []
-    for (x1, y1), (x2, y2) in itertools.pairwise(corners):
-        x1, x2, y1, y2 = x1 + leave, x2 + enter, y1 + middle, y2 + middle
-        bend = (x1 + x2) / 2
-        steps.append(
-            f"{'L' if steps else 'M'}{x1:g},{y1:g} C{bend:g},{y1:g} {bend:g},{y2:g} {x2:g},{y2:g}"
-        )
-    return " ".join(steps)

@@ -1,51 +1,65 @@
 """One scan: the chat, what triggered what, the near misses, the budget and the lore."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from wi_core.model.enums import Position
 from wi_core.model.text import shortened
 from wi_core.prompt.placement import SLOTS
 from wi_core.result import ScanResult
-from wi_core.tools.explain import Explainer
+from wi_core.tools.explain import Explainer, Explanation
 from wi_core.tools.trace import near_misses, trigger_chain
 from wi_core.views.highlight import highlighted
-from wi_core.views.render import render
-
-MAX_MESSAGES = 20
-MAX_CHARACTERS = 4000
+from wi_core.views.render import MAX_ROWS, MAX_TEXT, render
 
 
-def result_html(result: ScanResult) -> str:
-    explainer = result._explainer
-    misses, chain = near_misses(explainer), trigger_chain(explainer)
-    counted = [a for a in explainer.outcome.admitted.values() if not a.entry.fields.ignore_budget]
+def result_html(result: ScanResult, asked: Sequence[Explanation] = ()) -> str:
+    explainer, scan = result._explainer, scan_data(result)
+    catalog = explainer.outcome.catalog
+    listed = {*explainer.outcome.admitted, *(miss.id for miss in scan["misses"])}
+    others = (entry for entry in catalog.entries if entry.id not in listed)
     return render(
         "result",
-        result=result,
-        chat=list(_chat(explainer, [miss.id for miss in misses])),
-        chain=chain,
-        misses=misses,
-        counted=counted,
-        spent=sum(admitted.tokens for admitted in counted),
-        places=list(_places(result)),
+        catalog.books,
+        scan=scan,
+        asked=asked,
+        others=list(map(explainer.explain, islice(others, MAX_ROWS))),
+        other_count=catalog.size - len(listed),
     )
+
+
+def scan_data(result: ScanResult) -> dict[str, Any]:
+    explainer = result._explainer
+    misses = near_misses(explainer)
+    counted = [a for a in explainer.outcome.admitted.values() if not a.entry.fields.ignore_budget]
+    return {
+        "result": result,
+        "chat": list(_chat(explainer, [miss.id for miss in misses])),
+        "chain": trigger_chain(explainer),
+        "misses": misses,
+        "counted": counted,
+        "spent": sum(admitted.tokens for admitted in counted),
+        "places": list(_places(result)),
+    }
 
 
 def _chat(explainer: Explainer, missed: list[str]) -> Iterator[dict[str, Any]]:
     outcome, hindsight = explainer.outcome, explainer.hindsight
     styles = dict.fromkeys(outcome.admitted, "hit") | dict.fromkeys(missed, "near")
+    matched = [a.candidate.match for a in outcome.admitted.values() if a.candidate.match]
     keys = [
         (entry, key, styles[entry.id])
         for entry in map(outcome.catalog.__getitem__, styles)
         for key, _ in hindsight.matches(entry, entry.keys)
     ]
-    for age, source in reversed(list(enumerate(hindsight.text.messages[:MAX_MESSAGES]))):
-        visible = [
-            (key, style) for entry, key, style in keys if hindsight.text.shows(source, entry)
+    for age, source in reversed(list(enumerate(hindsight.text.messages))):
+        causes = [
+            (key, "hit") for key, at in matched if at and (at.kind, at.place) == ("message", age)
         ]
-        text = shortened(source.text(), MAX_CHARACTERS)
-        pieces = highlighted(text, visible, outcome.catalog.matching)
+        seen = [(key, style) for entry, key, style in keys if hindsight.text.shows(source, entry)]
+        text = shortened(source.text(), MAX_TEXT)
+        pieces = highlighted(text, dict.fromkeys(causes + seen), outcome.catalog.matching)
         is_scanned = age < outcome.passes[-1].depth or len(pieces) > 1
         yield {"number": hindsight.number(source), "is_scanned": is_scanned, "pieces": pieces}
 

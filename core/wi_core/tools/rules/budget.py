@@ -1,9 +1,10 @@
 """Entries that crowd the others out of the budget."""
 
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
 
 from wi_core.chat.moment import moment_of
+from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import ENDLESS
 from wi_core.model.text import counted
@@ -12,7 +13,7 @@ from wi_core.scan.cues import Cues
 from wi_core.scan.outcome import Outcome
 from wi_core.scan.run import run_scan
 from wi_core.scan.selection import selection_for
-from wi_core.tools.findings import Finding, Severity, finding
+from wi_core.tools.findings import Finding, Severity, finding, once
 from wi_core.tools.survey import Survey, is_open_at_first
 
 
@@ -64,24 +65,28 @@ def _is_on_every_turn(entry: CompiledEntry) -> bool:
 
 
 def cascade(survey: Survey) -> Iterator[Finding]:
-    """The widest first: an overview that names everything is the usual cause."""
     if not selection_for(survey.catalog.settings).stops_at_overflow:
         return
+    if sources := list(_overflowing(survey)):
+        keys = Counter(key for s in sources for key in dict.fromkeys(survey.triggers[s].values()))
+        named = ", ".join(f"{brief(key)} (in {count:,})" for key, count in keys.most_common(5))
+        message = (
+            f"the content of {counted(len(sources), 'entry', 'entries')} triggers so many others "
+            f"that the budget overflows, most often by {named}"
+        )
+        fix = "set preventRecursion on the entries named here, or select by relevance"
+        yield from once(finding("cascade", "warning", entry, message, fix) for entry in sources)
+
+
+def _overflowing(survey: Survey) -> Iterator[CompiledEntry]:
+    """The widest first: an overview that names everything is the usual cause."""
     sources = [entry for entry in survey.entries if survey.triggers[entry]]
     trial = quiet = _trial(survey)
     for entry in sorted(sources, key=lambda entry: -len(survey.triggers[entry])):
         if not quiet.overflowed:  # or else the constant entries are to blame
             trial = _trial(survey, entry, after=trial)
         if _overflows_by_recursion(trial, entry):
-            targets = survey.triggers[entry]
-            named = ", ".join(repr(target.label) for target in islice(targets, 2))
-            message = (
-                f"its content triggers {counted(len(targets), 'entry', 'entries')} ({named}"
-                f"{', …' * (len(targets) > 2)}), and with what follows they overflow the budget"
-            )
-            yield finding(
-                "cascade", "warning", entry, message, "set preventRecursion on the widest ones"
-            )
+            yield entry
 
 
 def _overflows_by_recursion(trial: Outcome, entry: CompiledEntry) -> bool:

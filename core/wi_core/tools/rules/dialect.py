@@ -9,14 +9,14 @@ from wi_core.matching.folding import UnicodeFolding
 from wi_core.matching.keys import LiteralKey
 from wi_core.model.decorators import CARD_V3, SILLYTAVERN, in_effect
 from wi_core.model.text import is_spaced_letter
-from wi_core.tools.findings import Finding, finding
+from wi_core.tools.findings import Finding, finding, once
 from wi_core.tools.survey import Survey
 
 _FIXES = {
-    "standard": 'if the book was tuned in SillyTavern, use Settings(dialect="sillytavern") or '
-    "--dialect sillytavern; if not, put `dialect: standard` at the top of its file",
-    "sillytavern": 'if the book was written for worldinfo, use Settings(dialect="standard") or '
-    "--dialect standard; if not, put `dialect: sillytavern` at the top of its file",
+    "standard": "if the book was tuned in SillyTavern, set the dialect to sillytavern; "
+    "either way, name the one that you use at the top of its file, as in `dialect: standard`",
+    "sillytavern": "if the book was written for worldinfo, set the dialect to standard; "
+    "either way, name the one that you use at the top of its file, as in `dialect: sillytavern`",
 }
 
 
@@ -25,12 +25,19 @@ def dialect(survey: Survey) -> Iterator[Finding]:
     in_use = survey.catalog.settings.dialect
     books = (book for book in survey.catalog.books if book.extra.get("dialect") == in_use)
     settled = {id_of(book, entry) for book in books for entry in book}
-    contested = _contested_groups(survey)
-    for entry in survey.entries:
-        if entry.id not in settled:
-            for difference in _differences(entry, contested, survey):
-                message = f"in the sillytavern dialect, {difference}"
-                yield finding("dialect", "info", entry, message, _FIXES[in_use])
+    contested, ranked = _contested_groups(survey), _ranked_by_priority(survey)
+    return once(
+        finding("dialect", "info", entry, f"in the sillytavern dialect, {how}", _FIXES[in_use])
+        for entry in survey.entries
+        if entry.id not in settled
+        for how in _differences(entry, contested, ranked, survey)
+    )
+
+
+def _ranked_by_priority(survey: Survey) -> bool:
+    """Many editors give every entry the same priority, which then decides nothing."""
+    fields = (entry.fields for entry in survey.entries)
+    return len({f.order if f.priority is None else f.priority for f in fields}) > 1
 
 
 def _contested_groups(survey: Survey) -> set[str]:
@@ -41,7 +48,9 @@ def _contested_groups(survey: Survey) -> set[str]:
     return {group for group, distinct in orders.items() if len(distinct) > 1}
 
 
-def _differences(entry: CompiledEntry, contested: set[str], survey: Survey) -> Iterator[str]:
+def _differences(
+    entry: CompiledEntry, contested: set[str], ranked: bool, survey: Survey
+) -> Iterator[str]:
     fields = entry.written
     if fields.group_override and contested.intersection(entry.groups):
         yield "the highest order wins a group override, not the lowest"
@@ -49,7 +58,7 @@ def _differences(entry: CompiledEntry, contested: set[str], survey: Survey) -> I
         yield "delay, sticky and cooldown end a message sooner"
     if fields.scan_depth == 0:
         yield "scan depth 0 hides recursion and the scene too"
-    if fields.priority not in (None, fields.order):
+    if ranked and fields.priority not in (None, fields.order):
         yield "priority is ignored"
     if any(name not in SILLYTAVERN for name, _ in in_effect(fields.decorators, CARD_V3)):
         yield "Card V3 decorators are ignored"

@@ -1,17 +1,19 @@
 """Entries whose fields defeat their purpose."""
 
+import re
 from collections.abc import Iterator
 
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
-from wi_core.lorebook import id_of
 from wi_core.macros.syntax import SENT_AS_TYPED, parse, unrun_code
 from wi_core.macros.tree import MacroLimitError, macros_in
 from wi_core.matching.keys import Key
 from wi_core.model.enums import Position
 from wi_core.model.text import listed
-from wi_core.tools.findings import Finding, finding
+from wi_core.tools.findings import Finding, finding, once
 from wi_core.tools.survey import Survey, is_open_at_first, is_switched_off
+
+_TAG_ID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\d{10,}", re.IGNORECASE)
 
 
 def never_fires(survey: Survey) -> Iterator[Finding]:
@@ -36,7 +38,7 @@ def _dead_end(entry: CompiledEntry, survey: Survey) -> tuple[str, str] | None:
         return None  # Its wording can bring it in.
     if not entry.keys:
         return (
-            "it has no keys, so only force= or similar= brings it in",
+            "it has no keys, so no chat can bring it in",
             "add keys, or make it constant or vectorized",
         )
     if _blocks_itself(entry):
@@ -104,15 +106,17 @@ def _unknown_macros(entry: CompiledEntry) -> list[str]:
     return [brief(text) for text in dict.fromkeys(typed)]
 
 
-def load_note(survey: Survey) -> Iterator[Finding]:
-    for book in survey.catalog.books:
-        for note in book.notes:
-            entry = None if note.entry is None else survey.catalog[id_of(book, book[note.entry])]
-            if "its condition" in note.text:  # It has a finding of its own.
-                continue
-            if "did you mean" in note.text:
-                yield finding("load-note", "warning", entry, note.text, "correct the field's name")
-            else:
-                yield finding(
-                    "load-note", "info", entry, note.text, "none is needed, unless you rely on it"
-                )
+def private_tags(survey: Survey) -> Iterator[Finding]:
+    """SillyTavern saves a tag's id, which means something only on the machine that made it."""
+    return once(found for entry in survey.entries for found in _private_tags(entry, survey))
+
+
+def _private_tags(entry: CompiledEntry, survey: Survey) -> Iterator[Finding]:
+    if not (rule := entry.fields.character_filter):
+        return
+    if ids := [t for t in rule.tags if _TAG_ID.fullmatch(t) and t not in survey.scene.tags]:
+        is_dead = len(ids) == len(rule.tags) and not rule.is_exclude
+        effect = "so it never fires" if is_dead else "which no card has"
+        message = f"its character filter holds SillyTavern's private tag ids, {effect}"
+        fix = "put the tags' names in place of their ids, or remove them"
+        yield finding("private-tags", "error" if is_dead else "warning", entry, message, fix)

@@ -16,6 +16,9 @@ from wi_core.tools.survey import Survey
 
 _PROBE_SECONDS = 0.05
 _WILDCARD = re.compile(r"\w\*(?!\w)|^\*\w")
+_SPEECH = re.compile("[。！？!?…“”「」我你您吗嗎呢吧啊呀请請]|[了的是不]，|[了的]$")
+_SYLLABLE = re.compile(r"[a-zA-Z\d]+|\w")  # or a word, in Latin letters
+_LONGEST_NAME = 6
 _MAX_SLOW = 100  # Each costs the whole of that time.
 # What nearly every pair of messages has. The mark keeps a phrase from matching two of them.
 _EVERYDAY = (
@@ -102,11 +105,20 @@ def _depends_on_primary_keys(entry: CompiledEntry) -> bool:
 
 def joined_keys(survey: Survey) -> Iterator[Finding]:
     for entry, key in _keys(survey):
-        if isinstance(key, LiteralKey) and any(comma in key.text for comma in "，、"):
+        if isinstance(key, LiteralKey) and _is_a_list(key.text, entry):
             message = (
                 f"{brief(key.text)} is one key, since a full-width comma does not separate keys"
             )
             yield finding("joined-keys", "warning", entry, message, "list each key by itself")
+
+
+def _is_a_list(key: str, entry: CompiledEntry) -> bool:
+    """A phrase has commas too, but it reads as speech, or the entry quotes it."""
+    parts = re.split("[，、]", key)
+    if len(parts) == 1 or _SPEECH.search(key):
+        return False
+    is_quoted = "、" not in key and key in entry.content
+    return not is_quoted and max(len(_SYLLABLE.findall(part)) for part in parts) <= _LONGEST_NAME
 
 
 def star_key(survey: Survey) -> Iterator[Finding]:

@@ -1,0 +1,133 @@
+"""The notebook widget. Python scans and draws; the browser only sends what was typed."""
+
+from typing import Any
+
+try:
+    import anywidget
+    import traitlets
+except ImportError as error:
+    raise ImportError("explore() needs anywidget: install worldinfo[notebook]") from error
+
+from wi_core.errors import LorebookError
+from wi_core.lorebook import Lorebook
+from wi_core.model.entry import Entry
+from wi_core.model.text import counted, encodable
+from wi_core.result import ScanResult
+from wi_core.settings import Settings
+from wi_core.views.book import card_of
+from wi_core.views.experiment import Experiment
+from wi_core.views.render import asset, render
+from wi_core.views.result import scan_data
+
+MAX_FOUND = 100
+
+
+class Explorer(anywidget.AnyWidget):
+    """What `Engine.explore` gives. Its attributes follow what is done in it."""
+
+    _esm = asset("explorer.js")
+    _css = asset("views.css") + asset("explorer.css")
+    _form = traitlets.Unicode().tag(sync=True)
+    _inputs = traitlets.Dict().tag(sync=True)
+    _query = traitlets.Unicode().tag(sync=True)
+    _chosen = traitlets.Unicode().tag(sync=True)
+    _panes = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__(_form=render("explorer"), _inputs=_sendable(experiment.inputs()))
+        self._experiment = experiment
+        self.observe(self._on_inputs, "_inputs")
+        self.observe(lambda _: self._show(self._found), "_query")
+        self.observe(lambda _: self._show(self._entry), "_chosen")
+        self.on_msg(self._on_edit)
+        self._show_all()
+
+    @property
+    def books(self) -> tuple[Lorebook, ...]:
+        """The books, with the edits made here."""
+        return tuple(self._experiment.catalog.books)
+
+    @property
+    def book(self) -> Lorebook:
+        """The only book, with the edits made here."""
+        if len(self.books) != 1:
+            raise ValueError(f"there are {len(self.books)} books; take one from .books")
+        return self.books[0]
+
+    @property
+    def settings(self) -> Settings:
+        """The settings, as they are set here."""
+        return self._experiment.catalog.settings
+
+    @property
+    def result(self) -> ScanResult:
+        """The scan on show."""
+        return self._experiment.result
+
+    def __repr__(self) -> str:
+        size = counted(self._experiment.catalog.size, "entry", "entries")
+        return f"<Explorer of {size}; it needs a running notebook>"
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        return {**data, "text/plain": repr(self)}, metadata
+
+    def _on_inputs(self, change: Any) -> None:
+        self._attempt(self._experiment.change, change["new"])
+
+    def _on_edit(self, widget: object, content: dict[str, Any], buffers: object) -> None:
+        self._attempt(self._experiment.edit, content["id"], content["fields"])
+
+    def _attempt(self, action: Any, *arguments: object) -> None:
+        try:
+            action(*arguments)
+        except LorebookError as error:
+            self._panes = {**self._panes, "error": self._pane("error", problem=str(error))}
+        else:
+            self._show_all()
+
+    def _show_all(self) -> None:
+        self._show(self._scan, self._found, self._entry)
+
+    def _show(self, *parts: Any) -> None:
+        drawn = {name: html for part in parts for name, html in part().items()}
+        self._panes = {**self._panes, **drawn}
+
+    def _scan(self) -> dict[str, str]:
+        now = self._experiment
+        return {
+            "error": "",
+            "scan": self._pane(
+                "scan", scan=scan_data(now.result), diff=now.previous.diff(now.result)
+            ),
+            "prompt": self._pane(
+                "prompt", prompt=now.result.compose(now.chat), outlets=now.result.outlets
+            ),
+        }
+
+    def _found(self) -> dict[str, str]:
+        entries, is_exact = self._experiment.find(self._query)
+        found = [self.result.explain(entry.id) for entry in entries[:MAX_FOUND]]
+        return {"found": self._pane("found", found=found, total=len(entries), is_exact=is_exact)}
+
+    def _entry(self) -> dict[str, str]:
+        if not (entry := self._experiment.catalog.get(self._chosen)):
+            return {"why": "", "editor": ""}
+        card = card_of(entry.written)
+        return {
+            "why": self._pane("why", why=self.result.explain(entry.id), card=card),
+            "editor": self._pane("editor", id=entry.id, texts=_editable(entry.written)),
+        }
+
+    def _pane(self, name: str, **values: Any) -> str:
+        return render("panes", self.books, pane=name, **values)
+
+
+def _editable(entry: Entry) -> dict[str, str]:
+    keys = {name: "\n".join(getattr(entry, name)) for name in ("keys", "secondary_keys")}
+    return {**keys, "content": entry.content}
+
+
+def _sendable(inputs: dict[str, Any]) -> dict[str, Any]:
+    chat = [{**row, "text": encodable(row["text"])} for row in inputs["chat"]]
+    return {**inputs, "chat": chat, "variables": encodable(inputs["variables"])}

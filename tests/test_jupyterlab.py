@@ -1,0 +1,97 @@
+"""The widget and the views in a running JupyterLab. `--basetemp=DIR` keeps the screenshots."""
+
+import pytest
+from playwright.sync_api import expect
+
+from browsing import (
+    ATTACK,
+    chromium,
+    jupyterlab,
+    large_book,
+    open_notebook,
+    run_cell,
+    write_notebook,
+)
+from helpers import SALTMERE
+from wi_core import Engine, Entry, Lorebook
+
+START = """
+from wi_core import Engine, Lorebook
+explorer = Engine(Lorebook.load("atlas.json")).explore()
+explorer
+"""
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    with chromium() as browser, jupyterlab(folder) as address:
+
+        def opened(name, *cells):
+            write_notebook(folder / name, *cells)
+            page = browser.new_page(viewport={"width": 1300, "height": 1500})
+            open_notebook(page, address(name))
+            return page
+
+        hostile = Entry(uid=ATTACK, comment=ATTACK, keys=["魔法"], content=ATTACK, when="stage > 2")
+        large_book().add(hostile).save(folder / "atlas.json")
+        yield opened
+
+
+def test_an_author_explores_edits_and_takes_the_book_back(lab, tmp_path):
+    page = lab(
+        "explore.ipynb", START, "print(explorer.book['Place 5'].keys, explorer.settings.budget)"
+    )
+    run_cell(page, 0)
+    widget = page.locator(".explorer")
+    reasons, change = widget.locator(".reasons"), widget.locator(".change")
+    widget.get_by_label("Message", exact=True).press_sequentially("房間30號 has 魔法")
+    expect(reasons).to_contain_text("key '房間30號' matched in message 1")
+    expect(reasons).to_contain_text("stage > 2 is false")
+
+    widget.get_by_label("Variables").fill("stage=3")
+    expect(change).to_contain_text(f"came {ATTACK}")
+    expect(widget.locator("[data-pane=prompt]")).to_contain_text(ATTACK)
+    reasons.get_by_text(ATTACK).first.click()
+    expect(widget.get_by_label("Content")).to_have_value(ATTACK)
+    widget.get_by_label("Budget").fill("-1")
+    expect(widget.get_by_role("alert")).to_contain_text("'budget' is '-1'")
+    widget.get_by_label("Budget").fill("200")
+    expect(change).to_contain_text("went")
+
+    widget.get_by_label("Find").fill("Place 5")
+    widget.locator("[data-pane=found] .row").first.click()
+    expect(widget.locator("[data-pane=why]")).to_contain_text("Place 5")
+    widget.get_by_label("Budget").fill("900")
+    expect(widget.locator(".head")).to_contain_text("of 900 tokens")
+    widget.get_by_label("Keys, one to a line", exact=True).fill("has\nowns")
+    widget.get_by_role("button", name="Apply").click()
+    expect(widget.locator("[data-pane=why]")).to_contain_text("key 'has' matched")
+    run_cell(page, 1)
+    expect(page.locator(".jp-OutputArea").last).to_contain_text("('has', 'owns') 900")
+    assert page.evaluate("window.ran") is None
+
+    for theme, width in (("Light", 1300), ("Dark", 480)):
+        arguments = f"'apputils:change-theme', {{theme: 'JupyterLab {theme}'}}"
+        page.evaluate(f"jupyterapp.commands.execute({arguments})")
+        expect(page.locator("body")).to_have_attribute("data-jp-theme-name", f"JupyterLab {theme}")
+        expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+        page.set_viewport_size({"width": width, "height": 1500})
+        widget.get_by_label("Budget").click()
+        page.screenshot(path=tmp_path / f"{theme}.png")
+        assert widget.evaluate("(node) => node.scrollWidth <= node.clientWidth")
+
+
+def test_a_notebook_that_is_not_trusted_keeps_its_chips_and_its_graph(lab, tmp_path):
+    engine = Engine(Lorebook.load(SALTMERE))
+    views = engine.graph(), engine.books[0]["Dragon"], engine.scan("The king's chess at the inn")
+    page = lab("stored.ipynb", *views, engine.replay(["inn", "ferry"]), engine.books[0])
+    expect(page.locator(".untrusted").first).to_be_visible()
+    page.screenshot(path=tmp_path / "untrusted.png")
+    drawing = page.locator(".drawing")
+    assert "data:image/svg" in drawing.evaluate("(node) => getComputedStyle(node).backgroundImage")
+    assert drawing.evaluate("(node) => node.scrollWidth <= node.parentNode.clientWidth")
+    assert len({box.bounding_box()["x"] for box in drawing.locator("div").all()}) > 2
+    entry = page.locator(".wi").nth(1)
+    assert "dragon wyrm Vesrith" in entry.inner_text()
+    expect(entry.locator("code").first).to_have_css("background-color", "rgba(47, 158, 95, 0.27)")
