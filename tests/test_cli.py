@@ -155,3 +155,21 @@ def test_variables_are_json_or_else_text():
     given = ["-m", "cellar", "--var", 'inventory=["key"]', "--var", "place=the inn"]
     assert ["Smugglers' tunnel" in titles(*given, "--var", f"stage={n}") for n in (2, 3)] == [0, 1]
     assert "name=value" in run("scan", SALTMERE, "-m", "x", "--var", "stage").stderr
+
+
+def test_strict_fails_on_a_warning_but_not_on_a_note(file):
+    assert run("check", file({"entries": [{"keys": "x", "sticky": 1}]}), "--strict").exit_code == 1
+    assert run("check", file({"entries": [{"keys": "x", "sticky": 3}]}), "--strict").exit_code == 0
+
+
+def test_the_timelines_marks_differ_under_cp1252():
+    command = [sys.executable, "-c", "from wi_core.cli import app; app()", "replay", SALTMERE]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([*command, "--chat", CHAT], capture_output=True, env=environment)
+    assert b"# fired  = sticky  o cooling  x cut" in done.stdout
+    assert b"?" not in done.stdout
+
+
+def test_entries_of_one_title_are_told_apart(file):
+    shown = run("scan", file({"entries": [{"comment": "Twin", "keys": "x"}] * 2}), "-m", "x").stdout
+    assert len({line.split("before")[0] for line in shown.splitlines() if "Twin" in line}) == 2

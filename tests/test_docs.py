@@ -50,7 +50,7 @@ def test_python_examples(page, found, request):
     assert python("-c", OFFLINE + code).splitlines() == found_in(page, r"^# → ([^\n]*)")
 
 
-@pages_with(r"^worldinfo ((?:scan|check|replay|convert) [^\n]*)")
+@pages_with(r"^worldinfo ((?:scan|check|test|replay|convert) [^\n]*)")
 def test_commands(page, found):
     assert {CliRunner().invoke(app, shlex.split(line)).exit_code for line in found} == {0}
 

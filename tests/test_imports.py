@@ -56,6 +56,7 @@ def test_the_core_loads_no_framework_and_nothing_that_only_some_users_need():
     [
         ("langchain_core", "import wi_langchain", "langchain"),
         ("langchain", "from wi_langchain import WorldInfoMiddleware", "agents"),
+        ("anywidget", "import wi_core; wi_core.Engine([]).explore()", "notebook"),
         ("llama_index", "import wi_llamaindex", "llamaindex"),
     ],
 )

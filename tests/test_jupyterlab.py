@@ -91,7 +91,7 @@ def test_a_notebook_that_is_not_trusted_keeps_its_chips_and_its_graph(lab, tmp_p
     drawing = page.locator(".drawing")
     assert "data:image/svg" in drawing.evaluate("(node) => getComputedStyle(node).backgroundImage")
     assert drawing.evaluate("(node) => node.scrollWidth <= node.parentNode.clientWidth")
-    assert len({box.bounding_box()["x"] for box in drawing.locator("div").all()}) > 2
+    assert len({box.bounding_box()["x"] for box in drawing.locator("> div").all()}) > 2
     entry = page.locator(".wi").nth(1)
     assert "dragon wyrm Vesrith" in entry.inner_text()
     expect(entry.locator("code").first).to_have_css("background-color", "rgba(47, 158, 95, 0.27)")

@@ -66,3 +66,19 @@ def test_titles_stay_text_in_mermaid():
     graph = engine_of(entry('"]-->x', "a", content="b"), entry("B", "b")).graph()
     assert 'n0["#34;#93;#45;#45;#62;x"]' in graph.to_mermaid()
     assert 'n0 -->|"b"| n1' in graph.to_mermaid()
+
+
+def test_every_cut_has_a_record_and_so_on_request_has_every_blocked_entry():
+    engine = engine_of(
+        entry("Inn", "inn", content="A dragon.", order=3),
+        entry("Saga", "inn", content="x" * 99, order=2),
+        entry("Dragon", "dragon"),  # The scan ends before recursion reaches it.
+        entry("Late", "inn", delay=9),
+        budget=50,
+    )
+
+    def statuses(**options):
+        return {row["title"]: row["status"] for row in engine.replay(["inn"]).records(**options)}
+
+    assert statuses() == {"Inn": "fired", "Saga": "cut", "Dragon": "cut"}
+    assert statuses(blocked=True) == statuses() | {"Late": "blocked"}

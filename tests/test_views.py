@@ -4,6 +4,7 @@ import pytest
 
 from helpers import SALTMERE, chat, engine_of, entry, hostile_views
 from wi_core import Engine, Lorebook
+from wi_core.tools.trace import near_misses
 from wi_core.views.render import page
 
 ATTACK = "'\"></title></svg><script>document.title='ran'</script><img src=x onerror=alert(1)>"
@@ -43,3 +44,31 @@ def test_every_view_escapes_lore_and_chat(view):
     html = view._repr_html_()
     assert "&lt;/svg&gt;" in html
     assert not re.search("<script|<img", html)
+
+
+def test_lore_is_shown_whole_and_a_limit_is_stated():
+    engine = engine_of(entry("A", "a", content="x" * 7000 + " the end"), budget=10**6)
+    assert "the end" in engine.scan("a")._repr_html_()
+    assert "past the 200,000 characters" in entry("A", content="x" * 200_001)._repr_html_()
+    many = Lorebook(entries=[entry(f"e{n}") for n in range(5_002)])
+    assert "2 more are past the 5,000" in many._repr_html_()
+
+
+def test_near_misses_are_led_by_what_was_stopped_and_by_one_of_each_cause():
+    engine = engine_of(
+        entry("Off", "tale", enabled=False),
+        entry("Accident", "ale"),
+        *(entry(f"Plural {n}", "robot") for n in range(3)),
+        entry("Case", "Tale", case_sensitive=True),
+        entry("Late", "tale", delay=9),
+    )
+    misses = near_misses(engine.scan("a tale of robots")._explainer)
+    titles = ["Late", "Plural 0", "Case", "Plural 1", "Plural 2", "Off"]
+    assert [miss.title for miss in misses] == titles
+
+
+def test_a_long_chain_is_drawn_only_as_far_as_it_fits():
+    chain = engine_of(*(entry(f"e{n}", f"k{n}", content=f"k{n + 1}") for n in range(12)))
+    html = chain.graph()._repr_html_()
+    assert "4 triggers are drawn" in html
+    assert html.count("→") == 11

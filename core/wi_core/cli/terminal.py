@@ -63,7 +63,8 @@ def _namer(result: ScanResult) -> Callable[[str], str]:
         entry = catalog[entry_id]
         title = shortened(entry.label, _TITLE_WIDTH)
         if alike[title] > 1:
-            title = f"{shortened(entry.fields.comment, _TITLE_WIDTH - 6)} ({entry_id})".strip()
+            which = entry_id if catalog.books[1:] else f"#{entry.written.uid}"
+            title = f"{shortened(entry.fields.comment, _TITLE_WIDTH - 6)} {which}".strip()
         return title.replace("\n", " ")
 
     return name
@@ -148,8 +149,11 @@ def _show_turns(rows: dict[str, Track], turns: range) -> None:
         cells = (row.marks[turn].status if turn in row.marks else "" for turn in turns)
         return Text().join(_plain(f"{SIGNS.get(s, '·'):>4}", _STYLES.get(s, "dim")) for s in cells)
 
+    def is_astir(row: Track) -> bool:
+        return any(row.marks[turn].status != "cut" for turn in row.marks.keys() & turns)
+
     heading = (_plain("turn", "bold"), _plain("".join(f"{turn:>4}" for turn in turns), "bold"))
-    shown = ((_plain(name), signs(row)) for name, row in rows.items() if row.marks.keys() & turns)
+    shown = ((_plain(name), signs(row)) for name, row in rows.items() if is_astir(row))
     _table([heading, *shown])
 
 

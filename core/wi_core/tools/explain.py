@@ -51,8 +51,14 @@ class Explainer:
     def __init__(self, outcome: Outcome) -> None:
         self.outcome, self.hindsight = outcome, Hindsight(outcome)
         self._settings = outcome.catalog.settings
+        self._told: dict[CompiledEntry, Explanation] = {}
 
     def explain(self, entry: CompiledEntry) -> Explanation:
+        if entry not in self._told:
+            self._told[entry] = self._explanation(entry)
+        return self._told[entry]
+
+    def _explanation(self, entry: CompiledEntry) -> Explanation:
         if admitted := self.outcome.admitted.get(entry.id):
             candidate = admitted.candidate
             reason, match, detail = candidate.reason, candidate.match, self._cause(candidate)

@@ -1,12 +1,13 @@
 """A scan told as a story: what triggered what, and what nearly fired."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from wi_core.index.compiled import by_rank
+from wi_core.index.compiled import CompiledEntry, by_rank
 from wi_core.model.enums import Reason
 from wi_core.scan.outcome import Admitted
 from wi_core.tools.explain import Explainer, Explanation
+from wi_core.tools.hindsight import Hindsight
 
 
 class Link(NamedTuple):
@@ -45,17 +46,29 @@ def near_misses(explainer: Explainer) -> list[Explanation]:
     hindsight, misses = explainer.hindsight, stopped(explainer)
     known = {*explainer.outcome.admitted, *(miss.id for miss in misses)}
     others = (entry for entry in explainer.outcome.catalog.entries if entry.id not in known)
-    almost = (e for e in others if hindsight.untried(e) or hindsight.near_miss(e, strictly=True))
-    return sorted([*misses, *map(explainer.explain, almost)], key=_remoteness)
+    hints = {entry: _how_near(entry, hindsight) for entry in others}
+    almost = {explainer.explain(entry): hint for entry, hint in hints.items() if hint}
+    # Forty entries may share a key, or be named by one entry. One of each speaks for the rest.
+    seen: Counter[object] = Counter()
+    places = {}
+    for miss in [*misses, *almost]:
+        seen[cause := almost.get(miss) or miss.via or miss.id] += 1
+        places[miss] = (_is_faint(miss), seen[cause] > 1, *_remoteness(miss))
+    return sorted(places, key=places.__getitem__)
+
+
+def _how_near(entry: CompiledEntry, hindsight: Hindsight) -> object:
+    if not entry.fields.enabled:  # It is in no index.
+        return hindsight.match(entry)
+    return hindsight.untried(entry) or hindsight.near_miss(entry, strictly=True)
 
 
 def _remoteness(miss: Explanation) -> tuple[bool, ...]:
-    """What the chat itself named matters most, and a disabled entry is off on purpose."""
-    is_faint = miss.reason in (Reason.BELOW_FLOOR, Reason.EXCLUDED_FROM_RECURSION)
-    return (
-        miss.reason is Reason.DISABLED,
-        is_faint,
-        miss.via is not None,
-        miss.reason is Reason.NO_MATCH,
-        miss.message is None,
-    )
+    """What the chat itself named, and a rule then stopped, matters most."""
+    is_unmatched = miss.reason is Reason.NO_MATCH
+    return _is_faint(miss), is_unmatched, miss.via is not None, miss.message is None
+
+
+def _is_faint(miss: Explanation) -> bool:
+    """The author meant these to stay out."""
+    return miss.reason in (Reason.DISABLED, Reason.BELOW_FLOOR, Reason.EXCLUDED_FROM_RECURSION)

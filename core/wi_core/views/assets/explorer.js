@@ -85,7 +85,10 @@ function render({ model, el }) {
   el.addEventListener("click", ({ target }) => {
     const row = target.closest("[data-id]");
     if (target.dataset.action) actions[target.dataset.action](target);
-    else if (row) set("_chosen", JSON.parse(row.dataset.id));
+    else if (row && !getSelection().toString()) {
+      set("_chosen", JSON.parse(row.dataset.id));
+      part("[data-pane=why]").scrollIntoView({ block: "center" });
+    }
   });
   chat.addEventListener("keydown", (event) => {
     const isAtEnd = event.target.matches(".message:last-child textarea");

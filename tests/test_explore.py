@@ -1,0 +1,102 @@
+"""Comparing scans, and the widget's side in Python. test_jupyterlab.py has the browser's."""
+
+import pickle
+
+import pytest
+
+from helpers import engine_of, entry, fired
+from wi_core import Engine, Scene
+from wi_core.index import catalog
+
+INN, KING = entry("Inn", "inn", order=2), entry("King", "king")
+
+
+def titles(explanations):
+    return [why.title for why in explanations]
+
+
+def test_a_diff_says_what_came_went_and_changed_and_why():
+    before = engine_of(INN, KING, entry("Gone", "inn"), entry("Me", "inn", content="{{user}}"))
+    after = Engine(before.books[0].remove("Gone").edit("Inn", delay=9), count_tokens=len)
+    diff = before.scan("inn").diff(after.scan("inn king", scene=Scene(user="Ada")))
+    assert list(map(titles, (diff.came, diff.went, diff.changed))) == [
+        ["King"],
+        ["Gone", "Inn"],
+        ["Me"],
+    ]
+    assert [why.reason for why in diff.went] == ["no_match", "delay"]
+    assert diff.tokens == 9 - 8 - 9 - 1
+    assert pickle.loads(pickle.dumps(diff)) == diff
+    assert not before.scan("inn").diff(before.scan("an inn"))
+    with pytest.raises(TypeError, match="another result"):
+        before.scan("inn").diff("inn")
+
+
+def turn(explorer, **inputs):
+    explorer._inputs = {**explorer._inputs, **inputs}
+    return fired(explorer.result)
+
+
+@pytest.mark.parametrize(
+    "knobs",
+    [{"budget": 8}, {"scan_depth": 3}, {"selection": "relevance"}, {"layout": "append"}],
+    ids=str,
+)
+def test_a_knob_gives_what_an_engine_with_that_setting_does(knobs):
+    said = ["king", "Yes.", "inn"]
+    explorer = engine_of(INN, KING).explore(said)
+    engine = engine_of(INN, KING, **knobs)
+    assert turn(explorer, **{k: str(v) for k, v in knobs.items()}) == fired(engine.scan(said))
+    assert explorer.settings == engine.settings
+
+
+def test_the_draws_stay_the_same_when_other_entries_come_and_go():
+    coins = [entry(f"Coin {n}", "coin", probability=50) for n in range(30)]
+    explorer = engine_of(entry("First", "x", probability=50, order=200), *coins).explore("coin")
+    heads = fired(explorer.result)
+    assert 0 < len(heads) < 30
+    assert set(turn(explorer, chat=[{"text": "coin x", "role": "user"}])) - {"First"} == set(heads)
+
+
+def test_timers_run_through_the_chat():
+    explorer = engine_of(entry("Inn", "inn", sticky=4)).explore(["inn", "Yes.", "Go on."])
+    assert explorer.result.explain("Inn").reason == "sticky"
+
+
+def test_only_an_edit_builds_the_index_again(monkeypatch):
+    explorer = engine_of(*(entry(f"e{n}", f"k{n}") for n in range(3_000))).explore()
+    monkeypatch.setattr(catalog, "Compiler", None)
+    monkeypatch.setattr(catalog, "KeyIndex", None)
+    knobs = {"budget": "50", "scan_depth": "1", "selection": "relevance", "layout": "tail"}
+    assert turn(explorer, chat=[{"text": "k2999", "role": "user"}], **knobs) == ["e2999"]
+    wording = explorer._experiment.catalog.wording
+    turn(explorer, budget="60", variables="a=1")
+    assert explorer._experiment.catalog.wording is wording
+
+
+def test_a_refused_change_is_named_and_changes_nothing():
+    explorer = engine_of(INN, dialect="sillytavern").explore("inn")
+    for inputs, cause in [
+        ({"selection": "relevance"}, "standard dialect"),
+        ({"selection": "order", "variables": "stage"}, "name=value"),
+    ]:
+        assert turn(explorer, **inputs) == ["Inn"]
+        assert cause in explorer._panes["error"]
+
+
+def test_an_edit_keeps_what_was_not_touched():
+    old = entry("Inn", "Smith, John", content="One.\r\nTwo.", sticky=2, decorators=["@@depth 1"])
+    engine = engine_of(old, KING)
+    explorer = engine.explore("pub")
+    fields = {"keys": "Smith, John\npub, bar", "secondary_keys": "", "content": "One.\nTwo."}
+    explorer._on_edit(explorer, {"id": "world.Inn", "fields": fields}, [])
+    assert explorer.book == engine.books[0].edit("Inn", keys=["Smith, John", "pub", "bar"])
+    assert fired(explorer.result) == ["Inn"]
+    assert fired(engine.scan("pub")) == []
+
+
+def test_a_mistyped_title_is_found():
+    explorer = engine_of(INN, entry("Captain Rhoswen", "guard")).explore()
+    explorer._query = "Roswen"
+    assert "Did you mean" in explorer._panes["found"]
+    assert "Captain Rhoswen" in explorer._panes["found"]
