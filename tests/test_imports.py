@@ -44,10 +44,13 @@ def python(code):
 
 
 def test_the_core_loads_no_framework_and_nothing_that_only_some_users_need():
-    loaded = set(python("import sys, wi_core; print(*sys.modules)").stdout.split())
+    loaded = set(
+        python("import sys; from wi_core import Engine; print(*sys.modules)").stdout.split()
+    )
     assert "wi_core.engine" in loaded
     optional = "langchain langchain_core llama_index jinja2 networkx rich typer yaml tiktoken"
     optional += " Stemmer wi_core.scan.relevance wi_core.index.wording"
+    optional += " regex anywidget wi_core.formats.files wi_core.tools wi_core.views"
     assert loaded.isdisjoint(optional.split())
 
 

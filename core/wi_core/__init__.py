@@ -3,37 +3,57 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from wi_core.engine import Engine
-from wi_core.errors import LorebookError
-from wi_core.lorebook import Lorebook
-from wi_core.model.entry import CharacterFilter, Entry
-from wi_core.model.enums import Position, Reason, Role, SelectiveLogic
-from wi_core.model.message import Message
-from wi_core.model.note import Note
-from wi_core.prompt.placement import DepthLore
-from wi_core.result import Activation, ScanResult
-from wi_core.scene import AuthorsNote, Scene
-from wi_core.settings import Settings
+# Each name is loaded when it is first used, so that a program pays only for what it needs.
+_HOMES = {
+    "engine": ["Engine"],
+    "errors": ["LorebookError"],
+    "lorebook": ["Lorebook"],
+    "model.entry": ["CharacterFilter", "Entry"],
+    "model.enums": ["Position", "Reason", "Role", "SelectiveLogic"],
+    "model.message": ["Message"],
+    "model.note": ["Note"],
+    "prompt.placement": ["DepthLore"],
+    "result": ["Activation", "ScanResult"],
+    "scene": ["AuthorsNote", "Scene"],
+    "settings": ["Settings"],
+    "tools.diff": ["Diff"],
+    "tools.explain": ["Explanation"],
+    "tools.findings": ["Finding", "Report"],
+    "tools.graph": ["Edge", "Graph"],
+    "tools.lookup": ["SearchHit"],
+    "tools.replay": ["Replay"],
+}
 
 if TYPE_CHECKING:
+    from wi_core.engine import Engine
+    from wi_core.errors import LorebookError
+    from wi_core.lorebook import Lorebook
+    from wi_core.model.entry import CharacterFilter, Entry
+    from wi_core.model.enums import Position, Reason, Role, SelectiveLogic
+    from wi_core.model.message import Message
+    from wi_core.model.note import Note
+    from wi_core.prompt.placement import DepthLore
+    from wi_core.result import Activation, ScanResult
+    from wi_core.scene import AuthorsNote, Scene
+    from wi_core.settings import Settings
     from wi_core.tools.diff import Diff
     from wi_core.tools.explain import Explanation
     from wi_core.tools.findings import Finding, Report
     from wi_core.tools.graph import Edge, Graph
     from wi_core.tools.lookup import SearchHit
     from wi_core.tools.replay import Replay
+else:
 
-# What the tools give is loaded with them, on first use.
-_TOOLS = {
-    "Diff": "diff",
-    "Edge": "graph",
-    "Explanation": "explain",
-    "Finding": "findings",
-    "Graph": "graph",
-    "Replay": "replay",
-    "Report": "findings",
-    "SearchHit": "lookup",
-}
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(f"wi_core.{home}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'wi_core' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "Activation",
@@ -62,14 +82,3 @@ __all__ = [
     "SelectiveLogic",
     "Settings",
 ]
-
-
-if not TYPE_CHECKING:  # or else a type checker would take any name
-
-    def __getattr__(name: str) -> object:
-        if name not in _TOOLS:
-            raise AttributeError(f"module 'wi_core' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"wi_core.tools.{_TOOLS[name]}"), name)
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})

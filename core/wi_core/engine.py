@@ -7,7 +7,7 @@ from wi_core.chance import Rng
 from wi_core.chat.clock import MessageCount
 from wi_core.chat.moment import moment_of
 from wi_core.errors import brief, expect
-from wi_core.formats.files import PathLike
+from wi_core.formats import PathLike
 from wi_core.index.catalog import Catalog
 from wi_core.index.joined import Joins
 from wi_core.lorebook import Lorebook

@@ -1,8 +1,8 @@
 """The errors that bad input raises, and the wording that they share."""
 
-import difflib
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class LorebookError(ValueError):
@@ -24,6 +24,8 @@ def brief(value: object) -> str:
 
 def likely(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` seems to misspell."""
+    import difflib
+
     return next(iter(difflib.get_close_matches(name[:70], list(known), n=1, cutoff=0.75)), None)
 
 
@@ -31,3 +33,16 @@ def expect(is_right: bool, wanted: str, given: object) -> None:
     """Refuses an argument of the wrong type, saying what to pass."""
     if not is_right:
         raise TypeError(f"expected {wanted}, not {brief(given)}")
+
+
+@contextmanager
+def errors_naming(source: object) -> Iterator[None]:
+    """Puts the file's name in front of whatever goes wrong with it."""
+    try:
+        yield
+    except LorebookError as error:
+        raise LorebookError(f"{source}: {error}") from None
+    except RecursionError:
+        raise LorebookError(f"{source}: it is nested too deeply to read") from None
+    except OSError as error:
+        raise LorebookError(f"{source}: {error.strerror or error}") from error

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from pydantic import ValidationError
 
-from wi_core.errors import LorebookError, brief, expect
-from wi_core.formats.files import PathLike, errors_naming
+from wi_core.errors import LorebookError, brief, errors_naming, expect
+from wi_core.formats import PathLike
 from wi_core.model.directory import Directory
 from wi_core.model.entry import Entry, edited
 from wi_core.model.note import Note

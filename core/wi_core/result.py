@@ -10,7 +10,6 @@ from wi_core.model.entry import Entry
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.text import counted
-from wi_core.prompt.dicts import Dicts, as_dicts, for_anthropic
 from wi_core.prompt.format import SystemAtDepth
 from wi_core.prompt.layouts import lay_out
 from wi_core.prompt.placement import SLOTS, DepthLore, place
@@ -116,6 +115,8 @@ class ScanResult:
         `alternate`, lore joins its neighbour in place of following a message of its own role.
         `cache_mark` adds Anthropic's mark at the end of what the next prompt will repeat.
         """
+        from wi_core.prompt.dicts import Dicts, as_dicts, for_anthropic
+
         if format not in ("openai", "anthropic"):
             raise ValueError(f"format is 'openai' or 'anthropic', not {brief(format)}")
         form = Dicts(system_at_depth=system_at_depth, alternate=alternate, cache_mark=cache_mark)

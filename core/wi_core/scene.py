@@ -10,9 +10,8 @@ from pydantic import ValidationError, model_validator
 from pydantic.dataclasses import dataclass
 from pydantic_core import ArgsKwargs
 
-from wi_core.errors import LorebookError, expect
-from wi_core.formats.card import scene_fields
-from wi_core.formats.files import PathLike, errors_naming, read_data
+from wi_core.errors import LorebookError, errors_naming, expect
+from wi_core.formats import PathLike
 from wi_core.model.enums import Role
 from wi_core.model.values import STRICT_NAMES, Count, Labels, Text, Texts, Variables, complaints
 from wi_core.model.variables import as_text, is_scalar, scalar_of
@@ -70,6 +69,9 @@ class Scene:
     @classmethod
     def from_card(cls, path: PathLike, **overrides: Any) -> Self:
         """The scene of a character card (JSON, PNG or CHARX). Keywords set further fields."""
+        from wi_core.formats.card import scene_fields
+        from wi_core.formats.files import read_data
+
         with errors_naming(path):
             try:
                 return cls(**scene_fields(read_data(Path(path))) | overrides)

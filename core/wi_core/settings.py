@@ -7,8 +7,8 @@ from pydantic import AfterValidator, ValidationError
 from pydantic.dataclasses import dataclass
 
 from wi_core.errors import LorebookError, expect
-from wi_core.formats.remarks import BOOK_SETTINGS
 from wi_core.lorebook import Lorebook
+from wi_core.model.spelling import BOOK_SETTINGS
 from wi_core.model.values import STRICT_NAMES, Count, Labels, Percent, Weight, complaints
 
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, NotRequired
+from typing import TYPE_CHECKING, Any, NotRequired
 
-from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import NonNegativeInt, ValidationError
 from typing_extensions import TypedDict
 
 from wi_core.errors import LorebookError, brief
 from wi_core.model.values import complaints
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 VERSION = 1
 
@@ -81,7 +84,9 @@ class State(TypedDict):
 
 
 @cache
-def _schema() -> TypeAdapter[State]:
+def _schema() -> "TypeAdapter[State]":
+    from pydantic import TypeAdapter  # A new chat does without it.
+
     return TypeAdapter(State)
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from wi_core.engine import Engine
-from wi_core.errors import LorebookError, brief, likely
-from wi_core.formats.files import errors_naming, read_data
+from wi_core.errors import LorebookError, brief, errors_naming, likely
+from wi_core.formats.files import read_data
 from wi_core.model.message import Message, taking_turns
 from wi_core.model.values import complaints
 from wi_core.model.variables import from_text

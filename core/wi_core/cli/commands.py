@@ -15,9 +15,8 @@ from wi_core.cli import terminal
 from wi_core.cli.cases import judge, read_cases
 from wi_core.cli.setup import Columns, Setup, load_book, with_setup
 from wi_core.engine import Engine
-from wi_core.errors import LorebookError
+from wi_core.errors import LorebookError, errors_naming
 from wi_core.formats.chat_log import read_chat
-from wi_core.formats.files import errors_naming
 from wi_core.formats.replacing import PAGE, write_file
 from wi_core.model.message import taking_turns
 from wi_core.model.text import counted, printable

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wi_core.errors import LorebookError
-from wi_core.formats.files import PathLike, decode, errors_naming, read_bytes
+from wi_core.errors import LorebookError, errors_naming
+from wi_core.formats import PathLike
+from wi_core.formats.files import decode, read_bytes
 from wi_core.formats.json_text import parse_json
 from wi_core.model.message import Message, as_message
 from wi_core.model.spelling import as_flag

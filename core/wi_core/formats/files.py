@@ -2,8 +2,6 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -14,20 +12,6 @@ from wi_core.formats.json_text import parse_json
 
 MAX_FILE = 128 * 2**20
 TABLES, MARKDOWN = (".csv", ".tsv"), (".md", ".markdown")
-PathLike = str | os.PathLike[str]
-
-
-@contextmanager
-def errors_naming(source: object) -> Iterator[None]:
-    """Puts the file's name in front of whatever goes wrong with it."""
-    try:
-        yield
-    except LorebookError as error:
-        raise LorebookError(f"{source}: {error}") from None
-    except RecursionError:
-        raise LorebookError(f"{source}: it is nested too deeply to read") from None
-    except OSError as error:
-        raise LorebookError(f"{source}: {error.strerror or error}") from error
 
 
 def read_data(path: Path) -> Any:

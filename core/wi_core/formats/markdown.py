@@ -9,9 +9,9 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from wi_core.errors import LorebookError, brief
+from wi_core.errors import LorebookError, brief, errors_naming
 from wi_core.formats.draft import Draft, Row, check_count, with_stable_uids
-from wi_core.formats.files import MARKDOWN, MAX_FILE, decode, errors_naming, read_bytes
+from wi_core.formats.files import MARKDOWN, MAX_FILE, decode, read_bytes
 from wi_core.formats.yaml_text import parse_yaml
 from wi_core.model.entry import field_for
 from wi_core.model.text import split_commas, squash

@@ -7,16 +7,9 @@ from wi_core.errors import brief, likely
 from wi_core.formats.draft import Row
 from wi_core.model.decorators import parse_decorator
 from wi_core.model.entry import FIELDS, Entry, field_for
-from wi_core.model.spelling import SILLYTAVERN_NAMES, as_flag
+from wi_core.model.spelling import BOOK_SETTINGS, SILLYTAVERN_NAMES, as_flag
 from wi_core.model.text import squash
 
-BOOK_SETTINGS = {
-    "scan_depth": "scan_depth",
-    "token_budget": "budget",
-    "recursive_scanning": "recursive",
-    "dialect": "dialect",
-    "include_names": "include_names",
-}
 ODD_VALUES = "oddValues"  # where an entry keeps, in its extra fields, those that could not be read
 _MAX_GUESSES = 500  # Guessing is slow, and a file can have a million names.
 _KNOWN = {squash(name): name for name in (*SILLYTAVERN_NAMES.values(), *FIELDS)}

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Collection
-
-import regex
+from typing import TYPE_CHECKING
 
 from wi_core.errors import brief
 from wi_core.matching.keys import RegexKey
 from wi_core.model.text import fingerprint
+
+if TYPE_CHECKING:
+    import regex
 
 SECONDS = 1.0
 SECONDS_PER_CHARACTER = 1e-6  # on top, so that a huge message does not make a sound key "slow"
@@ -29,7 +31,7 @@ class Allowance:
         self._left = SECONDS
         self._longest = 0
 
-    def search(self, key: RegexKey, text: Callable[[], str]) -> regex.Match[str] | None:
+    def search(self, key: RegexKey, text: Callable[[], str]) -> "regex.Match[str] | None":
         """`text` is a function because building a long text counts as the key's time too."""
         if key.text in self.warnings:
             return None
@@ -45,7 +47,7 @@ class Allowance:
                 self._left -= time.thread_time() - started
         return None
 
-    def _run(self, key: RegexKey, subject: str) -> regex.Match[str] | None:
+    def _run(self, key: RegexKey, subject: str) -> "regex.Match[str] | None":
         if len(subject) > self._longest:
             self._left += (len(subject) - self._longest) * SECONDS_PER_CHARACTER
             self._longest = len(subject)

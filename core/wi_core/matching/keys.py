@@ -2,23 +2,17 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import ClassVar, Protocol
-
-import regex
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from wi_core.macros.syntax import VOLATILE_MACROS, has_macros, parse
 from wi_core.macros.tree import MacroLimitError, macros_in
 from wi_core.matching.folding import Folding, Passage
-from wi_core.matching.javascript import analyse, parser
-from wi_core.matching.javascript.translate import translate
-from wi_core.matching.javascript.tree import (
-    InvalidPatternError,
-    Pattern,
-    PatternLimitError,
-    code_units,
-)
-from wi_core.model.text import REGEX_KEY, span_in
+from wi_core.model.text import REGEX_KEY, code_units, span_in
+
+if TYPE_CHECKING:  # These are slow to load, so they wait for a book that has a regex key.
+    import regex
+
+    from wi_core.matching.javascript.tree import Pattern
 
 MAX_UNROLLED = 5000
 # Stands before each message in the text that regex keys run on. No one types it, so a key can
@@ -84,47 +78,34 @@ class RegexKey:
     __slots__ = ("_compiled", "_flags", "_source", "needles", "needs_context", "size", "text")
 
     def __init__(self, text: str, source: str, flags: str) -> None:
+        from wi_core.matching.javascript import analyse, parser, tree
+
         root = parser.parse(source, flags).root
         size = analyse.unrolled_size(root)
         if size > MAX_UNROLLED:
-            raise PatternLimitError(f"its repeats unroll to more than {MAX_UNROLLED:,} parts")
+            raise tree.PatternLimitError(f"its repeats unroll to more than {MAX_UNROLLED:,} parts")
         self.text, self._source, self._flags = text, source, flags
         self.needles = tuple({literal.casefold() for literal in analyse.required_literals(root)})
         self.needs_context = "y" in flags or analyse.needs_context(root)
         self.size = max(size, len(source))
         self._compiled: regex.Pattern[str] | None = None
 
-    def parsed(self) -> Pattern:
+    def parsed(self) -> "Pattern":
+        from wi_core.matching.javascript import parser
+
         return parser.parse(self._source, self._flags)
 
-    def compiled(self) -> regex.Pattern[str]:
-        if self.size > 100 + 4 * len(self._source):  # A book of these would fill the memory.
-            return _compile_bulky(self._source, self._flags)
-        self._compiled = self._compiled or _compile(self._source, self._flags)
+    def compiled(self) -> "regex.Pattern[str]":
+        if self._compiled is None:
+            from wi_core.matching.javascript.compile import compile_bulky, compile_pattern
+
+            if self.size > 100 + 4 * len(self._source):  # A book of these would fill the memory.
+                return compile_bulky(self._source, self._flags)
+            self._compiled = compile_pattern(self._source, self._flags)
         return self._compiled
 
     def subject(self, text: str) -> str:
         return text if "u" in self._flags else code_units(text)
-
-
-def _compile(source: str, flags: str) -> regex.Pattern[str]:
-    pattern = _Forgettable(translate(parser.parse(source, flags)))
-    return regex.compile(pattern, regex.V0, cache_pattern=False)
-
-
-_compile_bulky = lru_cache(maxsize=32)(_compile)
-
-
-class _Forgettable(str):
-    """`regex` notes the text of every pattern, cached or not. All of these share one such note."""
-
-    __slots__ = ()
-
-    def __hash__(self) -> int:
-        return 0
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Forgettable)
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,6 +164,8 @@ def make_key(text: str, matching: Matching, case_sensitive: bool, whole_words: b
 def plain_key(text: str, matching: Matching, case_sensitive: bool, whole_words: bool) -> PlainKey:
     """The key for a text that is not blank, and whose macros have been expanded."""
     if text[0] == "/" and (written := REGEX_KEY.fullmatch(text)):
+        from wi_core.matching.javascript.tree import InvalidPatternError, PatternLimitError
+
         try:
             return RegexKey(text, written[1], written[2])
         except PatternLimitError as error:

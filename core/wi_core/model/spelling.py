@@ -7,6 +7,14 @@ from typing import Any
 from wi_core.model.text import squash
 
 # In the order in which fields are saved.
+# A book's own fields that are settings
+BOOK_SETTINGS = {
+    "scan_depth": "scan_depth",
+    "token_budget": "budget",
+    "recursive_scanning": "recursive",
+    "dialect": "dialect",
+    "include_names": "include_names",
+}
 SILLYTAVERN_NAMES = {
     "uid": "uid",
     "comment": "comment",

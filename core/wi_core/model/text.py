@@ -7,14 +7,12 @@ import zlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-import regex
-
 REGEX_KEY = re.compile(r"/((?:\\.|[^\\/])++)/([gimsuy]*)", re.DOTALL)
 # The scripts whose keys match anywhere, as a regex's character class.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_SPACED_LETTER = regex.compile(rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}_]")
 _SEPARATORS = str.maketrans("", "", "_- \t")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LIST_ITEM = re.compile(r"\s*(/(?:\\.|[^\\/]){1,2000}/[gimsuy]*(?=\s*(?:,|\Z))|[^,]+)", re.DOTALL)
 
@@ -32,7 +30,11 @@ def split_commas(text: str) -> list[str]:
 @lru_cache(maxsize=8192)
 def is_spaced_letter(character: str) -> bool:
     """Whether it is part of a word, in a script that puts spaces between words."""
-    return _SPACED_LETTER.match(character) is not None
+    if character.isascii():
+        return character.isalnum() or character == "_"
+    import regex  # It is slow to load, and much talk never needs it.
+
+    return regex.match(rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}_]", character) is not None
 
 
 def encodable(text: str) -> str:
@@ -83,3 +85,13 @@ def full_name(title: str, entry_id: str) -> str:
     """Titles may be missing or alike, so the id goes with it. An id names its book."""
     is_in_id = title in ("", entry_id) or entry_id.endswith(f".{title}")
     return shortened(entry_id, 80) if is_in_id else f"{shortened(title, 40)} ({entry_id[:80]})"
+
+
+def code_units(text: str) -> str:
+    """The text as JavaScript sees it without the `u` flag: an emoji is two characters."""
+    return text if text.isascii() else _ASTRAL.sub(_surrogate_pair, text)
+
+
+def _surrogate_pair(found: re.Match[str]) -> str:
+    high, low = divmod(ord(found[0]) - 0x10000, 0x400)
+    return chr(0xD800 + high) + chr(0xDC00 + low)

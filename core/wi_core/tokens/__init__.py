@@ -1,10 +1,8 @@
 """Exact o200k_base token counts, from a vocabulary that ships in the package."""
 
 import base64
-import gzip
 import re
 from functools import cache
-from importlib import resources
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,6 +21,9 @@ _SPACES = re.compile(rf"\s{{2,{_LONGEST_RUN}}}")
 
 
 def vocabulary() -> bytes:
+    import gzip
+    from importlib import resources
+
     return gzip.decompress((resources.files(__name__) / "o200k_base.tiktoken.gz").read_bytes())
 
 

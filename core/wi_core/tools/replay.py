@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wi_core.formats import PathLike
 from wi_core.formats.chat_log import ChatLog, read_chat
-from wi_core.formats.files import PathLike
 from wi_core.index.catalog import Catalog
 from wi_core.model.enums import Reason
 from wi_core.model.message import CHAT_ROLES, Message, MessageLike, as_message

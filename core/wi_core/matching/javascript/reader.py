@@ -7,8 +7,8 @@ from wi_core.matching.javascript.tree import (
     CharacterSet,
     InvalidPatternError,
     code_points,
-    code_units,
 )
+from wi_core.model.text import code_units
 
 _CONTROLS = {"f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _SYNTAX = "^$\\.*+?()[]{}|/"

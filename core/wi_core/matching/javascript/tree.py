@@ -1,11 +1,9 @@
 """The parts of a parsed pattern."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 Ranges = tuple[tuple[int, int], ...]
-_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
 class InvalidPatternError(Exception):
@@ -65,16 +63,6 @@ def walk(node: Node) -> Iterator[Node]:
             waiting.append(node.body)
         elif isinstance(node, Group):
             waiting += [child for branch in node.branches for child in branch]
-
-
-def code_units(text: str) -> str:
-    """The text as JavaScript sees it without the `u` flag: an emoji is two characters."""
-    return text if text.isascii() else _ASTRAL.sub(_surrogate_pair, text)
-
-
-def _surrogate_pair(found: re.Match[str]) -> str:
-    high, low = divmod(ord(found[0]) - 0x10000, 0x400)
-    return chr(0xD800 + high) + chr(0xDC00 + low)
 
 
 def code_points(units: str) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from wi_core.formats.remarks import BOOK_SETTINGS
 from wi_core.lorebook import Lorebook, id_of
 from wi_core.model.note import Note
+from wi_core.model.spelling import BOOK_SETTINGS
 from wi_core.tools.findings import Finding, Severity, finding, once
 from wi_core.tools.survey import Survey
 
