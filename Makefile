@@ -1,10 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# uv installs several times faster. Without it, or with `make UV=`, pip does.
+UV ?= $(shell uv --version >/dev/null 2>&1 && echo uv)
 
-.PHONY: demo test lint bench bench-retrieval bench-caching notebooks
+.PHONY: demo lab test lint bench bench-retrieval bench-caching notebooks reference
 
 demo: .venv/all
 	$(BIN)/python examples/demo.py $(if $(BOOK),"$$BOOK")
+
+lab: .venv/lab
+	$(BIN)/jupyter lab --ServerApp.root_dir=. notebooks
 
 test: .venv/dev
 	$(BIN)/pytest
@@ -27,10 +32,20 @@ bench-caching: .venv/dev
 notebooks: .venv/dev
 	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
 
-# Each of these files records that the extra of its name is installed.
-.venv/all .venv/dev .venv/bench: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$(@F)]"
+reference: .venv/dev
+	$(BIN)/python tests/reference.py
+
+# Each of these files records that what it needs is installed: by default, the extra of its name.
+WANTED = ".[$(@F)]"
+.venv/lab: WANTED = ".[all,notebook]" fastembed langchain-qdrant pandas
+.venv/all .venv/lab .venv/dev .venv/bench: pyproject.toml | $(BIN)/python
+ifeq ($(UV),)
+	$(BIN)/python -m ensurepip >/dev/null
+	$(BIN)/python -m pip install --no-compile --editable $(WANTED)
+else
+	$(UV) pip install --python $(BIN)/python --editable $(WANTED)
+endif
 	touch $@
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(if $(UV),--without-pip) .venv

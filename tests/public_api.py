@@ -11,7 +11,6 @@ import wi_core
 import wi_core.adapter
 import wi_langchain
 import wi_llamaindex
-from helpers import engine_of, entry
 from wi_core.cli import app
 
 EXPORTS = {
@@ -23,11 +22,13 @@ EXPORTS = {
 
 def returned_types():
     """The types that users receive. They are listed under their bare names."""
-    engine = engine_of(entry("A", "a", content="b", position="at_depth"), entry("B", "b", sticky=1))
+    rows = [{"comment": "A", "keys": "a", "content": "b", "position": "at_depth"}]
+    rows.append({"comment": "B", "keys": "b", "content": "c", "sticky": 1})
+    engine = wi_core.Engine(wi_core.Lorebook.from_dict({"entries": rows}), count_tokens=len)
     result, report, graph = engine.scan("a"), engine.check(), engine.graph()
     notes = wi_core.Lorebook.from_dict({"entries": [], "x": 1}).notes
     items = [result.activated[0], result.at_depth[0], result.explain("A"), report, report[0]]
-    items += [graph, graph.edges[0], engine.replay([]), notes[0]]
+    items += [graph, graph.edges[0], engine.replay([]), notes[0], engine.explore()]
     return {type(item).__name__: type(item) for item in items}, result, notes[0]
 
 
@@ -61,7 +62,7 @@ def of_class(name, cls):
                 yield f"{name}({'keyword' if field.kw_only else place}: {field.name}{default})"
     elif issubclass(cls, tuple):
         yield f"{name}({', '.join(cls._fields)})"
-    elif "__init__" in vars(cls) and cls is not wi_core.ScanResult:
+    elif "__init__" in vars(cls) and cls.__name__ not in ("ScanResult", "Explorer"):
         yield from parameters(name, cls)
     for member, value in own_members(cls):
         is_property = isinstance(value, property)

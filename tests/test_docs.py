@@ -12,6 +12,7 @@ import pytest
 from nbclient import NotebookClient
 from typer.testing import CliRunner
 
+import reference
 from helpers import CHINESE, ROOT
 from wi_core import Entry, Reason, Settings
 from wi_core.cli import app
@@ -74,6 +75,10 @@ def test_links(page, found):
 )
 def test_every_field_is_described(page, names):
     assert set(names) <= set(found_in(ROOT / "docs" / page, r"`(\w+)`"))
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "run `make reference`"
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
