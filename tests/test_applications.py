@@ -14,6 +14,7 @@ from langchain_core.runnables import RunnableLambda
 from langchain_core.stores import InMemoryStore
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore as GraphStore
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse, TextBlock, ThinkingBlock
@@ -195,6 +196,30 @@ def test_a_stream_shows_no_lore(mode, layout):
         chunks = list(agent.stream({"messages": [("user", text)]}, THREAD, stream_mode=mode))
         assert lore_in(log.text) == {"a"}
         assert lore_in(repr(chunks) + dumps(chunks) + json.dumps(chunks, default=str)) == set()
+
+
+@pytest.mark.parametrize("allowed", [True, None], ids=["lax", "strict"])
+def test_a_checkpointer_keeps_the_lore_and_has_no_complaint(allowed, caplog):
+    saver = InMemorySaver(serde=JsonPlusSerializer(allowed_msgpack_modules=allowed))
+    engine = engine_of(entry("a", "x"), layout="append", scan_depth=1)
+    agent, log = agent_of(WorldInfoMiddleware(engine), checkpointer=saver)
+    for text in "xy":
+        say(agent, text)
+        assert lore_in(log.text) == {"a"}
+    assert caplog.records == []
+    for kept in saver.get(THREAD)["channel_values"].values():
+        assert "SecretStr" not in repr(kept)
+
+
+def test_a_turn_whose_writes_were_pending_goes_on_with_its_lore():
+    saver = InMemorySaver(serde=JsonPlusSerializer(allowed_msgpack_modules=None))
+    agent, log = agent_of(WorldInfoMiddleware(engine_of(entry("a", "x"))), checkpointer=saver)
+    say(agent, "x")
+    scan = next(s for s in agent.get_state_history(THREAD) if "before_agent" in "".join(s.next))
+    agent.update_state(scan.config, scan.tasks[0].result, as_node=scan.next[0])
+    log.prompts.clear()
+    agent.invoke(None, THREAD)
+    assert lore_in(log.text) == {"a"}
 
 
 @pytest.mark.parametrize(

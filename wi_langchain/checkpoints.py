@@ -1,11 +1,11 @@
 """What the middleware keeps in an agent's state, and so in its checkpoints.
 
-All of that state can be streamed to a client. Lore may be a game's secrets, so its text is kept
-as a `SecretStr`, which a checkpointer stores whole and everything else shows as stars.
+All of that state can be streamed to a client. Lore may be a game's secrets, so its text is shown
+as a `SecretStr`, which prints as stars.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, NotRequired
@@ -13,6 +13,7 @@ from typing import Annotated, Any, NotRequired
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
+from langgraph.channels import LastValue
 from pydantic import SecretStr
 from typing_extensions import TypedDict
 
@@ -24,15 +25,26 @@ _AWAITS_SCAN = "awaits scan"
 _MAX_UNANSWERED = 50
 
 
+class _Veiled(LastValue[Any]):
+    """Stores plain data, since checkpointers warn of any other type, or refuse it."""
+
+    def update(self, values: Sequence[Any]) -> bool:
+        return super().update([_shown(value) for value in values])
+
+    def get(self) -> Any:
+        return _hidden(super().get())
+
+
 @dataclass(frozen=True)
 class Slots:
-    """The chat's state is under `name`, and the turn's lore and its tool calls beside it."""
+    """The chat's state is under `name`, with its lore and the turn's tool calls beside it."""
 
     name: str
 
     def schema(self) -> Any:
         private = NotRequired[Annotated[Any, PrivateStateAttr]]
-        keys = dict.fromkeys([self.name, self._turn, self._calls], private)
+        veiled = NotRequired[Annotated[Any, _Veiled, PrivateStateAttr]]
+        keys = {self.name: private, self._calls: private, self._turn: veiled, self._kept: veiled}
         return TypedDict("WorldInfoState", keys)  # type: ignore[misc,operator,unused-ignore]
 
     def begin(self, state: AgentState) -> dict[str, Any]:
@@ -47,10 +59,10 @@ class Slots:
         return state.get(self._turn) == _AWAITS_SCAN
 
     def scanned(self, scanned: Scanned) -> dict[str, Any]:
-        state = scanned.state
-        if state and "lingering" in state:
-            state = state | {"lingering": _hidden(state["lingering"])}
-        return {self.name: state, self._turn: _hidden(scanned.placement.to_json())}
+        state = scanned.state and dict(scanned.state)
+        lingering = _hidden(state and state.pop("lingering", None))
+        placement = _hidden(scanned.placement.to_json())
+        return {self.name: state, self._turn: placement, self._kept: lingering}
 
     def after_step(self, state: AgentState, on_the_way: list[str]) -> dict[str, Any]:
         calls = state.get(self._calls) or {"failed": [], "on_the_way": []}
@@ -58,8 +70,8 @@ class Slots:
         return {self._calls: calls | {"on_the_way": on_the_way}} if is_news else {}
 
     def chat_state(self, state: AgentState) -> dict[str, Any] | None:
-        stored = state.get(self.name)
-        return stored and {name: _shown(value) for name, value in stored.items()}
+        stored, lingering = state.get(self.name), _shown(state.get(self._kept))
+        return {**stored, "lingering": lingering} if stored and lingering else stored
 
     def placement(self, state: AgentState) -> Placement | None:
         stored = state.get(self._turn)
@@ -79,6 +91,10 @@ class Slots:
         return f"{self.name}_turn"
 
     @property
+    def _kept(self) -> str:
+        return f"{self.name}_lingering"
+
+    @property
     def _calls(self) -> str:
         return f"{self.name}_calls"
 
@@ -94,9 +110,11 @@ def why_state_is_lost(config: RunnableConfig) -> str | None:
     return None
 
 
-def _hidden(data: Any) -> SecretStr:
-    return SecretStr(json.dumps(data))
+def _hidden(data: Any) -> Any:
+    return SecretStr(json.dumps(data)) if isinstance(data, dict) else data
 
 
 def _shown(value: Any) -> Any:
-    return json.loads(value.get_secret_value()) if isinstance(value, SecretStr) else value
+    """A strict checkpointer gives back a write that was still pending as bare text."""
+    text = value.get_secret_value() if isinstance(value, SecretStr) else value
+    return json.loads(text) if isinstance(text, str) and text != _AWAITS_SCAN else text
