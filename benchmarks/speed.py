@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ from cases import (
     without_repeated_uids,
 )
 from scaling import EXAMPLE, WORKLOAD, workload, world_file
-from timing import in_new_process, median_ms, print_table
+from timing import alternating_ms, in_new_process, median_ms, print_table
 from wi_core import Engine, Lorebook, Scene, Settings
 
 REAL_BOOK = SHARED / "lorebooks" / "st-zenless-338.json"
@@ -139,18 +140,19 @@ def cells(row: Row) -> dict[str, str]:
     }
 
 
-def import_ms() -> float:
-    def run(code: str) -> float:
-        return median_ms(lambda: subprocess.run([sys.executable, "-c", code], check=True), 7)
-
-    return run("import wi_core") - run("pass")
+def import_times() -> dict[str, str]:
+    """Less the time that Python itself takes to start."""
+    lines = ["import wi_core", "from wi_core import Engine, Lorebook"]
+    runs = [partial(subprocess.run, [sys.executable, "-c", x], check=True) for x in ["", *lines]]
+    bare, *times = alternating_ms(runs, 15)
+    return {f"`{line}`": f"{ms - bare:.0f} ms" for line, ms in zip(lines, times, strict=True)}
 
 
 def main() -> None:
     rows = [measure(name, case) for name, case in all_cases()]
     print("Milliseconds; a turn's are the median / the 95th percentile.\n")
     print_table([cells(row) for row in rows])
-    figures = {**scaling.figures(), "import wi_core": f"{import_ms():.0f} ms"}
+    figures = scaling.figures() | import_times()
     print_table([{"Measure": name, "Result": value} for name, value in figures.items()])
     if WORKLOAD.exists() and sys.platform == "linux":
         print_table([scaling.relevance(n, lang) for lang in ("en", "zh") for n in PEER_TURNS])

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from typer.testing import CliRunner
 
@@ -27,6 +29,20 @@ def test_flags_set_the_engine_and_the_scene_that_a_case_adds_to(file):
     assert [run(cases, *f).exit_code for f in ([], ["--var", 'inventory=["key"]'])] == [1, 0]
 
 
+@pytest.mark.parametrize(
+    ("typed", "when"),
+    [("False", "not a"), ("TRUE", "a == true"), ("3.50", "a > 3"), ("007", 'a == "007"')],
+)
+def test_a_variable_means_what_was_typed(typed, when, file):
+    book = file(
+        json.dumps({"entries": [{"comment": "A", "constant": True, "content": "A", "when": when}]})
+    )
+    in_a_case = file(f"- {{chat: x, scene: {{variables: {{a: {typed}}}}}, fires: A}}", "a.yaml")
+    in_a_flag = file("- {chat: x, fires: A}", "b.yaml")
+    for arguments in ([in_a_case], [in_a_flag, "--var", f"a={typed}"]):
+        assert CliRunner().invoke(app, ["test", *map(str, [book, *arguments])]).exit_code == 0
+
+
 def test_a_draw_gives_the_same_verdict_every_time(file):
     cases = file("- {chat: sky, fires: [Sunshine, Rain]}")
     assert len({run(cases).stdout for _ in range(8)}) == 1
@@ -44,7 +60,9 @@ def test_a_draw_gives_the_same_verdict_every_time(file):
         ("- {chat: x, fires: King, does_not_fire: King}", "under both"),
         ("- {chat: x, fires: []}", "expects nothing"),
         ("- {chat: x, fires: [[King]]}", "id or title"),
-        ("- {chat: [{Ada: hi}], fires: King}", "a message is"),
+        ("- {chat: [{Ada: hi}], fires: King}", "a message has role"),
+        ("- {chat: [{role: user, contnet: hi}], does_not_fire: King}", "did you mean 'content'"),
+        ("- {chat: [{role: user, content: Hi, king}], does_not_fire: King}", "commas in quotes"),
         ("- {fires: King}", "no `chat`"),
         ("- King", "expected fields"),
         ("[]", "a list of cases"),

@@ -58,6 +58,18 @@ def test_the_draws_stay_the_same_when_other_entries_come_and_go():
     assert set(turn(explorer, chat=[{"text": "coin x", "role": "user"}])) - {"First"} == set(heads)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_groups_winner_stays_when_a_loser_goes(seed):
+    keys = ["rain", "snow", "hail", "fog"]
+    explorer = engine_of(*(entry(k, k, group="sky") for k in keys), seed=seed).explore(
+        " ".join(keys)
+    )
+    (winner,) = fired(explorer.result)
+    for loser in set(keys) - {winner}:
+        text = " ".join(key for key in keys if key != loser)
+        assert turn(explorer, chat=[{"text": text, "role": "user"}]) == [winner]
+
+
 def test_timers_run_through_the_chat():
     explorer = engine_of(entry("Inn", "inn", sticky=4)).explore(["inn", "Yes.", "Go on."])
     assert explorer.result.explain("Inn").reason == "sticky"
@@ -79,18 +91,31 @@ def test_a_refused_change_is_named_and_changes_nothing():
     for inputs, cause in [
         ({"selection": "relevance"}, "standard dialect"),
         ({"selection": "order", "variables": "stage"}, "name=value"),
+        ({"variables": "bag=[monkey]"}, "is not JSON"),
     ]:
         assert turn(explorer, **inputs) == ["Inn"]
         assert cause in explorer._panes["error"]
+    fields = {"keys": "inn", "secondary_keys": "", "content": "New."}
+    explorer._on_edit(explorer, {"id": "world.Inn", "fields": fields}, [])
+    assert "is not JSON" in explorer._panes["error"]
+
+
+def test_a_burst_of_keystrokes_is_one_change():
+    explorer = engine_of(INN, KING).explore("inn king")
+    for budget in ("9", "90", "9"):
+        turn(explorer, budget=budget, burst=1)
+    assert "0 came, 1 went" in explorer._panes["scan"]
+    turn(explorer, layout="tail", burst=2)
+    assert "0 came, 0 went" in explorer._panes["scan"]
 
 
 def test_an_edit_keeps_what_was_not_touched():
     old = entry("Inn", "Smith, John", content="One.\r\nTwo.", sticky=2, decorators=["@@depth 1"])
     engine = engine_of(old, KING)
     explorer = engine.explore("pub")
-    fields = {"keys": "Smith, John\npub, bar", "secondary_keys": "", "content": "One.\nTwo."}
+    fields = {"keys": "Smith, John\npub\n Hi, you", "secondary_keys": "", "content": "One.\nTwo."}
     explorer._on_edit(explorer, {"id": "world.Inn", "fields": fields}, [])
-    assert explorer.book == engine.books[0].edit("Inn", keys=["Smith, John", "pub", "bar"])
+    assert explorer.book == engine.books[0].edit("Inn", keys=["Smith, John", "pub", "Hi, you"])
     assert fired(explorer.result) == ["Inn"]
     assert fired(engine.scan("pub")) == []
 

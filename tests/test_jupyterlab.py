@@ -49,6 +49,9 @@ def test_an_author_explores_edits_and_takes_the_book_back(lab, tmp_path):
     expect(reasons).to_contain_text("key '房間30號' matched in message 1")
     expect(reasons).to_contain_text("stage > 2 is false")
 
+    widget.get_by_label("Message", exact=True).press("Shift+Enter")  # It must not run the cell.
+    expect(widget.get_by_label("Message", exact=True)).to_have_value("房間30號 has 魔法\n")
+
     widget.get_by_label("Variables").fill("stage=3")
     expect(change).to_contain_text(f"came {ATTACK}")
     expect(widget.locator("[data-pane=prompt]")).to_contain_text(ATTACK)

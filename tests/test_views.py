@@ -54,6 +54,24 @@ def test_lore_is_shown_whole_and_a_limit_is_stated():
     assert "2 more are past the 5,000" in many._repr_html_()
 
 
+def test_a_scan_says_what_it_does_not_show_of_the_chat():
+    html = engine_of().scan([*chat(*"abcdefghij"), "x" * 200_001])._repr_html_()
+    assert "5 earlier messages not scanned" in html
+    assert "past the 200,000 characters" in html
+
+
+def test_a_turn_of_a_group_chat_opens_to_every_reply():
+    replies = [{"role": "assistant", "content": f"Reply {n}."} for n in range(9)]
+    html = engine_of().replay(["Hello.", *replies, "Go on."])._repr_html_()
+    assert re.findall(r"Reply (\d)\.", html) == list("012345678")
+
+
+def test_an_id_typed_as_a_view_shows_it_gets_the_whole_id():
+    book = Lorebook(entries=[entry("Room 3", uid=13), entry("Inn", uid=3)])
+    with pytest.raises(LookupError, match=r"did you mean 'world\.3'\?"):
+        book["#3"]
+
+
 def test_near_misses_are_led_by_what_was_stopped_and_by_one_of_each_cause():
     engine = engine_of(
         entry("Off", "tale", enabled=False),

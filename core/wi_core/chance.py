@@ -1,7 +1,8 @@
 """All of a scan's randomness."""
 
+import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -28,8 +29,8 @@ class Chance:
     def passes(self, probability: float, subject: str) -> bool:
         return self._draw(subject) * 100 <= probability and probability > 0
 
-    def weighted(self, weights: Sequence[float], subject: str) -> int:
-        draw, running = self._draw(subject) * sum(weights), 0.0
+    def weighted(self, weights: Sequence[float], subjects: Iterable[str]) -> int:
+        draw, running = self._rng.random() * sum(weights), 0.0
         for index, weight in enumerate(weights):
             running += weight
             if running >= draw:
@@ -50,6 +51,14 @@ class SteadyChance(Chance):
     def _draw(self, subject: str) -> float:
         return random.Random(to_bytes(f"{self._seed}/{self._n}/{subject}")).random()
 
+    def weighted(self, weights: Sequence[float], subjects: Iterable[str]) -> int:
+        """Each runs its own race, so that a loser may come or go and the winner stays."""
+        times = [
+            -math.log1p(-self._draw(subject)) / weight if weight > 0 else math.inf
+            for weight, subject in zip(weights, subjects, strict=True)
+        ]
+        return times.index(min(times))
+
 
 class NoChance(Chance):
     """For `Settings(randomness=False)`."""
@@ -60,7 +69,7 @@ class NoChance(Chance):
     def passes(self, probability: float, subject: str) -> bool:
         return probability > 0
 
-    def weighted(self, weights: Sequence[float], subject: str) -> int:
+    def weighted(self, weights: Sequence[float], subjects: Iterable[str]) -> int:
         return weights.index(max(weights))
 
     def choice(self, options: int, subject: str) -> int:

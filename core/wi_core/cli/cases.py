@@ -12,12 +12,13 @@ from wi_core.errors import LorebookError, brief, errors_naming, likely
 from wi_core.formats.files import read_data
 from wi_core.model.message import Message, taking_turns
 from wi_core.model.values import complaints
-from wi_core.model.variables import from_text
+from wi_core.model.variables import as_typed
 from wi_core.scene import Scene
 from wi_core.tools.explain import Explanation
 from wi_core.tools.replay import last_turn
 
 FIELDS = ("name", "chat", "scene", "fires", "does_not_fire")
+_MESSAGE_FIELDS = ("role", "content", "name")
 
 
 class Case(NamedTuple):
@@ -50,10 +51,10 @@ def judge(case: Case, engine: Engine) -> Verdict:
 
 def _case(row: Any, place: str, engine: Engine, scene: Scene) -> Case:
     try:
-        _refuse_other_fields(row)
+        _refuse_other_fields(row, FIELDS, "a case")
         if not row.get("chat"):
             raise LorebookError("it has no `chat`")
-        chat = taking_turns(_listed(row["chat"]))
+        chat = _chat(_listed(row["chat"]))
         name = str(row.get("name") or place)
         return Case(name, chat, _scene(row.get("scene") or {}, scene), _expected(row, engine))
     except ValidationError as error:
@@ -62,12 +63,22 @@ def _case(row: Any, place: str, engine: Engine, scene: Scene) -> Case:
         raise LorebookError(f"{place}: {error}") from None
 
 
-def _refuse_other_fields(row: Any) -> None:
+def _chat(items: list[Any]) -> list[Message]:
+    """In `{role: user, content: Hi, Ada}`, YAML takes all after the comma for another field."""
+    for item in items:
+        if isinstance(item, Mapping):
+            _refuse_other_fields(
+                item, _MESSAGE_FIELDS, "put a text with commas in quotes; a message"
+            )
+    return taking_turns(items)
+
+
+def _refuse_other_fields(row: Any, fields: tuple[str, ...], owner: str) -> None:
     if not isinstance(row, Mapping):
         raise LorebookError(f"expected fields, not {brief(row)}")
-    for name in (name for name in row if name not in FIELDS):
-        guess = likely(str(name), FIELDS)
-        hint = f"did you mean {guess!r}?" if guess else f"a case has {', '.join(FIELDS)}"
+    for name in (name for name in row if name not in fields):
+        guess = likely(str(name), fields)
+        hint = f"did you mean {guess!r}?" if guess else f"{owner} has {', '.join(fields)}"
         raise LorebookError(f"unknown field {brief(name)}; {hint}")
 
 
@@ -91,12 +102,12 @@ def _scene(fields: Any, base: Scene) -> Scene:
 
 
 def _typed(value: Any) -> Any:
-    """Our YAML reads every value as text, for the sake of keys such as `no` and `007`."""
+    """Our YAML reads `False` and `3.50` as text, since in a book they may be keys."""
     if isinstance(value, Mapping):
         return {name: _typed(item) for name, item in value.items()}
     if isinstance(value, list):
         return list(map(_typed, value))
-    return from_text(value) if isinstance(value, str) else value
+    return as_typed(value) if isinstance(value, str) else value
 
 
 def _listed(value: Any) -> list[Any]:

@@ -32,7 +32,9 @@ class Directory:
             all_ids = list(self._ids)
             ids = ", ".join(brief(all_ids[place]) for place in self._titles[name][:5])
             raise UnknownEntryError(f"several entries are titled {brief(name)}; use an id: {ids}")
-        guesses = " or ".join(map(brief, resembling(str(name), [*self._titles, *self._ids])))
+        numbered = [known for known in self._ids if f"#{known.rpartition('.')[2]}" == name]
+        like = numbered[:3] or resembling(str(name), [*self._titles, *self._ids])
+        guesses = " or ".join(map(brief, like))  # Views show the id "book.3" as "#3".
         hint = f"; did you mean {guesses}?" if guesses else ""
         raise UnknownEntryError(f"no entry has the id or title {brief(name)}{hint}")
 

@@ -48,15 +48,25 @@ def from_text(text: str) -> Any:
     return value if value is not None and as_text(value) == text else text
 
 
+def as_typed(text: str) -> Any:
+    """What a person means by `False` or `3.50`. A number such as `007` is a name."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    return from_text(text) if "." not in text or (number := as_number(text)) is None else number
+
+
 def assignment(typed: str) -> tuple[str, Any]:
     """From `name=value`, where the value is JSON or else text."""
-    name, is_given, value = typed.partition("=")
-    if not (is_given and name.strip()):
+    name, is_given, value = map(str.strip, typed.partition("="))
+    if not (is_given and name):
         raise LorebookError(f"a variable is given as name=value, not {brief(typed)}")
     try:
-        return name.strip(), json.loads(value)
+        return name, json.loads(value)
     except (ValueError, RecursionError):
-        return name.strip(), value.strip()
+        if value.startswith(("[", "{")):
+            advice = 'write a list as ["key", "map"], or put a text in double quotes'
+            raise LorebookError(f"{brief(value)} is not JSON; {advice}") from None
+        return name, as_typed(value)
 
 
 def _as_variable(value: object) -> Any:

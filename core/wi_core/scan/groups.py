@@ -85,7 +85,7 @@ class Contest:
             self._keep(winner, members, group, "has group_override")
         else:
             weights = [member.fields.group_weight for member in members]
-            drawn = self._chance.weighted(weights, f"group/{group}")
+            drawn = self._chance.weighted(weights, (f"{group}/{member.id}" for member in members))
             how = f"won the draw, with weight {weights[drawn]:g} of {sum(weights):g}"
             self._keep(members[drawn], members, group, how)
 

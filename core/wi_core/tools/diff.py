@@ -14,6 +14,7 @@ class Diff:
 
     `came` fired only in the second, and `went` only in the first. `changed` fired in both, with
     another text or place. `tokens` is what the second costs more. It is false if nothing differs.
+    Entries are told apart by id, so two versions of a book need the same name.
     """
 
     came: list[Explanation]

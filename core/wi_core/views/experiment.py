@@ -15,7 +15,6 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.lorebook import id_of
 from wi_core.model.directory import resembling
 from wi_core.model.message import Message
-from wi_core.model.text import split_commas
 from wi_core.model.values import complaints
 from wi_core.model.variables import assignment
 from wi_core.result import ScanResult
@@ -33,6 +32,7 @@ class Experiment:
     def __init__(self, catalog: Catalog, chat: Sequence[Message], scene: Scene) -> None:
         self.catalog, self.chat, self.scene = catalog, chat, scene
         self.result = self.previous = self._played()
+        self._burst: object = None
 
     def inputs(self) -> dict[str, Any]:
         """As a form shows them."""
@@ -56,10 +56,10 @@ class Experiment:
             raise LorebookError("; ".join(complaints(error))) from None
         if knobs or chat != self.chat or values_of(scene) != values_of(self.scene):
             self.catalog, self.chat, self.scene = catalog, chat, scene
-            self._scan_again()
+            self._scan_again(inputs.get("burst"))
 
     def edit(self, entry_id: str, fields: Mapping[str, str]) -> None:
-        """Keys come one to a line, or else between commas."""
+        """Keys come one to a line."""
         old, catalog = self.catalog[entry_id].written, self.catalog
         changes: dict[str, Any] = {
             name: _keys(fields[name], getattr(old, name)) for name in ("keys", "secondary_keys")
@@ -84,8 +84,11 @@ class Experiment:
         titles = resembling(query, [entry.label for entry in entries])
         return [entry for entry in entries if entry.label in titles], False
 
-    def _scan_again(self) -> None:
-        self.previous, self.result = self.result, self._played()
+    def _scan_again(self, burst: object = None) -> None:
+        """A burst of keystrokes is one change: 500 is compared with 2000, and not with 50."""
+        if burst is None or burst != self._burst:
+            self.previous = self.result
+        self.result, self._burst = self._played(), burst
 
     def _played(self) -> ScanResult:
         return last_turn(self._scan, self.chat, self.scene)
@@ -97,15 +100,15 @@ class Experiment:
 
 
 def _names(entry: CompiledEntry) -> str:
-    return "\n".join([entry.id, entry.fields.comment, *entry.written.keys]).casefold()
+    return "\n".join(
+        [entry.id, f"#{entry.written.uid}", entry.fields.comment, *entry.written.keys]
+    ).casefold()
 
 
 def _keys(typed: str, old: Sequence[str]) -> Sequence[str]:
-    """A key that the entry already has may hold a comma."""
     if typed == _as_a_form_has("\n".join(old)):
         return old
-    lines = (line.strip() for line in typed.splitlines())
-    return [key for line in lines for key in ([line] if line in old else split_commas(line))]
+    return [key for line in typed.splitlines() if (key := line.strip())]
 
 
 def _as_a_form_has(text: str) -> str:

@@ -72,22 +72,25 @@ class Explorer(anywidget.AnyWidget):
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
         return {**data, "text/plain": repr(self)}, metadata
 
-    def _on_inputs(self, change: Any) -> None:
-        self._attempt(self._experiment.change, change["new"])
-
-    def _on_edit(self, widget: object, content: dict[str, Any], buffers: object) -> None:
-        self._attempt(self._experiment.edit, content["id"], content["fields"])
-
-    def _attempt(self, action: Any, *arguments: object) -> None:
+    def _on_inputs(self, _: object) -> None:
         try:
-            action(*arguments)
+            self._experiment.change(self._inputs)
         except LorebookError as error:
-            self._panes = {**self._panes, "error": self._pane("error", problem=str(error))}
+            self._show_all(str(error))
         else:
             self._show_all()
 
-    def _show_all(self) -> None:
-        self._show(self._scan, self._found, self._entry)
+    def _on_edit(self, widget: object, content: dict[str, Any], buffers: object) -> None:
+        try:
+            self._experiment.edit(content["id"], content["fields"])
+        except LorebookError as error:
+            self._show_all(str(error))
+        else:
+            self._on_inputs(None)  # What the form holds may still be refused.
+
+    def _show_all(self, problem: str = "") -> None:
+        error = {"error": problem and self._pane("error", problem=problem)}
+        self._show(error.copy, self._scan, self._found, self._entry)
 
     def _show(self, *parts: Any) -> None:
         drawn = {name: html for part in parts for name, html in part().items()}
@@ -95,11 +98,9 @@ class Explorer(anywidget.AnyWidget):
 
     def _scan(self) -> dict[str, str]:
         now = self._experiment
+        diff = None if now.previous is now.result else now.previous.diff(now.result)
         return {
-            "error": "",
-            "scan": self._pane(
-                "scan", scan=scan_data(now.result), diff=now.previous.diff(now.result)
-            ),
+            "scan": self._pane("scan", scan=scan_data(now.result), diff=diff),
             "prompt": self._pane(
                 "prompt", prompt=now.result.compose(now.chat), outlets=now.result.outlets
             ),

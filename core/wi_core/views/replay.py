@@ -1,8 +1,8 @@
 """A replay as a timeline of entries by turns, each of which opens to its reasons."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from wi_core.result import ScanResult
 from wi_core.tools.replay import Replay
 from wi_core.tools.timeline import SIGNS, Mark, legend, marks, tracks
 from wi_core.views.render import render
@@ -18,7 +18,7 @@ def replay_html(replay: Replay) -> str:
         replay.results[0]._outcome.catalog.books if replay.results else (),
         replay=replay,
         chat_name=replay._chat_name,
-        turns=[_turn(*pair) for pair in zip(replay.results, turns, strict=False)],
+        turns=list(_turns(replay, turns)),
         fired=[row for row in rows if row.has_fired()],
         kept_out=[row for row in rows if not row.has_fired()],
         signs=SIGNS,
@@ -35,8 +35,11 @@ def _marks_that_fit(replay: Replay) -> list[list[Mark]]:
     return turns
 
 
-def _turn(result: ScanResult, own: list[Mark]) -> dict[str, Any]:
-    """A turn is the user's message and the reply before it."""
-    outcome = result._outcome
-    said = [(outcome.situation.n - age, m) for age, m in enumerate(outcome.shown.messages[:2])]
-    return {"result": result, "marks": own, "said": said[::-1]}
+def _turns(replay: Replay, turns: list[list[Mark]]) -> Iterator[dict[str, Any]]:
+    """A turn is the user's message, and all that was said since the one before."""
+    start = 0
+    for result, own in zip(replay.results, turns, strict=False):
+        end = result._outcome.situation.n
+        said = list(enumerate(replay._chat[start:end], start + 1))
+        yield {"result": result, "marks": own, "said": said}
+        start = end

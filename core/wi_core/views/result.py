@@ -61,7 +61,12 @@ def _chat(explainer: Explainer, missed: list[str]) -> Iterator[dict[str, Any]]:
         text = shortened(source.text(), MAX_TEXT)
         pieces = highlighted(text, dict.fromkeys(causes + seen), outcome.catalog.matching)
         is_scanned = age < outcome.passes[-1].depth or len(pieces) > 1
-        yield {"number": hindsight.number(source), "is_scanned": is_scanned, "pieces": pieces}
+        yield {
+            "number": hindsight.number(source),
+            "is_scanned": is_scanned,
+            "pieces": pieces,
+            "is_cut": len(source.text()) > MAX_TEXT,
+        }
 
 
 def _places(result: ScanResult) -> Iterator[tuple[str, str]]:

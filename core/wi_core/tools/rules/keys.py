@@ -16,9 +16,12 @@ from wi_core.tools.survey import Survey
 
 _PROBE_SECONDS = 0.05
 _WILDCARD = re.compile(r"\w\*(?!\w)|^\*\w")
-_SPEECH = re.compile("[。！？!?…“”「」我你您吗嗎呢吧啊呀请請]|[了的是不]，|[了的]$")
+_SPEECH = re.compile(
+    "[。！？!?…“”「」我你您吗嗎呢啊呀]|(?<![酒网網])吧|(?<![邀申])[请請](?![柬帖])|[是不]，"
+    r"|(?:了|(?<!目)的)(?:，|$)|\b(?i:hello|hi|hey|please|thanks|i|you)\b"
+)
 _SYLLABLE = re.compile(r"[a-zA-Z\d]+|\w")  # or a word, in Latin letters
-_LONGEST_NAME = 6
+_LONGEST_NAME, _SHORTEST_VERSE = 6, 5
 _MAX_SLOW = 100  # Each costs the whole of that time.
 # What nearly every pair of messages has. The mark keeps a phrase from matching two of them.
 _EVERYDAY = (
@@ -113,12 +116,14 @@ def joined_keys(survey: Survey) -> Iterator[Finding]:
 
 
 def _is_a_list(key: str, entry: CompiledEntry) -> bool:
-    """A phrase has commas too, but it reads as speech, or the entry quotes it."""
+    """A phrase has commas too, but it reads as speech or as verse, or the entry quotes it."""
     parts = re.split("[，、]", key)
     if len(parts) == 1 or _SPEECH.search(key):
         return False
     is_quoted = "、" not in key and key in entry.content
-    return not is_quoted and max(len(_SYLLABLE.findall(part)) for part in parts) <= _LONGEST_NAME
+    lengths = [len(_SYLLABLE.findall(part)) for part in parts]
+    is_verse = "、" not in key and min(lengths) >= _SHORTEST_VERSE
+    return not (is_quoted or is_verse) and max(lengths) <= _LONGEST_NAME
 
 
 def star_key(survey: Survey) -> Iterator[Finding]:

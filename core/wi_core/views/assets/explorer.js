@@ -1,5 +1,6 @@
 // Sends what is typed to Python, and shows the panes that come back, which Python has escaped.
 const PAUSE = 120; // milliseconds without a keystroke, after which it is sent
+const REST = 2000; // and after which the next begins another change
 
 function render({ model, el }) {
   el.innerHTML = model.get("_form");
@@ -7,7 +8,7 @@ function render({ model, el }) {
   const knobs = [...el.querySelectorAll(".knob")];
   const [chat, search] = [part(".chat"), part("[name=search]")];
   const shown = {};
-  let timer;
+  let timer, burst;
 
   function set(name, value) {
     model.set(name, value);
@@ -37,9 +38,12 @@ function render({ model, el }) {
     return { ...Object.fromEntries(knobs.map((knob) => [knob.name, knob.value])), chat: messages };
   }
 
-  function sendSoon() {
+  function sendSoon(target) {
+    const now = Date.now();
+    const goesOn = burst?.target === target && now - burst.last < REST;
+    burst = { target, last: now, began: goesOn ? burst.began : now };
     clearTimeout(timer);
-    timer = setTimeout(() => set("_inputs", inputs()), PAUSE);
+    timer = setTimeout(() => set("_inputs", { ...inputs(), burst: burst.began }), PAUSE);
   }
 
   // Another view of the same widget may have changed them.
@@ -80,7 +84,7 @@ function render({ model, el }) {
 
   el.addEventListener("input", ({ target }) => {
     if (target === search) set("_query", search.value);
-    else if (target.closest(".knob, .chat")) sendSoon();
+    else if (target.closest(".knob, .chat")) sendSoon(target);
   });
   el.addEventListener("click", ({ target }) => {
     const row = target.closest("[data-id]");
@@ -91,8 +95,13 @@ function render({ model, el }) {
     }
   });
   chat.addEventListener("keydown", (event) => {
-    const isAtEnd = event.target.matches(".message:last-child textarea");
-    if (isAtEnd && event.key === "Enter" && !event.shiftKey && !event.isComposing) {
+    const box = event.target;
+    if (event.key !== "Enter" || event.isComposing || !box.matches("textarea")) return;
+    if (event.shiftKey) {
+      event.preventDefault(); // JupyterLab would swallow the line break.
+      box.setRangeText("\n", box.selectionStart, box.selectionEnd, "end");
+      sendSoon(box);
+    } else if (box.matches(".message:last-child textarea")) {
       event.preventDefault();
       actions.add();
     }

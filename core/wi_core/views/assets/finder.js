@@ -5,7 +5,7 @@ const [search, filter, order] = ["search", "filter", "order"].map(
   (name) => this.querySelector(`[name=${name}]`)?.value.trim() ?? "");
 list.items ??= [...list.children].map((node) => ({
   node,
-  text: node.textContent.toLowerCase(),
+  text: `${node.textContent} ${node.querySelector(".name")?.title ?? ""}`.toLowerCase(),
   title: node.querySelector("b").textContent.toLowerCase(),
 }));
 const typed = search.toLowerCase();
