@@ -131,10 +131,9 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
         """The template's own variables, as `as_tool` and servers need them."""
-        supplied = [self._context_key] if self._runner.semantic is not None else []
         fields: dict[str, Any] = {
             name: (list if name == self._history_key else str, ...)
-            for name in sorted(self._template.required.difference(supplied))
+            for name in sorted(self._required())
         }
         if self._history_key in self._template.variables:
             fields.setdefault(self._history_key, (list, []))
@@ -162,12 +161,16 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             )
         return []
 
+    def _required(self) -> frozenset[str]:
+        """The template's variables that the caller must give. A vector search fills the context."""
+        supplied = [self._context_key] if self._runner.semantic is not None else []
+        return frozenset(self._template.required).difference(supplied)
+
     def _values(self, given: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(given, Mapping):
             given = {self._history_key if isinstance(given, list) else self._input_key: given}
         values = {**given, **keywords}
-        supplied = [self._context_key] if self._runner.semantic is not None else []
-        if missing := self._template.required.difference(values, supplied):
+        if missing := self._required().difference(values):
             raise KeyError(f"the input lacks the template's variables {sorted(missing)}")
         return values
 

@@ -21,10 +21,8 @@ class _Disconnected:
 
     def __reduce__(self) -> tuple[Any, ...]:
         fields = dict(self._memory)
-        if (
-            fields["tokenizer_fn"] is get_tokenizer()
-        ):  # Unpickling it would download its vocabulary.
-            del fields["tokenizer_fn"]
+        if fields["tokenizer_fn"] is get_tokenizer():
+            del fields["tokenizer_fn"]  # Unpickling it would download its vocabulary.
         return _reconnect, (type(self._memory), fields.pop("sql_store").model_dump(), fields)
 
 

@@ -9,16 +9,8 @@ _ALLOWED = (
     *(ast.BoolOp, ast.And, ast.Or, ast.UnaryOp, ast.Not, ast.USub, ast.UAdd),
     *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn),
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow),
-    *(
-        ast.Name,
-        ast.Attribute,
-        ast.Subscript,
-        ast.Load,
-        ast.Constant,
-        ast.List,
-        ast.Tuple,
-        ast.Call,
-    ),
+    *(ast.Name, ast.Attribute, ast.Subscript, ast.Load, ast.Call),
+    *(ast.Constant, ast.List, ast.Tuple),
 )
 
 

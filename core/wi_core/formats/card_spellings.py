@@ -6,20 +6,24 @@ from typing import Any
 from wi_core.formats.draft import child
 from wi_core.model.entry import live_names
 
+_SPELT_AS_OURS = """
+position depth role probability outlet_name group group_override group_weight use_group_scoring
+triggers exclude_recursion prevent_recursion delay_until_recursion scan_depth case_sensitive
+match_whole_words vectorized sticky cooldown delay ignore_budget match_scenario match_creator_notes
+match_character_description match_character_personality match_character_depth_prompt
+match_persona_description
+"""
 IN_EXTENSIONS = {
-    **{name: name for name in ("position", "depth", "role", "probability", "outlet_name", "group")},
-    **{name: name for name in ("group_override", "group_weight", "use_group_scoring", "triggers")},
-    **{name: name for name in ("exclude_recursion", "prevent_recursion", "delay_until_recursion")},
-    **{name: name for name in ("scan_depth", "case_sensitive", "match_whole_words", "vectorized")},
-    **{name: name for name in ("sticky", "cooldown", "delay", "ignore_budget", "match_scenario")},
-    **{f"match_character_{x}": f"match_character_{x}" for x in ("description", "personality")},
-    **{name: name for name in ("match_character_depth_prompt", "match_persona_description")},
-    "match_creator_notes": "match_creator_notes",
+    **{name: name for name in _SPELT_AS_OURS.split()},
     "use_probability": "useProbability",
     "selective_logic": "selectiveLogic",
 }
-_PLAIN = {"keys": "keys", "secondary_keys": "secondary_keys", "order": "insertion_order"}
-_PLAIN |= {"enabled": "enabled"}
+_PLAIN = {
+    "keys": "keys",
+    "secondary_keys": "secondary_keys",
+    "order": "insertion_order",
+    "enabled": "enabled",
+}
 
 
 def as_sillytavern_reads(row: Mapping[str, Any]) -> dict[str, Any]:

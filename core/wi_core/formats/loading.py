@@ -66,9 +66,8 @@ def _validated(rows: list[Row], names: list[Mapping[str, str]], *, is_foreign: b
             entries.append(entry)
         else:
             wrong += 1
-            label = (row.place or f"entry {row.slot or index}") + (
-                f" ({brief(title)})" if title else ""
-            )
+            place = row.place or f"entry {row.slot or index}"
+            label = f"{place} ({brief(title)})" if title else place
             problems += [f"{label}: {error}" for error in row.errors]
     if problems:
         raise LorebookError(_listing(problems, wrong))
@@ -110,6 +109,27 @@ def _entry(
 ) -> Entry | None:
     if row.errors and not row.values:
         return None
+    fields = _fields(row, live, uid, title)
+    if is_foreign and row.errors:  # Only its uid was odd, and it has been given another.
+        row.notes, row.errors = (*row.notes, *row.errors), ()
+    try:
+        entry = Entry(**fields)
+    except ValidationError as error:
+        spellings = {field: row.file_names.get(name, name) for field, name in live.items()}
+        problems = complaints(error, spellings)
+        odd = {str(problem["loc"][0]) for problem in error.errors() if problem["loc"]}
+        if not (odd and (is_foreign or odd <= LATER_FIELDS)) or "limited to" in str(problems):
+            row.fault(*problems)
+            return None
+        entry = _without_odd_values(fields, {live.get(field, field) for field in odd})
+        outcome = "the entry is switched off" if odd & _ESSENTIAL else "the default is used"
+        row.notes += tuple(f"{problem}, so {outcome}" for problem in problems)
+        return edited(entry, enabled=False) if odd & _ESSENTIAL else entry
+    return None if row.errors else entry
+
+
+def _fields(row: Row, live: Mapping[str, str], uid: int | str, title: str) -> dict[str, Any]:
+    """The arguments of `Entry`, with the unknown ones gathered in `extra`."""
     fields = {name: row.values[name] for name in live.values()}
     fields[live.get("uid", "uid")] = uid
     if "when" in live:
@@ -121,24 +141,7 @@ def _entry(
         listed = fields.get(live.get("extra", "extra")) or {}
         if isinstance(listed, dict):
             fields[live.get("extra", "extra")] = unknown | listed
-    if is_foreign and row.errors:  # Only its uid was odd, and it has been given another.
-        row.notes, row.errors = (*row.notes, *row.errors), ()
-    try:
-        entry = Entry(**fields)
-    except ValidationError as error:
-        spellings = {field: row.file_names.get(name, name) for field, name in live.items()}
-        problems, odd = (
-            complaints(error, spellings),
-            {str(p["loc"][0]) for p in error.errors() if p["loc"]},
-        )
-        if not (odd and (is_foreign or odd <= LATER_FIELDS)) or "limited to" in str(problems):
-            row.fault(*problems)
-            return None
-        entry = _without_odd_values(fields, {live.get(field, field) for field in odd})
-        outcome = "the entry is switched off" if odd & _ESSENTIAL else "the default is used"
-        row.notes += tuple(f"{problem}, so {outcome}" for problem in problems)
-        return edited(entry, enabled=False) if odd & _ESSENTIAL else entry
-    return None if row.errors else entry
+    return fields
 
 
 def _without_odd_values(fields: dict[str, Any], odd: set[str]) -> Entry:

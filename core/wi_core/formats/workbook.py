@@ -60,10 +60,8 @@ def _check_size(archive: zipfile.ZipFile) -> None:
     for part in parts:
         if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise zipfile.BadZipFile(f"{part.filename} is neither stored nor deflated")
-        with archive.open(part) as packed:
-            data = packed.read(
-                part.file_size + 1
-            )  # One that hides its true size fails its checksum.
+        with archive.open(part) as packed:  # One that hides its true size fails its checksum.
+            data = packed.read(part.file_size + 1)
         width = height = 0
         for cell in _CELL.finditer(data):
             if cell[1]:

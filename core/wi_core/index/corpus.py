@@ -26,9 +26,7 @@ class Corpus:
     ) -> None:
         self.entries = entries
         self.documents: dict[CompiledEntry, _Document] = {}
-        self._postings: dict[
-            Term, bytes | bytearray
-        ] = {}  # the numbers of the entries that have it
+        self._postings: dict[Term, bytes | bytearray] = {}  # the numbers of its entries
         for number, entry in enumerate(entries):
             counts = Counter(terms := terms_of(entry))
             self._post(counts, array("I", [number]).tobytes())
