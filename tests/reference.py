@@ -13,6 +13,7 @@ from public_api import EXPORTS, own_members
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 OPENING = "# Reference\n\nEvery public name, from its docstring. `make reference` writes this page."
+OUTLET = "The compiled pattern of `{{outlet::name}}`."  # A constant has no docstring.
 RECEIVED = (wi_core.ScanResult, wi_core.LorebookError, wi_core.Report, wi_core.Note)
 
 
@@ -55,6 +56,7 @@ def shape(value):
 def prose(value, indent=""):
     text = inspect.cleandoc(value.__doc__).replace("Args:\n", "")
     text = re.sub(r"^    (\w+): ", r"- `\1`: ", text, flags=re.MULTILINE)
+    text = re.sub(r"^ {8}", "  ", text, flags=re.MULTILINE)
     text = re.sub(r"docs/(\w+\.md)", r"[\1](\1)", text)
     return re.sub(r"\n(?=.)", f"\n{indent}", text)
 
@@ -62,7 +64,7 @@ def prose(value, indent=""):
 def section(name, value):
     yield f"### {name}"
     yield shape(value)
-    yield "A compiled regular expression." if isinstance(value, re.Pattern) else prose(value)
+    yield OUTLET if name == "OUTLET" else prose(value)
     for member, code in own_members(value) if inspect.isclass(value) else ():
         call = "" if isinstance(code, property) else signature(code)
         yield f"- **{member}**{f'`{call}`' * bool(call)}: {prose(code, '  ')}"
