@@ -90,7 +90,9 @@ def test_notebooks(path, request, monkeypatch):
         request.getfixturevalue("embedding_model")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     notebook.cells.insert(0, nbformat.v4.new_code_cell(OFFLINE))
-    NotebookClient(notebook, resources={"metadata": {"path": path.parent}}).execute()
+    # The widget's cells are tagged to be skipped, only so that no dead widget is stored.
+    place = {"metadata": {"path": path.parent}}
+    NotebookClient(notebook, resources=place, skip_cells_with_tag="none").execute()
     assert all(cell.outputs for cell, outputs in zip(code, stored, strict=True) if outputs)
     assert any(stored)
 
