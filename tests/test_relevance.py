@@ -196,3 +196,12 @@ def test_newer_topics_displace_older_ones():
 
     assert oldest(9) == "e0 fired: key 'k0' was named 3 messages ago."
     assert oldest(10).endswith("3 messages ago, but newer topics have displaced it.")
+
+
+def test_two_common_words_of_a_short_remark_bring_nothing_but_two_rare_ones_do():
+    fillers = [entry(f"e{n}", content=f"Thing number{n} stands here.") for n in range(100)]
+    common = [entry(f"c{n}", content=f"The long work of guild{n}.") for n in range(6)]
+    kiln = entry("Kiln", content="Potters glaze their jugs.")
+    engine = engine_of(*fillers, *common, kiln, selection="relevance")
+    assert fired(engine.scan("I had a long day at work.")) == []
+    assert fired(engine.scan("Where do potters glaze?")) == ["Kiln"]

@@ -14,6 +14,7 @@ from wi_core.macros.tree import MacroLimitError
 from wi_core.matching.words import Stem, Term, spellings, terms_of
 
 PADDING = 5  # words added to a query's length, so that a short one does not count for too much
+SHORTEST = 15  # Without it, two common words of a bare "I had a long day at work" would bring lore.
 CACHED_TEXTS, CACHED_FOR_ONE_CHAT, LONGEST_CACHED = 2048, 16, 20_000
 
 
@@ -82,7 +83,7 @@ class Wording:
     def query(self, texts: Iterable[tuple[str, float]]) -> Query:
         """From texts and their weights, lightest first. A term counts once, at its heaviest."""
         read = [(self._read(text), weight) for text, weight in texts]
-        length = PADDING + sum(weight * rarities.length for rarities, weight in read)
+        length = max(SHORTEST, PADDING + sum(weight * own.length for own, weight in read))
         weights: dict[Term, float] = {}
         for (_, rarities), weight in read:
             scaled = map(mul, rarities.values(), repeat(weight / length))
