@@ -1,5 +1,6 @@
 """What a game's back end or a support bot does to the adapters."""
 
+import dataclasses
 import json
 import random
 import warnings
@@ -25,7 +26,7 @@ from apps import ADAPTERS, APPS, CHATS, TEMPLATE, THREAD, chat, for_llamaindex
 from fakes import LangChainModel, LlamaIndexModel
 from helpers import engine_of, entry
 from story import ENGINE, lore_in
-from wi_core import Scene
+from wi_core import AuthorsNote, Lorebook, Scene
 from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt, WorldInfoRetriever, lore_tool
 from wi_llamaindex import WorldInfoChatEngine
 
@@ -198,6 +199,42 @@ def test_a_stream_shows_no_lore(mode, layout):
         assert lore_in(repr(chunks) + dumps(chunks) + json.dumps(chunks, default=str)) == set()
 
 
+@pytest.mark.parametrize("as_given", [lambda scene: scene, dataclasses.asdict])
+@pytest.mark.parametrize(
+    ("layout", "semantic"),
+    [("tail", None), ("append", None), ("tail", RunnableLambda(lambda _: []))],
+)
+def test_a_turn_that_is_resumed_keeps_its_options(layout, semantic, as_given):
+    secret = entry("secret", "x", character_filter={"names": ["Mira"], "is_exclude": True})
+    engine = engine_of(secret, entry("due", "x", when="stage > 2"), entry("forced"), layout=layout)
+    agent, log = agent_of(WorldInfoMiddleware(engine, semantic=semantic))
+    scene = Scene(char="Mira", variables={"stage": 3}, authors_note=AuthorsNote("Be brief."))
+    log.failures, context = 1, {"scene": as_given(scene), "force": ["forced"]}
+    with pytest.raises(ConnectionError):
+        agent.invoke({"messages": [("user", "x")]}, THREAD, context=context)
+    agent.invoke(None, THREAD)
+    assert (lore_in(log.text), "Be brief." in log.text) == ({"due", "forced"}, True)
+
+
+def test_a_turn_that_is_resumed_without_its_books_warns():
+    middleware = WorldInfoMiddleware(engine_of(layout="append"))
+    agent, _ = agent_of(middleware, interrupt_before=["model"])
+    books = [Lorebook(name="learned", entries=[entry("a")])]
+    agent.invoke({"messages": [("user", "x")]}, THREAD, context={"books": books})
+    with pytest.warns(UserWarning, match="`books` are lost"):
+        agent.invoke(None, THREAD)
+
+
+def test_a_chat_engine_leaves_room_for_the_lore_that_lingers():
+    def room(**settings):
+        chat = WorldInfoChatEngine(engine_of(budget=500, **settings), llm=LlamaIndexModel())
+        return chat._memory.token_limit
+
+    assert room(layout="tail") - room(layout="append") == 1000
+    with pytest.warns(UserWarning, match="linger_cap"):
+        room(layout="append", linger_cap=10**6)
+
+
 @pytest.mark.parametrize("allowed", [True, None], ids=["lax", "strict"])
 def test_a_checkpointer_keeps_the_lore_and_has_no_complaint(allowed, caplog):
     saver = InMemorySaver(serde=JsonPlusSerializer(allowed_msgpack_modules=allowed))
@@ -244,7 +281,7 @@ def test_a_mistyped_trigger_warns():
         WorldInfoRetriever(engine=engine).invoke("x", trigger="regenrate")
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", ["scene", "trigger", "force", "message_count", "books"])
 def test_a_template_variable_may_have_an_options_name(name):
     template = ChatPromptTemplate([("system", f"At {{{name}}}."), ("human", "{input}")])

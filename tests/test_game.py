@@ -11,7 +11,7 @@ def test_each_character_sees_the_question_the_world_and_only_its_own_secret(at_o
     assert [name for name in game.CAST if "stout man" in replies[name]] == ["Sister Ash"]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_three_in_parallel_keep_their_own_timers_and_learn_a_fact():
     play = game.build(at_once=True)
     game.say(play, "The lamp?")

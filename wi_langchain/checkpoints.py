@@ -5,8 +5,9 @@ as a `SecretStr`, which prints as stars.
 """
 
 import json
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Annotated, Any, NotRequired
 
@@ -17,11 +18,12 @@ from langgraph.channels import LastValue
 from pydantic import SecretStr
 from typing_extensions import TypedDict
 
-from wi_core.adapter import Placement, Scanned
+from wi_core import Scene
+from wi_core.adapter import Call, Placement, Scanned
 from wi_langchain.stored import chat_id_of
 
 AgentState = Mapping[str, Any]
-_AWAITS_SCAN = "awaits scan"
+_AWAITS_SCAN = "awaits_scan"
 _MAX_UNANSWERED = 50
 
 
@@ -44,25 +46,40 @@ class Slots:
     def schema(self) -> Any:
         private = NotRequired[Annotated[Any, PrivateStateAttr]]
         veiled = NotRequired[Annotated[Any, _Veiled, PrivateStateAttr]]
-        keys = {self.name: private, self._calls: private, self._turn: veiled, self._kept: veiled}
+        keys = {
+            self.name: private,
+            self._calls: private,
+            self._turn: veiled,
+            self._lingering: veiled,
+        }
         return TypedDict("WorldInfoState", keys)  # type: ignore[misc,operator,unused-ignore]
 
-    def begin(self, state: AgentState) -> dict[str, Any]:
-        """Calls that were still on the way when a new turn began belong to a turn that failed."""
-        update: dict[str, Any] = {self._turn: _AWAITS_SCAN}
+    def begin(self, state: AgentState, call: Call | None = None) -> dict[str, Any]:
+        """A scan that is to wait keeps its `call`, since a run that is resumed has no context."""
+        update: dict[str, Any] = {self._turn: _hidden({_AWAITS_SCAN: call and _kept(call)})}
+        # Calls that were still on the way when a new turn began belong to a turn that failed.
         if (calls := state.get(self._calls)) and calls["on_the_way"]:
             failed = [*calls["failed"], *calls["on_the_way"]][-_MAX_UNANSWERED:]
             update[self._calls] = {"failed": failed, "on_the_way": []}
         return update
 
     def awaits_scan(self, state: AgentState) -> bool:
-        return state.get(self._turn) == _AWAITS_SCAN
+        return _AWAITS_SCAN in (_shown(state.get(self._turn)) or ())
+
+    def call(self, state: AgentState, context: object) -> Call:
+        """The options that the turn began with. Only the context can give its books."""
+        given, kept = Call.of(context), _shown(state[self._turn])[_AWAITS_SCAN]
+        if not kept:
+            return given
+        if kept.pop("has_books") and not given.books:
+            warnings.warn("this turn's `books` are lost: pass context= to resume", stacklevel=2)
+        return Call(**kept, books=given.books)
 
     def scanned(self, scanned: Scanned) -> dict[str, Any]:
         state = scanned.state and dict(scanned.state)
         lingering = _hidden(state and state.pop("lingering", None))
         placement = _hidden(scanned.placement.to_json())
-        return {self.name: state, self._turn: placement, self._kept: lingering}
+        return {self.name: state, self._turn: placement, self._lingering: lingering}
 
     def after_step(self, state: AgentState, on_the_way: list[str]) -> dict[str, Any]:
         calls = state.get(self._calls) or {"failed": [], "on_the_way": []}
@@ -70,7 +87,7 @@ class Slots:
         return {self._calls: calls | {"on_the_way": on_the_way}} if is_news else {}
 
     def chat_state(self, state: AgentState) -> dict[str, Any] | None:
-        stored, lingering = state.get(self.name), _shown(state.get(self._kept))
+        stored, lingering = state.get(self.name), _shown(state.get(self._lingering))
         return {**stored, "lingering": lingering} if stored and lingering else stored
 
     def placement(self, state: AgentState) -> Placement | None:
@@ -91,7 +108,7 @@ class Slots:
         return f"{self.name}_turn"
 
     @property
-    def _kept(self) -> str:
+    def _lingering(self) -> str:
         return f"{self.name}_lingering"
 
     @property
@@ -110,6 +127,18 @@ def why_state_is_lost(config: RunnableConfig) -> str | None:
     return None
 
 
+def _kept(call: Call) -> dict[str, Any]:
+    """Books are too large for a checkpoint."""
+    scene = Scene(**call.scene) if isinstance(call.scene, Mapping) else call.scene
+    return {
+        "scene": scene and asdict(scene),
+        "trigger": call.trigger,
+        "force": call.force if isinstance(call.force, str) else list(call.force),
+        "message_count": call.message_count,
+        "has_books": bool(call.books),
+    }
+
+
 def _hidden(data: Any) -> Any:
     return SecretStr(json.dumps(data)) if isinstance(data, dict) else data
 
@@ -117,4 +146,4 @@ def _hidden(data: Any) -> Any:
 def _shown(value: Any) -> Any:
     """A strict checkpointer gives back a write that was still pending as bare text."""
     text = value.get_secret_value() if isinstance(value, SecretStr) else value
-    return json.loads(text) if isinstance(text, str) and text != _AWAITS_SCAN else text
+    return json.loads(text) if isinstance(text, str) else text

@@ -82,16 +82,16 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         """Scans the chat. With `semantic` or the append layout, that waits for the model call."""
-        begun = self._begin(state)
         if self._waits_for_the_model():
-            return begun
+            return self._begin(state, Call.of(runtime.context))
+        begun = self._begin(state)
         return begun | self._scan({**state, **begun}, runtime)
 
     async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         """`before_agent`, without blocking the event loop."""
-        begun = self._begin(state)
         if self._waits_for_the_model():
-            return begun
+            return self._begin(state, Call.of(runtime.context))
+        begun = self._begin(state)
         return begun | await self._ascan({**state, **begun}, runtime)
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Any:
@@ -113,11 +113,11 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         layout = self._runner.options.current_engine().settings.layout
         return self._runner.semantic is not None or layout == "append"
 
-    def _begin(self, state: Mapping[str, Any]) -> dict[str, Any]:
+    def _begin(self, state: Mapping[str, Any], call: Call | None = None) -> dict[str, Any]:
         if not self._has_warned and (remedy := why_state_is_lost(get_config())):
             self._has_warned = True
             self._runner.options.warn_of_lost_timers(remedy)
-        return self._slots.begin(state)
+        return self._slots.begin(state, call)
 
     def _scan(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> dict[str, Any]:
         before = self._slots.chat_state(state)
@@ -134,7 +134,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
             self._runner.options,
             self._form(state),
             state["messages"],
-            Call.of(runtime.context),
+            self._slots.call(state, runtime.context),
             history="stored",
         )
 

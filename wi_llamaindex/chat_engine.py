@@ -1,5 +1,6 @@
 """A chat engine that puts lore in all eight positions."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self
 
@@ -189,4 +190,10 @@ class WorldInfoChatEngine(BaseChatEngine):
     def _default_memory(self) -> Memory:
         window = self._llm.metadata.context_window
         left = window - self._options.budget - _REPLY_TOKENS
+        if left <= 0 and self._options.current_engine().settings.layout == "append":
+            warnings.warn(
+                f"lore that lingers can take {self._options.budget:,} tokens, and the model's "
+                f"context has {window:,}; lower the budget or linger_cap in the Settings",
+                stacklevel=3,
+            )
         return Memory.from_defaults(token_limit=max(left, window // 4))

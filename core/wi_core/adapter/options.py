@@ -12,6 +12,7 @@ from wi_core.engine import Engine
 from wi_core.errors import brief, expect
 from wi_core.lorebook import Lorebook
 from wi_core.prompt.format import MessageFormat, kit_of
+from wi_core.prompt.lingering import linger_cap
 from wi_core.result import ScanResult
 from wi_core.scan.cues import TRIGGERS
 from wi_core.scene import Scene
@@ -55,8 +56,9 @@ class Options:
 
     @property
     def budget(self) -> int:
-        """The tokens to leave free for lore."""
-        return self.current_engine()._catalog.budget
+        """The tokens to leave free for lore. Under `append`, that includes what lingers."""
+        catalog = self.current_engine()._catalog
+        return max(catalog.budget, linger_cap(catalog) * (catalog.settings.layout == "append"))
 
     def warn_of_lost_timers(self, remedy: str) -> None:
         """Call it when you have nowhere to keep a chat's state. It warns if that matters."""

@@ -34,11 +34,15 @@ def append(catalog: Catalog, sent: Sent, due: Sequence[Due]) -> Appended:
             fresh.append(piece)
         needed.add((where, piece["id"]))
     blocks = _with_pieces(sent.blocks, Block(n=n, mark=mark, pieces=fresh))
-    cap = catalog.settings.linger_cap
-    if _tokens(blocks) <= (3 * catalog.budget if cap is None else cap):
+    if _tokens(blocks) <= linger_cap(catalog):
         return Appended(blocks, needed, has_cut=False)
     kept = _only(needed, blocks)
     return Appended(kept, needed, has_cut=kept != blocks)
+
+
+def linger_cap(catalog: Catalog) -> int:
+    cap = catalog.settings.linger_cap
+    return 3 * catalog.budget if cap is None else cap
 
 
 def _current_copies(catalog: Catalog, blocks: Sequence[Block]) -> dict[str, tuple[int, str]]:
