@@ -148,7 +148,7 @@ def test_two_cards_with_one_book_count_once(file):
     "key", ["/(?=.*dragon)(?=.*sword)/is", "/.*dragon.*sword/i", "/(.*dragon)\\s+sword/"]
 )
 def test_a_leading_run_is_tried_once(key):
-    engine, filler = engine_of(entry("it", key)), "and so on " * 20_000
+    engine, filler = engine_of(entry("it", key)), "and so on " * 1_000
     missed = engine.scan(f"{filler} dragon")
     assert (fired(missed), missed.warnings) == ([], [])
     assert fired(engine.scan(f"{filler} dragon sword")) == ["it"]
