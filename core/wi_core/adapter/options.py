@@ -58,7 +58,9 @@ class Options:
     def budget(self) -> int:
         """The tokens to leave free for lore. Under `append`, that includes what lingers."""
         catalog = self.current_engine()._catalog
-        return max(catalog.budget, linger_cap(catalog) * (catalog.settings.layout == "append"))
+        if catalog.settings.layout == "append":
+            return max(catalog.budget, linger_cap(catalog))
+        return catalog.budget
 
     def warn_of_lost_timers(self, remedy: str) -> None:
         """Call it when you have nowhere to keep a chat's state. It warns if that matters."""

@@ -29,14 +29,15 @@ _PLAIN = {
 def as_sillytavern_reads(row: Mapping[str, Any]) -> dict[str, Any]:
     """By field, its value there, where that may differ from ours. None is the default."""
     extensions, own = child(row, "extensions"), live_names(row)
-    spelt = own.keys() | live_names(extensions).keys()
+    extended = live_names(extensions)
+    spelt = own.keys() | extended.keys()
     read = {
         field: None
         for field in spelt & IN_EXTENSIONS.keys()
         if extensions.get(IN_EXTENSIONS[field]) is None
     }
     for field, name in _PLAIN.items():
-        if own.get(field, name) != name or field in live_names(extensions):
+        if own.get(field, name) != name or field in extended:
             read[field] = row.get(name)
     if extensions.get("position") is None:
         return read | {"position": "before" if row.get("position") == "before_char" else "after"}

@@ -39,9 +39,12 @@ def opened(file: io.BufferedReader) -> Iterator[tuple[zipfile.ZipFile, IO[bytes]
 def card_json(archive: zipfile.ZipFile) -> bytes:
     if "card.json" not in archive.namelist():
         raise LorebookError("it is a zip archive with no card.json, so not a CHARX card")
-    card = archive.getinfo("card.json")
-    if card.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+    return within_limit(read_part(archive, archive.getinfo("card.json"), MAX_UNPACKED + 1))
+
+
+def read_part(archive: zipfile.ZipFile, part: zipfile.ZipInfo, most: int) -> bytes:
+    if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         # zipfile unpacks the other methods with no bound on memory.
-        raise zipfile.BadZipFile("card.json is neither stored nor deflated")
-    with archive.open(card) as file:
-        return within_limit(file.read(MAX_UNPACKED + 1))
+        raise zipfile.BadZipFile(f"{part.filename} is neither stored nor deflated")
+    with archive.open(part) as file:
+        return file.read(most)

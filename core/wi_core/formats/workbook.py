@@ -8,6 +8,7 @@ from typing import IO, Any
 from python_calamine import CalamineError, CalamineWorkbook
 
 from wi_core.errors import LorebookError, brief
+from wi_core.formats.charx import read_part
 from wi_core.formats.columns import SEARCHED_ROWS, Header, likeness
 from wi_core.formats.draft import Draft, check_count, with_stable_uids
 from wi_core.formats.table import numbered, read_table
@@ -58,10 +59,8 @@ def _check_size(archive: zipfile.ZipFile) -> None:
         )
     area = 0
     for part in parts:
-        if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise zipfile.BadZipFile(f"{part.filename} is neither stored nor deflated")
-        with archive.open(part) as packed:  # One that hides its true size fails its checksum.
-            data = packed.read(part.file_size + 1)
+        # One that hides its true size fails its checksum.
+        data = read_part(archive, part, part.file_size + 1)
         width = height = 0
         for cell in _CELL.finditer(data):
             if cell[1]:

@@ -72,7 +72,8 @@ def _next_state(scan: Scan) -> State:
         state["holders"] = journal.changed(moment.holders, n, changes)
     if moment.variables:
         assigned = {encodable(k): from_text(encodable(v)) for k, v in scan.macros.assigned.items()}
-        new = {name: v for name, v in assigned.items() if name not in moment.already_set()}
+        settled = moment.already_set()
+        new = {name: v for name, v in assigned.items() if name not in settled}
         kept, refused = journal.within_limit(moment.variables, new)
         state["variables"] = journal.changed(moment.variables, n, kept)
         if refused:

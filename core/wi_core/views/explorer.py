@@ -37,8 +37,8 @@ class Explorer(anywidget.AnyWidget):
         super().__init__(_form=render("explorer"), _inputs=_sendable(experiment.inputs()))
         self._experiment = experiment
         self.observe(self._on_inputs, "_inputs")
-        self.observe(lambda _: self._show(self._found), "_query")
-        self.observe(lambda _: self._show(self._entry), "_chosen")
+        self.observe(lambda _: self._show(self._found()), "_query")
+        self.observe(lambda _: self._show(self._entry()), "_chosen")
         self.on_msg(self._on_edit)
         self._show_all()
 
@@ -90,11 +90,10 @@ class Explorer(anywidget.AnyWidget):
 
     def _show_all(self, problem: str = "") -> None:
         error = {"error": problem and self._pane("error", problem=problem)}
-        self._show(error.copy, self._scan, self._found, self._entry)
+        self._show(error | self._scan() | self._found() | self._entry())
 
-    def _show(self, *parts: Any) -> None:
-        drawn = {name: html for part in parts for name, html in part().items()}
-        self._panes = {**self._panes, **drawn}
+    def _show(self, panes: dict[str, str]) -> None:
+        self._panes = self._panes | panes
 
     def _scan(self) -> dict[str, str]:
         now = self._experiment

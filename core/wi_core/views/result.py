@@ -58,14 +58,14 @@ def _chat(explainer: Explainer, missed: list[str]) -> Iterator[dict[str, Any]]:
             (key, "hit") for key, at in matched if at and (at.kind, at.place) == ("message", age)
         ]
         seen = [(key, style) for entry, key, style in keys if hindsight.text.shows(source, entry)]
-        text = shortened(source.text(), MAX_TEXT)
+        text = shortened(whole := source.text(), MAX_TEXT)
         pieces = highlighted(text, dict.fromkeys(causes + seen), outcome.catalog.matching)
         is_scanned = age < outcome.passes[-1].depth or len(pieces) > 1
         yield {
             "number": hindsight.number(source),
             "is_scanned": is_scanned,
             "pieces": pieces,
-            "is_cut": len(source.text()) > MAX_TEXT,
+            "is_cut": len(whole) > MAX_TEXT,
         }
 
 
