@@ -1,5 +1,6 @@
 import json
 import os
+from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
@@ -39,7 +40,7 @@ ENTRIES = st.builds(
 @settings(max_examples=300)
 @given(entries=st.lists(ENTRIES, max_size=3))
 def test_any_book_reads_back_equal(entries, file_format, tmp_path_factory):
-    book, path = Lorebook(entries=entries), tmp_path_factory.getbasetemp() / "any"
+    book, path = Lorebook(entries=entries), tmp_path_factory.getbasetemp() / file_format
     book.save(path, format=file_format)
     assert Lorebook.load(path) == book
 
@@ -92,6 +93,15 @@ OTHER_KINDS = [
     ([{"role": "user", "content": "A chat."}], "another kind of file"),
     ("Dear diary", "another kind of file"),
     ("<!DOCTYPE html><p>", "a web page"),
+    ({"lorebookVersion": 5, "entries": [{"keys": ["a"], "text": "A"}]}, "a NovelAI book"),
+    (png(text_chunk(b"naidata", {"lorebookVersion": 5, "entries": []})), ".*a picture"),
+    ({"kind": "memory", "entries": []}, "an Agnai book"),
+    ([{"key": "a", "insertorder": 1}], "a RisuAI book"),
+    ({"entries": [{"insertion_order": 1}]}, "a book in the format of character cards"),
+    ({"spec": "lorebook_v3", "data": {"entries": []}}, "a book in the format of character cards"),
+    ({"entries": [{"keys": "a"}]}, "a hand-written JSON book"),
+    ("entries: [{keys: a}]", "a YAML book"),
+    ({"entries": {"0": {"key": ["a"]}, "1": "To do."}}, "a book with parts that loading leaves"),
 ]
 
 
@@ -106,10 +116,70 @@ def test_a_file_of_another_kind_is_replaced_only_on_request(file, content, kind)
     assert Lorebook.load(path) == book
 
 
-@pytest.mark.parametrize("content", ["", "entries: []", {"entries": [{"order": "wrong"}]}])
+@pytest.mark.parametrize("content", ["", {"entries": []}, {"entries": {"0": {"order": "wrong"}}}])
 def test_a_book_or_an_empty_file_is_replaced(file, content):
     Lorebook(name="new").save(path := file(content))
     assert Lorebook.load(path).name == "new"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Mine\nentries: []",
+        "entries: []\n# Mine",
+        "entries:\n- keys: a # Mine\n  content: b",
+        "entries:\n- keys: [a, # Mine\n    b]",
+        "entries:\n- content: | # Mine\n    b",
+        "entries:\n- content: >\n    b\n\n  # Mine\n  keys: a",
+        "{entries: []} # Mine",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_comments_of_a_yaml_book_are_not_erased(file, text, encoding):
+    path = file(text.encode(encoding), "book.yaml")
+    with pytest.raises(LorebookError, match="it is a YAML book with comments"):
+        Lorebook.load(path).add(entry("new")).save(path)
+    assert path.read_text(encoding) == text
+
+
+@pytest.mark.parametrize("content", ["C#", "'a # b'", '"a\n    # b"', "|\n    # Title\n    a # b"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_hash_in_a_text_is_no_comment(file, content, newline):
+    path = file(f"entries:\n- content: {content}\n  keys: a\n".replace("\n", newline), "book.yaml")
+    (book := Lorebook.load(path).add(entry("new"))).save(path)
+    assert Lorebook.load(path) == book
+    assert "#" in book[0].content
+
+
+@pytest.mark.parametrize(("old", "new"), list(permutations([*FORMATS, "csv"], 2)))
+def test_a_file_keeps_its_format(old, new, tmp_path):
+    book, path = Lorebook(entries=[entry("a")]), tmp_path / "book.csv"
+    book.save(path, format=old)
+    with pytest.raises(LorebookError, match="would destroy"):
+        book.save(path, format=new)
+    book.add(entry("b")).save(path, format=old)
+    assert len(Lorebook.load(path)) == 2
+
+
+def test_what_is_typed_into_our_own_table_is_not_lost(tmp_path):
+    Lorebook(entries=[entry("a", extra={"x": 1})]).save(path := tmp_path / "book.csv")
+    header, row = path.read_text("utf-8-sig").splitlines()
+    path.write_text(f'Owner,{header}\nAda,{row[:-2]}"Check this"\n')
+    Lorebook.load(path).save(path)
+    assert Lorebook.load(path)["a"].extra == {"x": 1, "Owner": "Ada", "worldinfo": "Check this"}
+    path.write_text(f"Ask Ada first\n{header}\n{row}\n")
+    with pytest.raises(LorebookError, match="parts that loading leaves out"):
+        Lorebook.load(path).save(path)
+
+
+@pytest.mark.parametrize("name", ["b.xlsx", "b.PNG", "b.md", "b.tsv", "b.charx", "b.lorebook"])
+def test_a_name_that_promises_another_format_is_refused(name, tmp_path):
+    book, path = Lorebook(entries=[entry("a")]), tmp_path / name
+    with pytest.raises(LorebookError, match=f"cannot be saved as {path.suffix}"):
+        book.save(path, overwrite=True)
+    assert not path.exists()
+    book.save(path, format="sillytavern")  # Earlier releases wrote this under any name.
+    assert Lorebook.load(path) == book
 
 
 def test_a_pipe_is_never_replaced(tmp_path):

@@ -24,7 +24,6 @@ from wi_core.model.values import complaints
 if TYPE_CHECKING:  # The readers and writers are loaded when a file is.
     from wi_core.formats.draft import Draft, Origin
 
-_SAVED_AS = {".yaml": "yaml", ".yml": "yaml", ".csv": "csv"}
 Scope = Literal["global", "character", "persona", "chat"]
 
 
@@ -147,17 +146,18 @@ class Lorebook:
     ) -> list[Note]:
         """Writes the book atomically, and returns notes on what the format cannot hold.
 
-        The format is "sillytavern" unless the path ends in .yaml, .yml or .csv. A file that is not
-        a lorebook, such as a character card, is replaced only with `overwrite`.
+        The format is "sillytavern" unless the path ends in .yaml, .yml or .csv, and an ending such
+        as .xlsx is refused. A file in another format, or one that holds more than its book, such
+        as comments, is replaced only with `overwrite`.
         """
         from wi_core.formats import saving
-        from wi_core.formats.replacing import BOOK, write_file
+        from wi_core.formats.replacing import BOOKS, write_file
 
-        by_suffix = _SAVED_AS.get(Path(path).suffix.lower(), "sillytavern")
         with errors_naming(path):
+            file_format = format or saving.format_for(Path(path).suffix)
             heading = {"name": self.name, **self.extra}
-            text, notes = saving.render(format or by_suffix, heading, self.entries, self._origins)
-            write_file(Path(path), text, BOOK, overwrite=overwrite)
+            text, notes = saving.render(file_format, heading, self.entries, self._origins)
+            write_file(Path(path), text, BOOKS[file_format], overwrite=overwrite)
         return notes
 
     def add(self, entry: Entry) -> Self:

@@ -27,10 +27,13 @@ def read_csv(text: str, columns: Mapping[str, str], max_entries: int | None) -> 
     _, index, delimiter = max(options, default=(0, 0, ","))
     reader = _reader(text, delimiter, strict=delimiter != "\t")
     try:
-        lines = islice(numbered(reader), -index, None)
-        return read_table(Header(next(lines)[1], columns), lines, max_entries)
+        lines = numbered(reader)
+        above = [cells for _, cells in islice(lines, -index)]
+        draft = read_table(Header(next(lines)[1], columns), lines, max_entries)
     except csv.Error as error:
         raise LorebookError(f"line {reader.line_num}: {error}; is a quote left open?") from None
+    draft.is_partial |= any(map(any, above))
+    return draft
 
 
 def _reader(text: str, delimiter: str, *, strict: bool) -> Any:

@@ -8,16 +8,25 @@ from wi_core.formats import agnai, card, containers, handwritten, novelai, risu,
 from wi_core.formats.draft import Draft, any_entry_has
 from wi_core.formats.json_text import CHAT_LOG
 
+WORLD, HANDWRITTEN = "a SillyTavern book", "a hand-written JSON book"
 # The most particular first: a hand-written book is any other list of entries.
-_FORMATS = (sillytavern, containers, novelai, risu, agnai, card, handwritten)
+_FORMATS = {
+    sillytavern: WORLD,
+    containers: "another program's file",
+    novelai: "a NovelAI book",
+    risu: "a RisuAI book",
+    agnai: "an Agnai book",
+    card: "a book in the format of character cards",
+    handwritten: HANDWRITTEN,
+}
 
 
 def read_draft(data: Any) -> Draft:
     book = _as_object(data)
-    for module in _FORMATS:
+    for module, kind in _FORMATS.items():
         if module.recognises(book):
             draft: Draft = module.read(book)
-            draft.is_foreign = module is not handwritten
+            draft.kind, draft.is_foreign = kind, module is not handwritten
             return draft
     raise LorebookError(_what_it_is(book))
 

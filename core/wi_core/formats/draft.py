@@ -30,6 +30,10 @@ class Row:
         is_named = set(map(type, data)) <= {str}
         return cls(dict(data) if is_named else {str(n): value for n, value in data.items()}, slot)
 
+    @property
+    def is_no_entry(self) -> bool:
+        return bool(self.errors) and not self.values
+
     def rename(self, names: Mapping[str, str]) -> Self:
         for theirs, ours in names.items():
             if theirs in self.values:
@@ -55,6 +59,8 @@ class Draft:
     extra: dict[str, Any]
     notes: list[str] = field(default_factory=list)
     container: str = ""  # what the file is, if the book is only a part of it
+    kind: str = ""  # the format of a book in JSON, as a message names it
+    is_partial: bool = False  # The file has text that is in no row.
     is_foreign: bool = False  # Another program wrote it, so an odd value is no reason to refuse it.
     is_plain_text: bool = False  # It was not written for us, so what looks like a macro is none.
 

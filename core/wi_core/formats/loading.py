@@ -107,7 +107,7 @@ def _with_slots(asked: list[int | str | None], rows: list[Row]) -> list[int | st
 def _entry(
     row: Row, live: Mapping[str, str], uid: int | str, title: str, *, is_foreign: bool
 ) -> Entry | None:
-    if row.errors and not row.values:
+    if row.is_no_entry:
         return None
     fields = _fields(row, live, uid, title)
     if is_foreign and row.errors:  # Only its uid was odd, and it has been given another.
@@ -152,9 +152,9 @@ def _without_odd_values(fields: dict[str, Any], odd: set[str]) -> Entry:
 
 def _leave_out_what_is_no_entry(draft: Draft) -> None:
     for index, row in enumerate(draft.rows):
-        if row.errors and not row.values:
+        if row.is_no_entry:
             draft.notes.append(f"entry {row.slot or index} was left out: {row.errors[0]}")
-    draft.rows = [row for row in draft.rows if row.values or not row.errors]
+    draft.rows = [row for row in draft.rows if not row.is_no_entry]
 
 
 def _read_otherwise(row: Row, entry: Entry) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Writing a file, without destroying one of another kind."""
+"""Writing a file, without destroying anything that the new one cannot hold."""
 
 import os
 import shutil
@@ -6,10 +6,15 @@ import uuid
 from pathlib import Path
 
 from wi_core.errors import LorebookError
-from wi_core.formats.files import TABLES
+from wi_core.formats import charx, png
+from wi_core.formats.detect import HANDWRITTEN, WORLD
+from wi_core.formats.draft import Draft
+from wi_core.formats.files import TABLES, decode, read_bytes
+from wi_core.formats.json_text import parse_json
 from wi_core.formats.sources import read_path
 
-BOOK, PAGE = "a lorebook", "a web page"
+PAGE = "a web page"
+BOOKS = {"sillytavern": WORLD, "yaml": "a YAML book", "csv": "a CSV book"}
 
 
 def write_file(path: Path, text: str, kind: str, *, overwrite: bool) -> None:
@@ -24,17 +29,37 @@ def write_file(path: Path, text: str, kind: str, *, overwrite: bool) -> None:
 
 
 def _kind_of(path: Path) -> str:
+    """A book that holds more than loading gives is a kind of its own, which we never write."""
     with path.open("rb") as file:
-        opening = file.read(200).lstrip(b"\xef\xbb\xbf \t\r\n").lower()
-    if opening.startswith((b"<!doctype html", b"<html")):
+        is_archive = charx.may_be_archive(file)
+        file.seek(0)
+        opening = file.read(200)
+    if opening.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html")):
         return PAGE
     try:
         draft = read_path(path, {}, None)
     except (LorebookError, RecursionError):
         return "another kind of file, or a damaged lorebook"
-    # A glossary has columns, and notes a layout, that only their author's own file keeps.
-    is_ours = not draft.is_plain_text or (path.suffix.lower() in TABLES and "name" in draft.extra)
-    return (draft.container or BOOK) if is_ours else "a table or notes that we did not write"
+    if draft.container or is_archive or opening.startswith(png.SIGNATURE):
+        return draft.container or "a workbook, an archive or a picture"
+    if draft.is_partial or any(row.is_no_entry for row in draft.rows):
+        return "a book with parts that loading leaves out"
+    if draft.is_plain_text:
+        # A glossary has columns, and notes a layout, that only their author's own file keeps.
+        is_ours = path.suffix.lower() in TABLES and "name" in draft.extra
+        return BOOKS["csv"] if is_ours else "a table or notes that we did not write"
+    return _kind_of_text(decode(read_bytes(path)), draft)
+
+
+def _kind_of_text(text: str, draft: Draft) -> str:
+    try:
+        parse_json(text)
+    except LorebookError:
+        from wi_core.formats.yaml_text import has_comments  # Most programs never need PyYAML.
+
+        return "a YAML book with comments" if has_comments(text) else BOOKS["yaml"]
+    # Programs start a new book as {"entries": []}, which has no layout to lose.
+    return WORLD if draft.kind == HANDWRITTEN and not draft.rows else draft.kind
 
 
 def _write_atomically(path: Path, text: str) -> None:

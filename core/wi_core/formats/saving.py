@@ -16,6 +16,20 @@ from wi_core.model.note import Note
 from wi_core.model.text import encodable
 
 FORMATS = ("sillytavern", "yaml", "csv")
+_BY_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".csv": "csv"}
+# Other programs go by these endings, and would fail to open the JSON that they found.
+_NOT_WRITTEN = """
+xlsx xlsm xlsb xls ods numbers tsv tab parquet db sqlite md markdown html htm xml toml jsonl ndjson
+pdf doc docx odt rtf png apng jpg jpeg webp gif svg zip gz charx lorebook scenario story risum
+"""
+
+
+def format_for(suffix: str) -> str:
+    if suffix.lower().removeprefix(".") in _NOT_WRITTEN.split():
+        raise LorebookError(
+            f"a book cannot be saved as {suffix}; choose a name that ends in .json, .yaml or .csv"
+        )
+    return _BY_SUFFIX.get(suffix.lower(), "sillytavern")
 
 
 def render(

@@ -54,20 +54,23 @@ def read_records(
 
 def _row(header: Header, values: list[Any], place: str) -> Row:
     row, is_own = Row({}, place=place), header.heading is not None
+    kept: dict[str, Any] = {}
     if stray := [v for i, v in enumerate(values) if v is not None and not header.names_one(i)]:
         row.fault(f"{brief(stray[0])} is under no heading; put text with a separator in quotes")
     terms, aliases = [], []
     for (name, meaning), value in zip(header.columns, values, strict=False):
-        if value is None or meaning == OWN:
+        if value is None:
             continue
         if meaning == TERM:
             terms.append(str(value))
         elif meaning == ALIASES:
             aliases += _listed(value, is_own)
-        elif meaning:
+        elif meaning and meaning != OWN:
             row.put(meaning, _value(meaning, value, is_own), name)
         else:
-            row.values.setdefault("extra", {})[name] = value
+            kept[meaning or name] = value
+    if kept and isinstance(extra := row.values.get("extra", {}), dict):
+        row.values["extra"] = extra | kept
     if terms:
         row.values.setdefault("comment", terms[0])
     title = [str(row.values["comment"])] if "comment" in row.values and not is_own else []

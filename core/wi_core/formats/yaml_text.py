@@ -89,6 +89,20 @@ def parse_yaml(text: str) -> Any:
         raise LorebookError(f"it is not JSON or YAML: {str(error).splitlines()[0]}") from None
 
 
+def has_comments(text: str) -> bool:
+    """The parser skips comments, so a # that is in none of its tokens starts one."""
+    end = 0
+    for token in yaml.scan(text, _Loader):
+        start = token.start_mark.index
+        # The token of a block of text includes its first line, which may end in a comment.
+        is_block = isinstance(token, yaml.ScalarToken) and token.style in ("|", ">")
+        first_line = text[start : token.end_mark.index].partition("\n")[0] if is_block else ""
+        if "#" in text[end:start] + first_line:
+            return True
+        end = max(end, token.end_mark.index)
+    return False
+
+
 def _unfolded_size(node: yaml.Node, sizes: dict[int, float]) -> float:
     if isinstance(node, yaml.ScalarNode):
         return len(node.value) + 1
