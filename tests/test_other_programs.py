@@ -50,17 +50,16 @@ def test_an_odd_value_costs_its_field_or_its_entry(tmp_path):
         (1, "before", 0),
         (3, "before", 1),
     ]
-    assert [note.rpartition(", so ")[2] for note in book.notes[1:]] == [
-        "the default is used",
-        "the entry is switched off",
-    ]
+    assert book.notes[1].endswith("so the default is used")
+    assert "it is switched off, as field 'content' is" in book.notes[2]
     book.save(tmp_path / "saved.json")
     assert Lorebook.load(tmp_path / "saved.json")[0].extra == {"oddValues": {"position": 10}}
 
 
 def test_a_typed_book_whose_own_field_now_has_a_meaning_still_opens():
     assert (
-        "the default is used" in Lorebook.from_dict({"entries": [ROW | {"exact": "1066"}]}).notes[0]
+        "the default is used"
+        in Lorebook.from_dict({"entries": [ROW | {"literal": "1066"}]}).notes[0]
     )
 
 

@@ -63,7 +63,8 @@ def to_csv(heading: Mapping[str, Any], entries: Sequence[Entry]) -> str:
 
 def _cell(value: Any) -> str:
     is_words = isinstance(value, tuple) and split_commas(", ".join(value)) == list(value)
-    if is_words and not value[0].startswith('["'):
+    # Written as a list, a key such as #REF! is not taken for a spreadsheet's error.
+    if is_words and not value[0].startswith(('["', "#", "Err:")):
         value = ", ".join(value)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return "'" + text if FORMULA.match(text) else text

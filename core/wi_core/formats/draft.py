@@ -20,6 +20,7 @@ class Row:
     file_names: dict[str, str] = field(default_factory=dict)  # for the names that we changed
     notes: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # Each is a reason to switch the entry off, with its cure.
     place: str = ""  # such as "row 7", in a file that has no keys for its entries
     in_sillytavern: Mapping[str, Any] | None = None  # the fields that it would read otherwise
 

@@ -8,19 +8,24 @@ from pydantic import ValidationError
 
 from wi_core.conditions.syntax import Malformed
 from wi_core.errors import LorebookError, brief
+from wi_core.formats import doubts
 from wi_core.formats.draft import Draft, Origin, Row, child, without
 from wi_core.formats.remarks import ODD_VALUES, Remarks
 from wi_core.model.entry import Entry, edited, live_names
 from wi_core.model.note import Note
-from wi_core.model.text import counted
+from wi_core.model.text import counted, squash
 from wi_core.model.uids import assign_uids
 from wi_core.model.values import as_condition, as_uid, complaints
 
 MAX_LISTED = 200
 # A book may have had fields of these names, with a meaning of its own, before we did.
-LATER_FIELDS = {"exact", "until_replaced", "literal", "hidden_keys"}
-# Without one of these, an entry would say or be shown what its author did not mean.
-_ESSENTIAL = {"content", "enabled", "character_filter", "triggers", "secondary_keys"}
+LATER_FIELDS = {"until_replaced", "literal", "hidden_keys"}
+# Past these ends of their ranges, these rules plainly hide nothing.
+_HARMLESS = {
+    ("probability", "less_than_equal"),
+    ("delay", "greater_than_equal"),
+    ("cooldown", "greater_than_equal"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +45,11 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
         row.values.setdefault("literal", literal)
     names = [live_names(row.values) for row in draft.rows]
     entries = _validated(draft.rows, names, is_foreign=draft.is_foreign)
+    of_book = tuple(doubts.on_book(draft.extra))
+    for index, (row, live) in enumerate(zip(draft.rows, names, strict=True)):
+        row.doubts += (*of_book[:1], *doubts.on_entry(entries[index], row, live))
+        if row.doubts:
+            entries[index] = _switched_off(entries[index], row, live)
     pairs = zip(draft.rows, entries, strict=True)
     otherwise = {e.uid: read for row, e in pairs if (read := _read_otherwise(row, e))}
     remarks = Remarks()
@@ -116,16 +126,29 @@ def _entry(
         entry = Entry(**fields)
     except ValidationError as error:
         spellings = {field: row.file_names.get(name, name) for field, name in live.items()}
-        problems = complaints(error, spellings)
-        odd = {str(problem["loc"][0]) for problem in error.errors() if problem["loc"]}
-        if not (odd and (is_foreign or odd <= LATER_FIELDS)) or "limited to" in str(problems):
-            row.fault(*problems)
-            return None
-        entry = _without_odd_values(fields, {live.get(field, field) for field in odd})
-        outcome = "the entry is switched off" if odd & _ESSENTIAL else "the default is used"
-        row.notes += tuple(f"{problem}, so {outcome}" for problem in problems)
-        return edited(entry, enabled=False) if odd & _ESSENTIAL else entry
+        odd = set()
+        for problem, text in zip(error.errors(), complaints(error, spellings), strict=True):
+            field = str(problem["loc"][0]) if problem["loc"] else ""
+            odd.add(live.get(field, field))
+            is_rule = field in doubts.RULES and (field, problem["type"]) not in _HARMLESS
+            if not field or "limited to" in text:
+                row.fault(text)
+            elif is_rule or (is_foreign and field == "content"):
+                row.doubts += (f"{text}. Correct it",)
+            elif is_foreign or field in LATER_FIELDS:
+                row.note(f"{text}, so the default is used")
+            else:
+                row.fault(text)
+        return None if row.errors else _without_odd_values(fields, odd)
     return None if row.errors else entry
+
+
+def _switched_off(entry: Entry, row: Row, live: Mapping[str, str]) -> Entry:
+    for doubt in row.doubts:
+        row.note(f"it is switched off, as {doubt}, and see that the entry is enabled")
+    if name := live.get("enabled"):  # Saving writes an unedited field as the row has it.
+        row.values[name] = squash(name) != "enabled"
+    return edited(entry, enabled=False)
 
 
 def _fields(row: Row, live: Mapping[str, str], uid: int | str, title: str) -> dict[str, Any]:
@@ -139,14 +162,15 @@ def _fields(row: Row, live: Mapping[str, str], uid: int | str, title: str) -> di
     if len(live) < len(row.values):
         unknown = {name: value for name, value in row.values.items() if name not in fields}
         listed = fields.get(live.get("extra", "extra")) or {}
-        if isinstance(listed, dict):
-            fields[live.get("extra", "extra")] = unknown | listed
+        listed = listed if isinstance(listed, dict) else {"extra": listed}
+        fields[live.get("extra", "extra")] = unknown | listed
     return fields
 
 
 def _without_odd_values(fields: dict[str, Any], odd: set[str]) -> Entry:
     """They are kept, so that saving loses nothing."""
-    extra = {**child(fields, "extra"), ODD_VALUES: {name: fields.get(name) for name in sorted(odd)}}
+    extra = dict(child(fields, "extra"))
+    extra[ODD_VALUES] = {**child(extra, ODD_VALUES), **{n: fields.get(n) for n in sorted(odd)}}
     return Entry(**without(fields, *odd, "extra"), extra=extra)
 
 

@@ -10,13 +10,16 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from wi_core.errors import LorebookError, brief, errors_naming
-from wi_core.formats.draft import Draft, Row, check_count, with_stable_uids
+from wi_core.formats.doubts import RULES, rule_in
+from wi_core.formats.draft import Draft, Row, check_count, with_stable_uids, without
 from wi_core.formats.files import MARKDOWN, MAX_FILE, decode, read_bytes
 from wi_core.formats.yaml_text import parse_yaml
 from wi_core.model.entry import field_for
 from wi_core.model.text import split_commas, squash
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_UNREAD_FRONT_MATTER = re.compile(r"\s*(?:-{3,}|\+{3})[ \t]*\n+((?:.+\n?)*)")  # unclosed, or TOML
+_PROPERTY = re.compile(r"^([\w -]{1,50})[:=](.*)", re.MULTILINE)
 # Code comes first, so that what looks like a link or a comment in it stays as it is.
 _MARKUP = re.compile(
     r"(`+)(?:[^`]|(?!\1)`){1,5000}\1|%%[^%]{0,5000}%%|(!?)\[\[([^\[\]\n]{1,300})\]\]"
@@ -55,15 +58,15 @@ def read_document(text: str, name: str, max_entries: int | None) -> Draft:
         for opening, title in pairwise(tokens)
         if opening.type == "heading_open" and opening.map and not opening.level
     ]
+    # With headings, the front matter is the book's own, but its rules hold for every entry.
+    shared = {n: v for n, v in fields.items() if not headings or field_for(str(n))[0] in RULES}
     lines, rows = body.split("\n"), []
     marks = [([0, 0], name), *headings, ([len(lines)], "")]
     for (span, title), (following, _) in pairwise(marks):
         if section := "\n".join(lines[span[-1] : following[0]]).strip():
-            rows.append(
-                _note(_plain(title)[0].strip("*_` "), fields if not headings else {}, section)
-            )
+            rows.append(_note(_plain(title)[0].strip("*_` "), shared, section))
             check_count(len(rows), max_entries, is_all=False)
-    extra = dict(fields) if headings else {}
+    extra = without(fields, *shared)
     return Draft(with_stable_uids(rows), extra, is_plain_text=True, is_foreign=True)
 
 
@@ -78,8 +81,14 @@ def _front_matter(text: str) -> tuple[Mapping[str, Any], str]:
     text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
     found = _FRONT_MATTER.match(text)
     fields = (parse_yaml("\n" + found[1]) or {}) if found else None
-    # Two rules with prose between them are not front matter.
-    return (fields, text[found.end() :]) if found and isinstance(fields, Mapping) else ({}, text)
+    if found and isinstance(fields, Mapping):
+        return fields, text[found.end() :]
+    # Two lines of dashes may have prose between them. If a line of it is a rule, it is front matter
+    # that we cannot read, and the line is kept as a field that switches the entry off.
+    block = found or _UNREAD_FRONT_MATTER.match(text)
+    pairs = _PROPERTY.findall(block[1]) if block else []
+    lines = [f"{name}:{value}" for name, value in pairs]
+    return {line: True for line in lines if rule_in(line, True)}, text
 
 
 def _note(name: str, fields: Mapping[str, Any], body: str) -> Row:

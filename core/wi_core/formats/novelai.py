@@ -24,7 +24,10 @@ def read(data: Mapping[str, Any]) -> Draft:
         _read_priority(row)
         rewrite_keys(row, _all_parts)
         if row.values.get("advancedConditions"):
-            row.note("its advancedConditions are not applied; write them as `when`")
+            row.note(
+                "its advancedConditions are not applied, so it stays off in the standard dialect; "
+                "write them as `when`, and remove them"
+            )
         if (category := str(row.values.get("category"))) in disabled:
             row.values["enabled"] = False
             row.note(f"it is disabled, as its category {brief(disabled[category])} is")

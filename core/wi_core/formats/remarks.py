@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wi_core.errors import brief, likely
+from wi_core.formats.doubts import rule_in
 from wi_core.formats.draft import Row
 from wi_core.model.decorators import parse_decorator
 from wi_core.model.entry import FIELDS, Entry, field_for
@@ -34,7 +35,9 @@ class Remarks:
     def on_entry(self, entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
         yield from row.notes
         for name, value in entry.extra.items():
-            if not _is_empty(value) and name != ODD_VALUES:
+            if not (
+                _is_empty(value) or name == ODD_VALUES or (row.doubts and rule_in(name, value))
+            ):
                 yield from self._on_field(name, value, entry, row, live)
         for line in entry.decorators:
             if parse_decorator(line) is None:

@@ -69,8 +69,8 @@ def _keep_their_order(slots: list[str]) -> bool:
 def _row(entry: Entry) -> dict[str, Any]:
     row = {name: _plain(getattr(entry, field)) for field, name in SILLYTAVERN_NAMES.items()}
     row["disable"] = not entry.enabled
-    row["content"] = "\n".join([*entry.decorators, entry.content])
-    del row["decorators"]
+    if not (entry.literal and entry.decorators):  # In literal content, they would read as text.
+        row["content"] = "\n".join([*row.pop("decorators"), entry.content])
     if entry.delay_until_recursion < 2:
         row["delayUntilRecursion"] = bool(entry.delay_until_recursion)
     optional = ("priority", "displayIndex", "characterFilter")
@@ -90,7 +90,7 @@ def _as_before(entry: Entry, origin: Origin) -> dict[str, Any]:
         if row.get(usual) == unedited.get(usual):
             written = without(written, usual) | {name: before[name]}
     if "decorators" in before:  # A file that lists them in a field of their own keeps it.
-        is_edited = row["content"] != unedited["content"]
+        is_edited = any(row.get(name) != unedited.get(name) for name in ("content", "decorators"))
         written["decorators"] = list(entry.decorators) if is_edited else before["decorators"]
         written["content"] = entry.content if is_edited else before.get("content", "")
     return written

@@ -8,11 +8,16 @@ from typing import Any
 
 from wi_core.errors import LorebookError, brief
 from wi_core.formats.columns import ALIASES, OWN, TERM, Header
+from wi_core.formats.doubts import RULES
 from wi_core.formats.draft import Draft, Row, check_count, with_stable_uids
+from wi_core.formats.remarks import ODD_VALUES
+from wi_core.model.entry import field_for
 from wi_core.model.text import split_commas
 
 FORMULA = re.compile(r"'*[=+\-@\t\r]")  # Saving puts an apostrophe in front of these.
 _SEPARATORS = re.compile(r"[,;\n|，；、]")
+# What a spreadsheet shows for a formula that failed, in any of its languages.
+_ERROR = re.compile(r"#(?:[^\s,]+[!?]|N/?[ABDV]|Н/Д|GETTING_DATA|#+)|Err:[0-9]+")
 _LISTS = ("keys", "secondary_keys", "triggers", "decorators", "hidden_keys")
 _OBJECTS = ("character_filter", "extra")
 Cells = Sequence[Any]
@@ -65,12 +70,16 @@ def _row(header: Header, values: list[Any], place: str) -> Row:
             terms.append(str(value))
         elif meaning == ALIASES:
             aliases += _listed(value, is_own)
+        elif is_rule(meaning) and _ERROR.fullmatch(str(value)):
+            kept.setdefault(ODD_VALUES, {})[name] = value
+            row.doubts += (f"column {brief(name)} has the error {brief(value)}. Correct the cell",)
         elif meaning and meaning != OWN:
             row.put(meaning, _value(meaning, value, is_own), name)
         else:
             kept[meaning or name] = value
-    if kept and isinstance(extra := row.values.get("extra", {}), dict):
-        row.values["extra"] = extra | kept
+    if kept:
+        extra = row.values.get("extra", {})
+        row.values["extra"] = (extra if isinstance(extra, dict) else {"extra": extra}) | kept
     if terms:
         row.values.setdefault("comment", terms[0])
     title = [str(row.values["comment"])] if "comment" in row.values and not is_own else []
@@ -78,6 +87,10 @@ def _row(header: Header, values: list[Any], place: str) -> Row:
         [*terms, *aliases] if is_own else list(dict.fromkeys(terms + aliases or title))
     )
     return row
+
+
+def is_rule(meaning: str | None) -> bool:
+    return field_for(meaning or "")[0] in RULES
 
 
 def _value(field: str, value: Any, is_own: bool) -> Any:

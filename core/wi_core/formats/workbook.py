@@ -1,5 +1,6 @@
 """XLSX workbooks. Each sheet that has a header gives entries."""
 
+import io
 import re
 import zipfile
 from collections.abc import Mapping
@@ -11,22 +12,21 @@ from wi_core.errors import LorebookError, brief
 from wi_core.formats.charx import read_part
 from wi_core.formats.columns import SEARCHED_ROWS, Header, likeness
 from wi_core.formats.draft import Draft, check_count, with_stable_uids
-from wi_core.formats.table import numbered, read_table
+from wi_core.formats.table import is_rule, numbered, read_table
 
 MAX_UNPACKED, MAX_CELLS = 64 * 2**20, 10_000_000
 _CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)([0-9]+)""")
+_ERROR_TYPE = re.compile(rb"""\st=["']e["']""")
+_UNCALCULATED = re.compile(
+    rb'(<c(?: [rs]="\w+")*)(?: t="n")?><f\b[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
 _HAS_TWO_KNOWN = 200
 
 
 def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int | None) -> Draft:
     _check_size(zipfile.ZipFile(file))
-    file.seek(0)
-    try:
-        workbook = CalamineWorkbook.from_filelike(file)
-        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
-        cells = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
-    except CalamineError as error:
-        raise LorebookError(f"the workbook is damaged: {error}") from None
+    cells = _cells(file)
+    with_errors = _cells(copy) if (copy := _with_errors_as_text(zipfile.ZipFile(file))) else {}
     headers = {name: _header(rows, columns) for name, rows in cells.items() if rows}
     if not headers:
         raise LorebookError("the workbook is empty")
@@ -36,13 +36,45 @@ def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int 
         if score < least:
             whole.notes.append(f"the sheet {brief(name)} has no known header, and was left out")
             continue
+        header = Header(cells[name][index], columns)
+        for row, shown in zip(cells[name], with_errors.get(name, ()), strict=False):
+            # A column with no meaning may be a misspelt rule. Elsewhere, an error stays a blank.
+            for column, (heading, meaning) in enumerate(header.columns):
+                if is_rule(meaning) or (heading and not meaning):
+                    row[column] = shown[column]
         lines = list(numbered(cells[name], f"sheet {brief(name)}, "))[index + 1 :]
-        draft = read_table(Header(cells[name][index], columns), lines, max_entries)
+        draft = read_table(header, lines, max_entries)
         whole.rows, whole.extra = whole.rows + draft.rows, whole.extra | draft.extra
         whole.notes += draft.notes
         check_count(len(whole.rows), max_entries, is_all=False)
     with_stable_uids(whole.rows)
     return whole
+
+
+def _cells(file: IO[bytes]) -> dict[str, list[list[Any]]]:
+    file.seek(0)
+    try:
+        workbook = CalamineWorkbook.from_filelike(file)
+        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+        return {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
+    except CalamineError as error:
+        raise LorebookError(f"the workbook is damaged: {error}") from None
+
+
+def _with_errors_as_text(archive: zipfile.ZipFile) -> IO[bytes] | None:
+    """The reader gives an error as a blank, which would lift a rule. In this copy it is text.
+
+    So is a formula that was never calculated. A workbook with neither needs no copy.
+    """
+    copy, is_changed = io.BytesIO(), False
+    with zipfile.ZipFile(copy, "w") as packed:
+        for name in set(archive.namelist()):
+            if not name.startswith("xl/media/"):
+                data = archive.read(name)
+                shown = _UNCALCULATED.sub(rb'\1 t="str"><v>#N/A</v></c>', data)
+                packed.writestr(name, shown := _ERROR_TYPE.sub(b' t="str"', shown))
+                is_changed |= shown != data
+    return copy if is_changed else None
 
 
 def _header(rows: list[list[Any]], columns: Mapping[str, str]) -> tuple[int, int]:

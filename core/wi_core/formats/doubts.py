@@ -1,0 +1,139 @@
+"""Finding what was meant as a rule, but is written so that the engine would not act on it.
+
+Ignoring such a rule would show text that its author meant to hide, so its entry is switched off.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from pydantic import ValidationError
+
+from wi_core.errors import brief
+from wi_core.formats.draft import Row
+from wi_core.model.decorators import parse_decorator
+from wi_core.model.entry import Entry, field_for, set_fields
+from wi_core.model.spelling import as_flag
+from wi_core.model.text import squash
+
+# The fields that can keep an entry's text out of a prompt, with other names that people give them.
+RULES = {
+    "enabled": "enable is_enabled active is_active",
+    "when": "condition if only_if only_when show_if show_when unless",
+    "character_filter": "char_filter filter_characters is_exclude",
+    "secondary_keys": "keysecondary secondary_keywords additional_keys exclude_keys",
+    "selective": "",
+    "selective_logic": "",
+    "triggers": "",
+    "delay": "activate_only_after activate_only_every",
+    "cooldown": "",
+    "probability": "",
+    "use_probability": "",
+    "exact": "",
+    "exclude_recursion": "",
+    "delay_until_recursion": "",
+    "decorators": "",
+}
+_NAMES = {
+    **{name: field for field, others in RULES.items() for name in (field, *others.split())},
+    **dict.fromkeys(["disable", "disabled", "is_disabled", "inactive", "dont_activate"], "disable"),
+    "dont_activate_after_match": "cooldown",
+}
+# These look like a slip of a rule's name, but are ordinary words or SillyTavern's own fields.
+_UNRELATED = {"decay", "delta", "enact", "exalt", "went", "whey", "wren"}
+_SILLYTAVERN_ONLY = {"characterFilterNames", "characterFilterTags", "characterFilterExclude"}
+_GENERATIONS = re.compile(r"\b(normal|continue|impersonate|swipe|regenerate|quiet)\b")
+
+
+def on_book(extra: Mapping[str, object]) -> Iterator[str]:
+    """A rule beside the entries, and in none of them, may have been meant for any."""
+    for name, value in extra.items():
+        if rule := rule_in(name, value):
+            yield (
+                f"the book's field {brief(name)} looks like a rule. "
+                f"Write it as {rule!r} in each entry or, if it is no rule, give it another name"
+            )
+
+
+def on_entry(entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
+    for name, value in entry.extra.items():
+        if not field_for(name)[0] and (rule := rule_in(name, value)):
+            yield (
+                f"field {brief(name)} looks like a rule; did you mean {rule!r}? "
+                "Correct it or, if it is no rule, give it another name"
+            )
+    yield from _on_twins(entry, row, live)
+    is_filter_blank = row.values.get("character_filter", "absent") is None
+    if is_filter_blank and (entry.extra.get("names") or entry.extra.get("tags")):
+        yield "its character_filter is empty. Indent the names and tags under it"
+    for line in entry.decorators:
+        name = re.split(r"[\s:=]", line.lstrip("@ "))[0]
+        if parse_decorator(line) is None and _rule_named(name):
+            yield f"decorator {brief(line)} looks like a rule, but cannot be read. Correct it"
+
+
+def rule_in(name: str, value: object) -> str | None:
+    """The rule that this field seems to be, unless its value would hide nothing."""
+    # Without a space after the colon, YAML reads the name and the value as one name.
+    name, _, joined = name.partition(":")
+    value = joined.strip() or value
+    rule = _rule_named(name)
+    if rule is None or value in (None, "", [], {}):
+        return None
+    if "active" in name.lower() and as_flag(value) is None and not str(value).startswith("#"):
+        return None  # It is no flag and no spreadsheet's error, but a span of years, say.
+    if squash(name) == "trigger" and not _GENERATIONS.search(str(value).lower()):
+        return None  # It says what sets off a trap, say.
+    return rule if _as_read(rule, value) != {} else None
+
+
+def _as_read(name: str, value: Any) -> dict[str, Any] | None:
+    """What this one field changes in an entry, or None if its value is wrong."""
+    try:
+        return set_fields(Entry(**{name: value}))
+    except ValidationError:
+        return None
+
+
+def _on_twins(entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
+    """A rule that is spelt twice, where the spelling that is not in use would hide something."""
+    # Chub and the editors of cards write such twins, and it is known which one counts.
+    is_card = row.in_sillytavern is not None
+    stale = ("enabled", "secondary_keys") if "key" in row.values and "keys" in row.values else ()
+    for name, value in entry.extra.items():
+        field = field_for(name)[0] or ""
+        if field in RULES and field in live and name in row.values:
+            is_idle = _as_read(name, value) in ({}, {field: getattr(entry, field)})
+            if not (is_card or is_idle or name in stale):
+                yield f"fields {name!r} and {live[field]!r} give one rule twice. Remove one"
+
+
+@lru_cache(1024)
+def _rule_named(name: str) -> str | None:
+    """By one of its names, in the singular or plural, with at most one slip of the finger."""
+    word = _word(name)
+    if word in _UNRELATED or name in _SILLYTAVERN_ONLY:
+        return None
+    if word.startswith("characterfilter"):
+        return "character_filter"
+    slips = _slips(word)
+    return next((rule for known, rule in _KNOWN if not slips.isdisjoint(known)), None)
+
+
+def _word(name: str) -> str:
+    """A heading may have a unit or a sign after its name, as in "Probability (%)"."""
+    return re.sub(r"\(.*|\W", "", squash(name[:70])).removesuffix("s")
+
+
+def _slips(word: str) -> set[str]:
+    """Two words share one of these if they are a letter apart, or have two letters swapped.
+
+    With another first letter, or in a very short word, the difference is seldom a slip.
+    """
+    if len(word) <= 3:
+        return {word}
+    return {word, word[1::-1] + word[2:], *(word[:i] + word[i + 1 :] for i in range(1, len(word)))}
+
+
+_KNOWN = [(_slips(_word(name)), rule) for name, rule in _NAMES.items()]

@@ -1,0 +1,212 @@
+"""A rule that cannot be read never leaves its entry open, and costs the other entries nothing."""
+
+import json
+
+import pytest
+
+from helpers import fired
+from test_tables import as_csv, as_xlsx
+from wi_core import Engine, Lorebook, Scene
+
+SECRET, OPEN = ({"comment": name, "key": ["inn"], "content": name} for name in ("Secret", "Open"))
+MISTYPED = [
+    ("character_filters", {"names": ["Mira"]}),
+    ("charcter_filters", {"names": ["Mira"]}),
+    ("character_filter_names", ["Mira"]),
+    ("character_filter", {"name": "Mira"}),
+    ("character_filter", {"names": ["Ada"], "exclude": True}),
+    ("character_filter", "Mira"),
+    ("condition", "is_staff"),
+    ("Conditions:", "stage = 3"),
+    ("wehn", "is_staff"),
+    ("hwen", "is_staff"),
+    ("if", False),
+    ("enable", False),
+    ("Enabled?", "no"),
+    ("enabled", "flase"),
+    ("active", False),
+    ("disabeld", True),
+    ("trigger", "continue"),
+    ("trigers", ["mine"]),
+    ("dealy", 3),
+    ("Delay (messages)", 3),
+    ("delay", "soon"),
+    ("secondary_key", "cellar"),
+    ("exclude_keys", "inn"),
+    ("selectiveLogic", "nand"),
+    ("probabilty", 0),
+    ("probability", "never"),
+    ("probability", -1),
+    ("exatc", True),
+    ("exact", "ture"),
+    ("decorators", "@@dont_activte"),
+    ("decorators", "@@dont-activate"),
+    ("decorators", "@@activate_only_after three"),
+    ("decorators", "@@exclude_keys: inn"),
+]
+HARMLESS = [
+    ("enable", True),
+    ("disabeld", False),
+    ("dealy", 0),
+    ("probabilty", 100),
+    ("condition", ""),
+    ("active", "1990 to 1995"),
+    ("trigger", "A creature steps on the plate"),
+    ("characterFilterNames", ["Mira"]),
+    ("decorators", "@@instruct_depth 3"),
+    *((name, 3) for name in ["then", "where", "decay", "relay", "extract", "edition", "table"]),
+    *((name, "x") for name in ["tags", "names", "status", "profitability", "disability", "fi"]),
+]
+
+
+def cell(value):
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def table(name, value):
+    return [
+        ["term", "keys", "text", name],
+        ["Secret", "inn", "Secret", cell(value)],
+        ["Open", "inn", "Open"],
+    ]
+
+
+def notes(file, name, value):
+    file("---\nkeys: inn\n---\nOpen", "Open.md")
+    return file(
+        f"---\nkeys: inn\n{json.dumps(name)}: {json.dumps(value)}\n---\nSecret", "Secret.md"
+    ).parent
+
+
+def world(name, value):
+    rows = [SECRET | ({} if name == "enabled" else {"disable": False}) | {name: value}, OPEN]
+    return {"entries": dict(enumerate(rows))}
+
+
+SOURCES = {
+    "list": lambda file, name, value: file({"entries": [SECRET | {name: value}, OPEN]}),
+    "world": lambda file, *rule: file(world(*rule)),
+    "csv": lambda file, *rule: file(as_csv(table(*rule)), "book.csv"),
+    "xlsx": lambda file, *rule: file(as_xlsx(table(*rule)), "book.xlsx"),
+    "notes": notes,
+}
+
+
+def shown(book, **scene):
+    return sorted(fired(Engine(book).scan("inn", scene=Scene(**scene))))
+
+
+def assert_is_off_for_good(book, folder):
+    assert (shown(book), book["Secret"].enabled) == (["Open"], False)
+    assert any("it is switched off, as" in note for note in book.notes)
+    for name in ("saved.json", "saved.yaml", "saved.csv"):
+        book.save(folder / name)
+        assert Lorebook.load(folder / name) == book
+
+
+@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize(("name", "value"), MISTYPED)
+def test_a_mistyped_rule_switches_its_entry_off(source, name, value, file, tmp_path):
+    book = Lorebook.load(SOURCES[source](file, name, value))
+    assert_is_off_for_good(book, tmp_path)
+    secret = book["Secret"]
+    kept = [*secret.extra.values(), *secret.extra.get("oddValues", {}).values(), *secret.decorators]
+    assert value in kept or cell(value) in kept
+
+
+@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize(("name", "value"), HARMLESS)
+def test_what_hides_nothing_leaves_it_on(source, name, value, file):
+    assert shown(Lorebook.load(SOURCES[source](file, name, value))) == ["Open", "Secret"]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "character_filter:\n  names: [Mira]",
+        "characterFilter: null\n  character_filter: {names: [Mira]}",
+        "character_filter: {names: [Ada]}\n  is_exclude: true",
+        "enabled: false\n  disable: false",
+        "extra: {condition: is_staff}",
+        "extra: Mine\n  condition: is_staff",
+        "enabled:false:",
+    ],
+)
+def test_a_rule_in_the_wrong_place(rule, file):
+    book = Lorebook.load(file(f"entries:\n- {OPEN}\n- comment: Secret\n  keys: inn\n  {rule}"))
+    assert (shown(book), book["Secret"].enabled) == (["Open"], False)
+
+
+def test_the_note_names_the_cause_and_the_cure():
+    assert Lorebook.from_records([{"term": "Inn", "text": "x", "Condition": "a"}]).notes == (
+        "entry 'Inn': it is switched off, as field 'Condition' looks like a rule; did you mean "
+        "'when'? Correct it or, if it is no rule, give it another name, and see that the entry "
+        "is enabled",
+    )
+
+
+def test_a_column_that_is_mapped_is_a_rule():
+    rows = [{"term": "inn", "text": "x", "Condition": "a"}]
+    book = Lorebook.from_records(rows, columns={"Condition": "when"})
+    assert (shown(book), shown(book, variables={"a": True})) == ([], ["inn"])
+
+
+@pytest.mark.parametrize("source", ["csv", "xlsx"])
+@pytest.mark.parametrize("error", ["#REF!", "#N/A", "#NAME?", "#BEZUG!"])
+@pytest.mark.parametrize("name", ["when", "disable", "character_filter", "keysecondary", "if"])
+def test_an_error_cell_in_a_rule(source, name, error, file, tmp_path):
+    book = Lorebook.load(SOURCES[source](file, name, error))
+    assert_is_off_for_good(book, tmp_path)
+    assert book["Secret"].extra in ({"oddValues": {name: error}}, {name: error})
+
+
+def test_a_formula_that_was_never_calculated(file, tmp_path):
+    assert_is_off_for_good(Lorebook.load(SOURCES["xlsx"](file, "enabled", "=A9>1")), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["order", "Owner"])
+def test_an_error_elsewhere_in_a_workbook_hides_nothing(name, file):
+    assert shown(Lorebook.load(SOURCES["xlsx"](file, name, "#REF!"))) == ["Open", "Secret"]
+
+
+def test_a_key_that_looks_like_an_error_is_saved_whole(tmp_path):
+    book = Lorebook.from_dict({"entries": [OPEN | {"secondary_keys": ["#REF!"]}]})
+    assert book.save(tmp_path / "book.csv") == []
+
+
+def test_the_decorators_of_a_table_are_still_rules_once_it_is_saved(file, tmp_path):
+    Lorebook.load(SOURCES["csv"](file, "decorators", "@@dont_activate")).save(tmp_path / "a.json")
+    book = Lorebook.load(tmp_path / "a.json")
+    assert (shown(book), book["Secret"].content) == (["Open"], "Secret")
+
+
+BODY = "An inn.\n# Inn\nIt is warm.\n# Cellar\nIt is cold."
+
+
+def test_the_rules_of_one_markdown_file_hold_for_every_heading(file):
+    text = f"---\ntitle: Mine\ncharacter_filter: {{names: [Mira]}}\nwhen: a\n---\n{BODY}"
+    book = Lorebook.load(file(text, "inn.md"))
+    assert shown(book, char="Mira", variables={"a": 1}) == ["Inn", "inn"]
+    assert shown(book, char="Ada", variables={"a": 1}) == shown(book, char="Mira") == []
+    assert book.extra == {"title": "Mine"}
+
+
+@pytest.mark.parametrize("body", [BODY, "An inn."])
+@pytest.mark.parametrize(
+    "front",
+    [
+        "---\nenabled: false\n---",
+        "---\ncondition: a\n---",
+        "---\nenabled:false\n---",
+        "---\nwhen: a\n",
+        "+++\nenabled = false\n+++",
+    ],
+)
+def test_front_matter_that_cannot_be_read_keeps_the_file_off(front, body, file):
+    book = Lorebook.load(file(f"{front}\n{body}", "inn.md"))
+    assert {entry.enabled for entry in book} == {False}
+
+
+def test_a_rule_beside_the_entries_keeps_them_all_off():
+    assert shown(Lorebook.from_dict({"when": "a", "entries": [SECRET, OPEN]})) == []
+    assert shown(Lorebook.from_dict({"enabled": True, "entries": [OPEN]})) == ["Open"]
