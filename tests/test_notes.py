@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from helpers import engine_of, fired
@@ -60,3 +62,67 @@ def test_in_one_file_each_heading_is_an_entry(file):
         ("Refund", ("Refund",), "Money.\n```\n# code\n```"),
         ("Parcel", ("Parcel",), "A box."),
     ]
+
+
+COMMENTED = {
+    "A%%he lies 50% of the time%%B": "AB",
+    f"A%%{'secret ' * 2000}%%B": "AB",
+    "A<!-- secret -->B%%[[Secret]]%%C<!-- [[Secret]] -->": "ABC",
+    "A\n%%\n\n# Secret\n\nsecret\n%%\nB": "A\n\nB",
+    "A <!--\n\n# Secret\n\n    secret -->B %%secret%%": "A B",
+    "A %%secret\n\n# Secret\nsecret": "A",
+    "A\n\n<!-- secret\n": "A",
+    "A%% <!-- %%B<!-- %% -->C": "ABC",
+    "A\n\n[//]: # (secret)\n[comment]: <> (secret)": "A",
+    "- A\n    - B%%secret\n\nsecret%%C\n- D%%secret%%": "- A\n    - BC\n- D",
+    "> A%%secret\n> secret%%B\n>\n> C%%secret\n\n%%D": "> AB\n>\n> CD",
+    "> " * 30 + "A%%secret%%": "> " * 30 + "A",
+    "<div>\n<!-- secret -->\n</div>": "<div>\n\n</div>",
+    "[a]: b '%%secret%%'": "[a]: b ''",
+    "A ` B\n\n%%secret%%\n\n`C`": "A ` B\n\n\n\n`C`",
+    "A ` B\n%%secret%%\n`C`": "A ` B\n\n`C`",
+    "A \\` %%secret%% `": "A \\`  `",
+    "A%%`%% `%%` %%secret%% `B`": "A `%%`  `B`",
+    "%%\n```\n%%\nA\n```\n%%B%%\n```\n%%secret%%": "A\n```\n%%B%%\n```",
+}
+CODE = [
+    "`%%a%%` and ``<!-- ` [[b]]``",
+    "`a\nb %% [[c]]`",
+    "```\n%%a%% [[b]]\n\n<!--\n```",
+    "~~~mermaid\n%% a [[b]]\n~~~",
+    "    %%a%% [[b]]\n    <!-- c -->",
+    "- A\n\n  ~~~\n  %% a\n  ~~~",
+    "```\n" + "%% a\n" * 2001 + "```",
+]
+
+
+@pytest.mark.parametrize("is_folder", [True, False])
+@pytest.mark.parametrize("text", [*COMMENTED, *CODE], ids=lambda text: text[:40])
+def test_comments_are_left_out_and_code_stays(text, is_folder, file):
+    path = file(text if is_folder else f"# Inn\n\n{text}", "Inn.md")
+    [inn] = Lorebook.load(path.parent if is_folder else path)
+    assert (inn.content, inn.hidden_keys) == (COMMENTED.get(text, text), ())
+
+
+def test_comments_in_headings_and_titles(file):
+    [inn] = Lorebook.load(file("# Inn %%secret%% <!-- secret -->\nWarm.", "book.md"))
+    assert (inn.uid, inn.comment, inn.keys) == ("Inn", "Inn", ("Inn",))
+    path = file("---\ntitle: Inn %%secret%%\naliases: Bar %%a, b%%\n---\nWarm.", "book.md")
+    [inn] = Lorebook.load(path.parent)
+    assert (inn.comment, inn.keys) == ("Inn", ("book", "Bar", "Inn"))
+
+
+def test_a_comment_above_the_front_matter_does_not_lift_its_rules(file):
+    [inn] = Lorebook.load(file("<!-- Mine -->\n---\nwhen: a\n---\nWarm.", "Inn.md"))
+    assert (inn.when, inn.content) == ("a", "Warm.")
+
+
+def test_an_unclosed_comment_is_noted(file):
+    assert "never closed" in Lorebook.load(file("Warm. %% Or is it?", "Inn.md")).notes[0]
+
+
+@pytest.mark.parametrize("unit", ["`", "` ``", "%%", "<!--", "%%\n\n%%a", "%%`%%", "%%a%%\n"])
+def test_a_long_run_of_marks_is_read_in_time(unit, file):
+    path, start = file("[[A]] %%a%% " + unit * 20_000, "Inn.md"), time.process_time()
+    Lorebook.load(path)
+    assert time.process_time() - start < 10

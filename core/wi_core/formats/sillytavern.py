@@ -70,7 +70,8 @@ def _row(entry: Entry) -> dict[str, Any]:
     row = {name: _plain(getattr(entry, field)) for field, name in SILLYTAVERN_NAMES.items()}
     row["disable"] = not entry.enabled
     if not (entry.literal and entry.decorators):  # In literal content, they would read as text.
-        row["content"] = "\n".join([*row.pop("decorators"), entry.content])
+        row["content"] = "\n".join([*entry.decorators, entry.content])
+        del row["decorators"]
     if entry.delay_until_recursion < 2:
         row["delayUntilRecursion"] = bool(entry.delay_until_recursion)
     optional = ("priority", "displayIndex", "characterFilter")
