@@ -197,6 +197,7 @@ def test_the_rules_of_one_markdown_file_hold_for_every_heading(file):
     [
         "---\nenabled: false\n---",
         "---\ncondition: a\n---",
+        "---\nenable: false\n---",
         "---\nenabled:false\n---",
         "---\nwhen: a\n",
         "+++\nenabled = false\n+++",
@@ -209,4 +210,7 @@ def test_front_matter_that_cannot_be_read_keeps_the_file_off(front, body, file):
 
 def test_a_rule_beside_the_entries_keeps_them_all_off():
     assert shown(Lorebook.from_dict({"when": "a", "entries": [SECRET, OPEN]})) == []
-    assert shown(Lorebook.from_dict({"enabled": True, "entries": [OPEN]})) == ["Open"]
+
+
+def test_another_programs_switch_for_the_whole_book_is_no_rule():
+    assert shown(Lorebook.from_dict({"enabled": False, "entries": [OPEN]})) == ["Open"]

@@ -49,7 +49,8 @@ _GENERATIONS = re.compile(r"\b(normal|continue|impersonate|swipe|regenerate|quie
 def on_book(extra: Mapping[str, object]) -> Iterator[str]:
     """A rule beside the entries, and in none of them, may have been meant for any."""
     for name, value in extra.items():
-        if rule := rule_in(name, value):
+        # Other programs note there whether the book is in use, which is no rule of its entries.
+        if (rule := rule_in(name, value)) and rule not in ("enabled", "disable"):
             yield (
                 f"the book's field {brief(name)} looks like a rule. "
                 f"Write it as {rule!r} in each entry or, if it is no rule, give it another name"

@@ -62,7 +62,8 @@ def read_document(text: str, name: str, max_entries: int | None) -> Draft:
         if opening.type == "heading_open" and opening.map and not opening.level
     ]
     # With headings, the front matter is the book's own, but its rules hold for every entry.
-    shared = {n: v for n, v in fields.items() if not headings or field_for(str(n))[0] in RULES}
+    rules = {n: v for n, v in fields.items() if field_for(str(n))[0] in RULES or rule_in(str(n), v)}
+    shared = rules if headings else fields
     lines, rows = body.split("\n"), []
     marks = [([0, 0], _shown(name)), *headings, ([len(lines)], "")]
     for (span, title), (following, _) in pairwise(marks):
