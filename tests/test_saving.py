@@ -100,7 +100,7 @@ OTHER_KINDS = [
     ({"entries": [{"insertion_order": 1}]}, "a book in the format of character cards"),
     ({"spec": "lorebook_v3", "data": {"entries": []}}, "a book in the format of character cards"),
     ({"entries": [{"keys": "a"}]}, "a hand-written JSON book"),
-    ("entries: [{keys: a}]", "a YAML book"),
+    ("entries: [{keys: a}]", "a lorebook in YAML"),
     ({"entries": {"0": {"key": ["a"]}, "1": "To do."}}, "a book with parts that loading leaves"),
 ]
 
@@ -137,7 +137,7 @@ def test_a_book_or_an_empty_file_is_replaced(file, content):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_the_comments_of_a_yaml_book_are_not_erased(file, text, encoding):
     path = file(text.encode(encoding), "book.yaml")
-    with pytest.raises(LorebookError, match="it is a YAML book with comments"):
+    with pytest.raises(LorebookError, match="it is a lorebook in YAML with comments"):
         Lorebook.load(path).add(entry("new")).save(path)
     assert path.read_text(encoding) == text
 

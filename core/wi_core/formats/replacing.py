@@ -14,7 +14,7 @@ from wi_core.formats.json_text import parse_json
 from wi_core.formats.sources import read_path
 
 PAGE = "a web page"
-BOOKS = {"sillytavern": WORLD, "yaml": "a YAML book", "csv": "a CSV book"}
+BOOKS = {"sillytavern": WORLD, "yaml": "a lorebook in YAML", "csv": "a lorebook in CSV"}
 
 
 def write_file(path: Path, text: str, kind: str, *, overwrite: bool) -> None:
@@ -57,7 +57,7 @@ def _kind_of_text(text: str, draft: Draft) -> str:
     except LorebookError:
         from wi_core.formats.yaml_text import has_comments  # Most programs never need PyYAML.
 
-        return "a YAML book with comments" if has_comments(text) else BOOKS["yaml"]
+        return "a lorebook in YAML with comments" if has_comments(text) else BOOKS["yaml"]
     # Programs start a new book as {"entries": []}, which has no layout to lose.
     return WORLD if draft.kind == HANDWRITTEN and not draft.rows else draft.kind
 
