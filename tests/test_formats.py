@@ -1,6 +1,7 @@
 """Every format is known by its content: the files here are all named book.dat."""
 
 import json
+import pickle
 
 import pytest
 
@@ -163,6 +164,16 @@ def test_a_misspelt_field_is_kept_and_noted():
     assert book.notes == (
         "entry 0: field 'stickey' is kept but not acted on; did you mean 'sticky'?",
     )
+
+
+def test_a_note_has_a_code_whatever_words_the_file_puts_in_it():
+    rows = [{"stickey": 3}, {"dealy": 3}, {"when": "a ="}, {"did you mean its condition": 1}]
+    book = Lorebook.from_dict({"token_budget": 5, "entries": [r | {"keys": "a"} for r in rows]})
+    codes = ["token_budget", "misspelt-field", "unreadable-rule", "malformed-condition", "other"]
+    assert [note.code for note in pickle.loads(pickle.dumps(book.notes))] == codes
+    found = {f.entry: f.severity for f in Engine(book).check() if f.code == "load-note"}
+    assert found == {None: "info", "world.0": "warning", "world.1": "warning", "world.3": "info"}
+    assert only_entry({"entries": {"0": {"order": "limited to"}}}).order == 100
 
 
 CLEAN = Entry(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from wi_core.errors import LorebookError, brief
 from wi_core.model.entry import Entry
+from wi_core.model.note import Note
 from wi_core.model.text import fingerprint
 
 MAX_ENTRIES = 500_000
@@ -18,7 +19,7 @@ class Row:
     values: dict[str, Any]
     slot: str | None = None  # its key, in a file whose `entries` is an object
     file_names: dict[str, str] = field(default_factory=dict)  # for the names that we changed
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()  # They get their entry's uid once it has one.
     errors: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()  # Each is a reason to switch the entry off, with its cure.
     place: str = ""  # such as "row 7", in a file that has no keys for its entries
@@ -41,8 +42,8 @@ class Row:
                 self.put(ours, self.values.pop(theirs), theirs)
         return self
 
-    def note(self, text: str) -> None:
-        self.notes += (text,)
+    def note(self, text: str, code: str = "other") -> None:
+        self.notes += (Note(None, text, code),)
 
     def fault(self, *texts: str) -> None:
         self.errors += texts

@@ -11,7 +11,7 @@ from wi_core.errors import LorebookError, brief
 from wi_core.formats import doubts
 from wi_core.formats.draft import Draft, Origin, Row, child, without
 from wi_core.formats.remarks import ODD_VALUES, Remarks
-from wi_core.model.entry import Entry, edited, live_names
+from wi_core.model.entry import TOO_LONG, Entry, edited, live_names
 from wi_core.model.note import Note
 from wi_core.model.text import counted, squash
 from wi_core.model.uids import assign_uids
@@ -53,10 +53,10 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
     pairs = zip(draft.rows, entries, strict=True)
     otherwise = {e.uid: read for row, e in pairs if (read := _read_otherwise(row, e))}
     remarks = Remarks()
-    notes = [Note(None, text) for text in (*draft.notes, *remarks.on_book(draft.extra))]
+    notes = [*(Note(None, text) for text in draft.notes), *remarks.on_book(draft.extra)]
     origins: dict[object, Origin] = {}
     for row, entry, live in zip(draft.rows, entries, names, strict=True):
-        notes += [Note(entry.uid, text) for text in remarks.on_entry(entry, row, live)]
+        notes += remarks.on_entry(entry, row, live)
         if row.slot is not None:
             origins[entry.uid] = Origin(row, entry)
     name = draft.extra.get("name")
@@ -121,7 +121,7 @@ def _entry(
         return None
     fields = _fields(row, live, uid, title)
     if is_foreign and row.errors:  # Only its uid was odd, and it has been given another.
-        row.notes, row.errors = (*row.notes, *row.errors), ()
+        row.notes, row.errors = (*row.notes, *(Note(None, text) for text in row.errors)), ()
     try:
         entry = Entry(**fields)
     except ValidationError as error:
@@ -131,7 +131,7 @@ def _entry(
             field = str(problem["loc"][0]) if problem["loc"] else ""
             odd.add(live.get(field, field))
             is_rule = field in doubts.RULES and (field, problem["type"]) not in _HARMLESS
-            if not field or "limited to" in text:
+            if not field or problem["type"] == TOO_LONG:
                 row.fault(text)
             elif is_rule or (is_foreign and field == "content"):
                 row.doubts += (f"{text}. Correct it",)
@@ -145,7 +145,9 @@ def _entry(
 
 def _switched_off(entry: Entry, row: Row, live: Mapping[str, str]) -> Entry:
     for doubt in row.doubts:
-        row.note(f"it is switched off, as {doubt}, and see that the entry is enabled")
+        row.note(
+            f"it is switched off, as {doubt}, and see that the entry is enabled", "unreadable-rule"
+        )
     if name := live.get("enabled"):  # Saving writes an unedited field as the row has it.
         row.values[name] = squash(name) != "enabled"
     return edited(entry, enabled=False)
@@ -205,7 +207,8 @@ def _readable_or_kept(condition: object, row: Row) -> object:
     except ValueError as error:
         kept = Malformed(condition)
         kept.written, kept.problem = condition, str(error)
-        row.note(f"it stays off, as its condition {brief(condition)} is malformed: {kept.problem}")
+        text = f"it stays off, as its condition {brief(condition)} is malformed: {kept.problem}"
+        row.note(text, "malformed-condition")
         return kept
     return condition
 

@@ -8,6 +8,7 @@ from wi_core.formats.doubts import rule_in
 from wi_core.formats.draft import Row
 from wi_core.model.decorators import parse_decorator
 from wi_core.model.entry import FIELDS, Entry, field_for
+from wi_core.model.note import Note
 from wi_core.model.spelling import BOOK_SETTINGS, SILLYTAVERN_NAMES, as_flag
 from wi_core.model.text import squash
 
@@ -23,17 +24,18 @@ class Remarks:
     def __init__(self) -> None:
         self._guesses: dict[str, str | None] = {}
 
-    def on_book(self, extra: Mapping[str, Any]) -> Iterator[str]:
+    def on_book(self, extra: Mapping[str, Any]) -> Iterator[Note]:
         for name, value in extra.items():
             if name == "include_names" or (name == "dialect" and value == "standard"):
                 continue
             if name in BOOK_SETTINGS and value is not None:
-                yield f"{name} is {brief(value)}; it applies only through Settings.from_book"
+                text = f"{name} is {brief(value)}; it applies only through Settings.from_book"
+                yield Note(None, text, name)
             elif name not in ("name", "description") and not _is_empty(value):
-                yield f"the book's field {brief(name)} is kept but not acted on"
+                yield Note(None, f"the book's field {brief(name)} is kept but not acted on")
 
-    def on_entry(self, entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
-        yield from row.notes
+    def on_entry(self, entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[Note]:
+        yield from (Note(entry.uid, note.text, note.code) for note in row.notes)
         for name, value in entry.extra.items():
             if not (
                 _is_empty(value) or name == ODD_VALUES or (row.doubts and rule_in(name, value))
@@ -41,21 +43,23 @@ class Remarks:
                 yield from self._on_field(name, value, entry, row, live)
         for line in entry.decorators:
             if parse_decorator(line) is None:
-                yield f"decorator {brief(line)} is kept but not acted on"
+                yield Note(entry.uid, f"decorator {brief(line)} is kept but not acted on")
         if entry.automation_id:
-            yield "field 'automationId' is kept but not acted on"
+            yield Note(entry.uid, "field 'automationId' is kept but not acted on")
 
     def _on_field(
         self, name: str, value: object, entry: Entry, row: Row, live: Mapping[str, str]
-    ) -> Iterator[str]:
+    ) -> Iterator[Note]:
         field = field_for(name)[0]
         if field and field in live:
             if not _twins_agree(field, value, entry, row.values[live[field]]):
-                yield f"field {name!r} differs from {live[field]!r}, which is the one in use"
+                text = f"field {name!r} differs from {live[field]!r}, which is the one in use"
+                yield Note(entry.uid, text)
         elif name != "use_regex":  # Written as true on every entry; a key's own form decides.
             guess = self._guess(name)
             hint = f"; did you mean {guess!r}?" if guess else ""
-            yield f"field {brief(name)} is kept but not acted on{hint}"
+            text = f"field {brief(name)} is kept but not acted on{hint}"
+            yield Note(entry.uid, text, "misspelt-field" if guess else "other")
 
     def _guess(self, name: str) -> str | None:
         if name not in self._guesses and len(self._guesses) < _MAX_GUESSES:

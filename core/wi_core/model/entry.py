@@ -5,11 +5,11 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import field
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Final
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 from pydantic.dataclasses import dataclass
-from pydantic_core import ArgsKwargs
+from pydantic_core import ArgsKwargs, PydanticCustomError
 
 from wi_core.errors import brief
 from wi_core.model.decorators import split_decorators
@@ -33,6 +33,7 @@ from wi_core.model.values import (
 )
 
 MAX_CONTENT = 4_000_000
+TOO_LONG: Final = "content_too_long"  # the type of the error for content past that limit
 _Logic = Annotated[SelectiveLogic, BeforeValidator(SelectiveLogic.by_number)]
 _Position = Annotated[Position, BeforeValidator(Position.by_number)]
 _Role = Annotated[Role, BeforeValidator(Role.by_number)]
@@ -65,7 +66,8 @@ def _filter_fields(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def _within_limit(content: str) -> str:
     if len(content) > MAX_CONTENT:
-        raise ValueError(f"an entry is limited to {MAX_CONTENT:,} characters")
+        limit = {"limit": f"{MAX_CONTENT:,}"}
+        raise PydanticCustomError(TOO_LONG, "an entry is limited to {limit} characters", limit)
     return content
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from wi_core.errors import brief
 from wi_core.lorebook import Lorebook, id_of
 from wi_core.model.note import Note
 from wi_core.model.spelling import BOOK_SETTINGS
@@ -15,24 +16,21 @@ def load_note(survey: Survey) -> Iterator[Finding]:
 
 
 def _still_holds(book: Lorebook, note: Note, survey: Survey) -> bool:
-    if name := _setting_in(note):
-        return bool(getattr(survey.catalog.settings, BOOK_SETTINGS[name]) != book.extra.get(name))
-    return "its condition" not in note.text  # That has a finding of its own.
-
-
-def _setting_in(note: Note) -> str | None:
-    name = note.text.partition(" ")[0]
-    return name if note.entry is None and name in BOOK_SETTINGS else None
+    if setting := BOOK_SETTINGS.get(note.code):
+        return bool(getattr(survey.catalog.settings, setting) != book.extra.get(note.code))
+    return note.code != "malformed-condition"  # That has a finding of its own.
 
 
 def _finding(book: Lorebook, note: Note, survey: Survey) -> Finding:
     severity: Severity = "info"
     message, fix = note.text, "none is needed, unless you rely on it"
-    if "did you mean" in message:
+    if note.code == "misspelt-field":
         severity, fix = "warning", "correct the field's name"
-    elif name := _setting_in(note):
-        message = f"its {message.rpartition(';')[0]}, which is not in force"
-        fix = f"start from the book's own settings, or set {BOOK_SETTINGS[name]} yourself"
+    elif note.code == "unreadable-rule":
+        severity, fix = "warning", "correct the rule"
+    elif setting := BOOK_SETTINGS.get(note.code):
+        message = f"its {note.code} is {brief(book.extra.get(note.code))}, which is not in force"
+        fix = f"start from the book's own settings, or set {setting} yourself"
     if note.entry is None:
         return Finding("load-note", severity, None, book.name, message, fix)
     entry = survey.catalog[id_of(book, book[note.entry])]
