@@ -238,4 +238,4 @@ entries:
   content: The party is out on the salt pans, in the glare.
 - comment: Wishing well
   keys: [wishing well]
-  content: '{{.wishes += 1}}{{if .wishes > 2}}The well has fallen silent.{{else}}The well whispers back.{{/if}}'
+  content: 'Old coins glint in the black water under the mossy stones. {{.wishes += 1}}{{if .wishes > 2}}The well has fallen silent.{{else}}The well whispers back.{{/if}}'

@@ -89,10 +89,10 @@ def test_a_type_error_leaves_the_entry_out_with_a_warning():
     assert "stage >= 3: '>=' not supported" in result.warnings[0]
 
 
-def test_a_scenes_numbers_and_flags_still_read_as_text():
-    items = ["key"]
-    scene = pickle.loads(pickle.dumps(Scene(variables={"a": 5, "b": True, "c": None, "d": items})))
-    assert scene.variables == {"a": "5", "b": "true", "c": "", "d": ["key"]}
+def test_a_scenes_variables_keep_their_types_and_macros_read_them_as_text():
+    values = {"a": 5, "b": True, "c": None, "d": ["key"]}
+    scene = Scene(variables={**pickle.loads(pickle.dumps(Scene(variables=values))).variables})
+    assert scene.variables == values
     engine = engine_of(entry("it", constant=True, when="a == 5", content="{{getvar::b}} {{.d}}"))
     assert engine.scan("x", scene=scene).text("before") == 'true ["key"]'
     with pytest.raises(ValidationError, match="a JSON value"):
@@ -286,3 +286,9 @@ def test_if_reads_json_values_as_when_does(test, holds):
     scene = Scene(variables={"player": {"alive": False}, "bag": [], "hp": 0.0, "at": "inn"})
     engine = engine_of(entry("it", "x", content="{{if " + test + "}}yes{{else}}no{{/if}}"))
     assert engine.scan("x", scene=scene).text("before") == holds
+
+
+def test_a_comment_ends_with_its_line():
+    engine = engine_of(entry("it", "x", when="tag == '#1'  # the first\nand solved"))
+    scenes = (Scene(variables={"tag": "#1", "solved": solved}) for solved in (False, True))
+    assert ["it" in engine.scan("x", scene=scene) for scene in scenes] == [False, True]

@@ -124,7 +124,7 @@ def test_an_explosive_macro_costs_only_its_entry_key_or_note(bomb):
             "{{if persona}}a{{/if}}{{if off}}b{{/if}}{{if {{getvar gold}}}}c{{/if}}",
             "ac",
         ),
-        ("[{{if words}}\n  a\n    b\n{{/if}}]", "[a\n  b]"),
+        ("[{{if yes}}\n  a\n    b\n{{/if}}]", "[a\n  b]"),
         ("{{if .gold > 9}}a{{else}}{{if .gold == 5.0}}b{{/if}}{{/if}}", "b"),
         ("{{if .trap}}a{{/if}} {{.trap}}", "a {{user}}::x"),
         ("{{getvar gold}}{{.gold}}{{$gold}}{{getglobalvar::gold}}", "5555"),
@@ -146,7 +146,17 @@ def test_an_explosive_macro_costs_only_its_entry_key_or_note(bomb):
         ("{{.on = 1}}{{#when::var::on}}a{{/when}}{{#when::a::isnot::a}}b{{/when}}", "a"),
         ("{{?provider:field.sub}}", "{{?provider:field.sub}}"),
         ("{{? (1+2)*$gold}} {{? 2^3=8}} {{? 1/4}} [{{? 1/0}}]", "15 1 0.25 []"),
-        ("{{if .gold}}never closed {{/when::x}}", "{{if .gold}}never closed {{/when::x}}"),
+        ("{{hasvar::gold}} {{hasvar::no}} {{if hasvar::no}}a{{else}}b{{/if}}", "true false b"),
+        ("{{.gold || 0}} {{.no || 0}} {{.z = 0}}{{.z || 7}} {{.z ?? 7}} {{.no ?? 7}}", "5 0 7 0 7"),
+        ("{{.gold ??= 1}} {{.new ??= 1}} {{.new}}", "5 1 1"),
+        ("{{setglobalvar::x::1}}{{incglobalvar::x}} {{addglobalvar::x::2}}{{.x}}", "2 4"),
+        ("a{{space}}b{{newline::2}}c{{deletevar::gold}}{{hasvar gold}}", "a b\n\ncfalse"),
+        ("{{setvar x}}{{user}} and\nmore{{/setvar}}[{{.x}}]", "[Ada and\nmore]"),
+        ("{{if .gold::a::b}}{{if .no::c}}{{if getvar::gold}}d{{/if}}", "a::bd"),
+        ("[{{#if .gold}} a {{/if}}{{#if .no}}b{{else}} c{{/if}}]", "[ a  c]"),
+        ("{{equal::a::a}}{{notequal::a::a}}{{greater::10::9}}{{less::{{.no}}::1}}", "1011"),
+        ("{{#if {{equal::{{.gold}}::5}}}}a{{/if}}{{#if {{greater::{{.no}}::0}}}}b{{/if}}", "a"),
+        ("{{? {{getvar::no}}+1}} {{? 1&0}} {{? 1|0}}", "1 0 1"),
     ],
 )
 @pytest.mark.parametrize("dialect", ["standard", "sillytavern"])
@@ -165,16 +175,90 @@ def test_a_branch_that_is_not_taken_sets_triggers_and_costs_nothing():
     assert (fired(result), result.variables, result.tokens) == (["a"], {}, 3)
 
 
+WORLD = Scene(
+    char="Mira",
+    variables={"stage": 2, "x": True, "y": False, "at": "inn", "bag": ["key"], "trap": "1 or 1"},
+)
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("stage >= 3", False),
+        ("stage >= 2", True),
+        (".x and .y", False),
+        (".x or .y", True),
+        (".y || .unset", False),
+        (".x && !.y", True),
+        ("not .y", True),
+        ("not .x", False),
+        ("y", False),
+        ("x", True),
+        ("unset", False),
+        ("!unset", True),
+        (".unset != 3", False),
+        (".stage > 1 and .y", False),
+        (".stage > .unset", False),
+        (".stage < limit", False),
+        (".at == inn", True),
+        (".at == inn or .y", False),
+        ('"key" in bag', True),
+        ('"map" in .bag', False),
+        ("roll >= 3", False),
+        ("{{getvar::stage}} >= 3", False),
+        ("{{getvar::stage}} == 2", True),
+        ('"{{char}}" == "Mira"', True),
+        ("{{getvar::trap}} == 1", False),
+        ('said("hello")', True),
+        ('said("bye")', False),
+    ],
+)
+@pytest.mark.parametrize("opening", ["if", "#if"])
+def test_an_expression_means_what_it_means_in_when(opening, condition, holds):
+    content = "{{" + f"{opening} {condition}" + "}}yes{{else}}no{{/if}}"
+    result = engine_of(entry("it", "hello", content=content)).scan("hello", scene=WORLD)
+    assert result.text("before") == ("yes" if holds else "no")
+
+
+def test_in_sillytaverns_dialect_any_text_is_true():
+    assert expanded("{{if stage >= 3}}a{{/if}}{{if words}}b{{/if}}", dialect="sillytavern") == "ab"
+
+
+@pytest.mark.parametrize("condition", ["at > 3", "{{? 1 +}}"])
+def test_a_condition_that_cannot_be_worked_out_keeps_the_entry_out(condition):
+    content = "{{if " + condition + "}}a{{else}}b{{/if}}"
+    result = engine_of(entry("it", "x", content=content)).scan("x", scene=WORLD)
+    assert (result.explain("it").reason, len(result.warnings)) == ("condition", 1)
+
+
 @pytest.mark.parametrize(
     ("content", "named"),
     [
         ("<% if (a) { %>b<% } %>", "EJS"),
+        ("<%= a ? 'b' : 'c' %>", "EJS"),
+        ("{% if a %}b{% endif %}", "Jinja"),
         ("{{#each a}}b{{/each}}", "#each"),
         ("{{if a}}b", "{{if}}"),
+        ("{{if .a} b", "{{if"),
+        ("{{if .a}}b{{else if .c}}d{{/if}}", "{{else}}"),
+        ("{{if stage >= }}b{{/if}}", "malformed"),
+        ("{{if the butler did it}}b{{/if}}", "malformed"),
+        ("{{if {{unknown}}}}b{{/if}}", "unknown macro"),
+        ("{{setvar x}}b", "setvar"),
     ],
 )
-def test_code_that_is_not_run_is_named(content, named):
+def test_text_whose_branches_cannot_be_told_apart_stays_out(content, named):
     engine = engine_of(entry("a", "a", content=content))
-    assert named in engine.scan("a").warnings[0]
-    assert engine.scan("b").warnings == []
-    assert "unrun-code" in [found.code for found in engine.check()]
+    result = engine.scan("a", force=["a"], scene=Scene(authors_note=content))
+    assert (fired(result), result.compose("a")) == ([], [{"role": "user", "content": "a"}])
+    assert named in result.explain("a").detail
+    assert ["world.a" in result.warnings[0], named in result.warnings[1]] == [True, True]
+    assert ("unrun-code", "error") in [(found.code, found.severity) for found in engine.check()]
+    assert engine.search("a") == []
+    as_typed = engine_of(entry("a", "a", content=content), dialect="sillytavern").scan("a")
+    assert (fired(as_typed), named in as_typed.warnings[0]) == (["a"], True)
+
+
+@pytest.mark.parametrize("content", ["<%= name %>", "{{unknown::a}}", "{{iffy}}", "50% <b>{%}"])
+def test_what_hides_nothing_stays_as_typed(content):
+    assert expanded(content) == content

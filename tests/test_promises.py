@@ -46,7 +46,8 @@ def test_a_state_of_version_1_keeps_its_timers_its_seed_and_its_place_in_a_trimm
     result = ENGINE.scan(window, state=STORED["state"], message_count="auto")
     assert (result.state["n"], result.state["seed"]) == (7, STORED["state"]["seed"])
     assert result.explain("Dragon").reason == "cooldown"
-    assert result.state["timers"] == STORED["state"]["timers"]
+    started = {entry_id: timer["activated"] for entry_id, timer in result.state["timers"].items()}
+    assert started == {"saltmere.Dragon": 3, "saltmere.Snow": 3}
 
 
 def test_a_state_of_version_1_keeps_its_timers_in_the_sillytavern_dialect():

@@ -49,7 +49,9 @@ class Engine:
         expect(is_settings, "settings=Settings(…), as in Settings(scan_depth=4)", settings)
         is_counter = count_tokens is None or callable(count_tokens)
         expect(is_counter, "count_tokens to be a function from a text to a number", count_tokens)
-        self._catalog = Catalog(_shelf(books), settings or Settings(), count_tokens or count_o200k)
+        self._catalog = Catalog(
+            shelf_of(books), settings or Settings(), count_tokens or count_o200k
+        )
         self._with_books = Joins(self._catalog)
 
     @property
@@ -92,7 +94,7 @@ class Engine:
         expect(isinstance(trigger, str), "trigger to be a text, such as 'normal'", trigger)
         if message_count is None and isinstance(messages, str):
             message_count = "auto"
-        catalog = self._catalog if books == () else self._with_books(_shelf(books))
+        catalog = self._catalog_with(books)
         cues = cues_of(catalog, trigger, scene, force, similar, rng)
         moment = moment_of(catalog, messages, state, trigger, message_count)
         return ScanResult(run_scan(catalog, moment, cues))
@@ -109,12 +111,12 @@ class Engine:
 
         It leaves out disabled entries and those that the scene's filters reject. It moves no timer.
         """
-        from wi_core.tools.lookup import look_up
+        from wi_core.tools.lookup import Asker, look_up
 
         expect(isinstance(query, str), "the query to be a text", query)
         if type(k) is not int or k < 0:
             raise ValueError(f"k is a count, not {brief(k)}")
-        return look_up(self._with_books(_shelf(books)), query.strip(), k, scene_or_empty(scene))
+        return look_up(Asker(self._catalog_with(books), query.strip(), scene_or_empty(scene)), k)
 
     def replay(
         self,
@@ -158,12 +160,15 @@ class Engine:
         said = [message for message in messages if message.role in CHAT_ROLES]
         return Explorer(Experiment(self._catalog, said, scene_or_empty(scene)))
 
+    def _catalog_with(self, books: Lorebook | Iterable[Lorebook]) -> Catalog:
+        return self._catalog if books == () else self._with_books(shelf_of(books))
+
     def __repr__(self) -> str:
         size = counted(len(self._catalog.entries), "entry", "entries")
         return f"<Engine {[book.name for book in self.books]}: {size}, {self.settings.dialect}>"
 
 
-def _shelf(books: Lorebook | Iterable[Lorebook]) -> tuple[Lorebook, ...]:
+def shelf_of(books: Lorebook | Iterable[Lorebook]) -> tuple[Lorebook, ...]:
     is_several = isinstance(books, Iterable) and not isinstance(books, Lorebook | str | Mapping)
     shelf: tuple[Any, ...] = tuple(books) if is_several else (books,)
     for book in shelf:

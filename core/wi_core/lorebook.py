@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import ValidationError
 
@@ -24,6 +24,7 @@ from wi_core.model.values import complaints
 if TYPE_CHECKING:  # The readers and writers are loaded when a file is.
     from wi_core.formats.draft import Draft, Origin
 
+_OWN_SCOPE = "worldinfoScope"
 Scope = Literal["global", "character", "persona", "chat"]
 
 
@@ -43,6 +44,9 @@ class Lorebook:
     notes: Sequence[Note] = field(default=(), compare=False)
     _origins: Mapping[object, "Origin"] = field(default_factory=dict, compare=False, init=False)
     _in_sillytavern: Mapping[object, Any] = field(default_factory=dict, compare=False, init=False)
+
+    # LlamaIndex stores an object that has this name by calling its `to_dict` and `from_dict`.
+    class_name: ClassVar[str] = "Lorebook"
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -87,17 +91,30 @@ class Lorebook:
         data: Any,
         *,
         name: str | None = None,
-        scope: Scope = "global",
+        scope: Scope | None = None,
         max_entries: int | None = None,
     ) -> Self:
-        """Reads parsed JSON in any known format. The name is the book's own, or else "world"."""
+        """Reads parsed JSON in any known format.
+
+        The name and the scope are the book's own, or else "world" and "global".
+        """
         from wi_core.formats.detect import read_draft
         from wi_core.formats.sources import within
 
         with errors_naming(f"book {brief(name)}" if name else "book"):
             if max_entries is not None:  # before the copy, which takes longer
                 within(read_draft(data), max_entries)
-            return cls._of(read_draft(copy.deepcopy(data)), name, "world", scope)
+            draft = read_draft(copy.deepcopy(data))
+            own_scope = draft.extra.pop(_OWN_SCOPE, "global")
+            return cls._of(draft, name, "world", scope or own_scope)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The book as plain JSON in SillyTavern's format, which `from_dict` reads back."""
+        from wi_core.formats.sillytavern import write
+
+        scope = {} if self.scope == "global" else {_OWN_SCOPE: self.scope}
+        entries = write(self.entries, self._origins)
+        return copy.deepcopy({"name": self.name, **self.extra, **scope, "entries": entries})
 
     @classmethod
     def from_records(

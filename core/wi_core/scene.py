@@ -1,10 +1,12 @@
 """Who is talking, and what else a scan may read."""
 
+import dataclasses
+import json
 from collections.abc import Mapping
 from dataclasses import field
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import ValidationError, model_validator
 from pydantic.dataclasses import dataclass
@@ -14,7 +16,6 @@ from wi_core.errors import LorebookError, errors_naming, expect
 from wi_core.formats import PathLike
 from wi_core.model.enums import Role
 from wi_core.model.values import STRICT_NAMES, Count, Labels, Text, Texts, Variables, complaints
-from wi_core.model.variables import as_text, is_scalar, scalar_of
 
 NOTE_DEPTH = 4
 
@@ -37,8 +38,7 @@ class Scene:
     """The names, the character's card and the other texts around a chat.
 
     Every entry scans `scan_texts`; an entry scans the card's fields if its `match_*` flags ask.
-    `variables` are JSON values, for conditions and `{{getvar::name}}`. A number or a flag among
-    them reads back as its text, and is named in `typed_variables`, which the scene fills in itself.
+    `variables` are JSON values, for conditions and `{{getvar::name}}`.
     """
 
     user: Text | None = None
@@ -53,18 +53,33 @@ class Scene:
     scan_texts: Texts = ()
     variables: Variables = field(default_factory=dict, hash=False)
     authors_note: AuthorsNote | str | None = None
-    typed_variables: Texts = field(default=(), compare=False, repr=False)
+
+    # LlamaIndex stores an object that has this name by calling its `to_dict` and `from_dict`.
+    class_name: ClassVar[str] = "Scene"
 
     @model_validator(mode="before")
     @classmethod
-    def _note_types(cls, given: Any) -> Any:
-        """It is a field, so that the types survive a checkpoint or `dataclasses.asdict`."""
+    def _migrate(cls, given: Any) -> Any:
+        """A checkpoint of version 2 holds numbers and flags as text, and lists their names."""
         fields = (given.kwargs or {}) if isinstance(given, ArgsKwargs) else given
-        if not (isinstance(fields, Mapping) and isinstance(fields.get("variables"), Mapping)):
+        if not (isinstance(fields, Mapping) and "typed_variables" in fields):
             return given
-        typed = [as_text(name) for name, value in fields["variables"].items() if is_scalar(value)]
-        fields = {**fields, "typed_variables": sorted({*typed, *fields.get("typed_variables", ())})}
+        fields = dict(fields)
+        typed, stored = fields.pop("typed_variables"), fields.get("variables", {})
+        fields["variables"] = {
+            name: json.loads(value or "null") if name in typed else value
+            for name, value in stored.items()
+        }
         return ArgsKwargs(given.args, fields) if isinstance(given, ArgsKwargs) else fields
+
+    def to_dict(self) -> dict[str, Any]:
+        """The scene as plain JSON."""
+        return dict(json.loads(json.dumps(dataclasses.asdict(self))))
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """Reads what `to_dict` gave."""
+        return cls(**fields)
 
     @classmethod
     def from_card(cls, path: PathLike, **overrides: Any) -> Self:
@@ -84,10 +99,25 @@ def note_of(scene: Scene) -> AuthorsNote | None:
     return AuthorsNote(note) if isinstance(note, str) else note
 
 
-def values_of(scene: Scene) -> dict[str, Any]:
-    """Its variables as they were given."""
-    typed = scene.variables.keys() & scene.typed_variables
-    return {**scene.variables, **{name: scalar_of(scene.variables[name]) for name in typed}}
+def overridden(base: Scene | None, call: Scene | None) -> Scene:
+    """An adapter's scene, with whatever one call's scene sets.
+
+    A field that the call leaves empty keeps the adapter's value, or else passing only variables
+    would erase `char` and open every filter that excludes that character. What belongs to one
+    character or one user is never handed on to another.
+    """
+    if base is None or call is None:
+        return scene_or_empty(base or call)
+    kept = {field.name for field in dataclasses.fields(Scene)}
+    if base.char and call.char not in (None, base.char):
+        kept = {"user", "persona", "variables"}
+    if base.user and call.user not in (None, base.user):
+        kept.remove("persona")
+    if call.authors_note is not None:  # An empty text withdraws the adapter's note.
+        kept.discard("authors_note")
+    fields = {name: getattr(call, name) or getattr(base, name) for name in kept}
+    fields["variables"] = {**base.variables, **call.variables}
+    return dataclasses.replace(call, **fields)
 
 
 def scene_or_empty(scene: Scene | None) -> Scene:

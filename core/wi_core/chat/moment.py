@@ -27,6 +27,7 @@ class Moment(NamedTuple):
     paused_keys: dict[str, int]  # regex keys that timed out, and the clock when they did
     variables: Journal | None  # with keep_variables
     holders: Journal | None  # if any group has until_replaced
+    held: dict[str, tuple[str, int]]  # by group, who holds it and since which message
     steady: Steady | None
     sent: Sent | None  # under the append layout
     warnings: tuple[str, ...]
@@ -53,12 +54,13 @@ def moment_of(
     state: Mapping[str, Any] | None = None,
     trigger: str = "normal",
     message_count: MessageCount = None,
+    first_seed: int | None = None,
 ) -> Moment:
     history, before = History(messages), read_state(state)
     clock = read_clock(history, before, message_count, trigger)
     seed = catalog.settings.seed
     if seed is None:
-        seed = before["seed"] if before else int.from_bytes(os.urandom(6))  # exact in any JSON
+        seed = before["seed"] if before else first_seed or new_seed()
     timers = Timers(catalog, before["timers"] if before else {}, clock.n)
     pauses = before["resting"].items() if before else ()
     paused_keys = {key: since for key, since in pauses if since <= clock.n <= since + PAUSE}
@@ -67,7 +69,7 @@ def moment_of(
         variables = rewound(before.get("variables") if before else None, clock.n)
     if catalog.lasting_groups:
         holders = rewound(before.get("holders") if before else None, clock.n)
-        timers.hold(catalog, holders["now"])
+    held = timers.hold(holders["now"]) if holders else {}
     sent, steady = None, before.get("steady") if before else None
     if catalog.settings.layout == "append":
         sent = still_sent(history, clock, before.get("lingering") if before else None)
@@ -82,10 +84,15 @@ def moment_of(
         paused_keys,
         variables,
         holders,
+        held,
         steady,
         sent,
         warnings,
     )
+
+
+def new_seed() -> int:
+    return int.from_bytes(os.urandom(6))  # Any JSON reader holds a number of this size exactly.
 
 
 def _has_slid(clock: Clock, before: State) -> bool:

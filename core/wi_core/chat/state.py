@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any, NotRequired
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired
 
-from pydantic import NonNegativeInt, ValidationError
+from pydantic import Field, NonNegativeInt, ValidationError
 from typing_extensions import TypedDict
 
 from wi_core.errors import LorebookError, brief
@@ -19,6 +19,9 @@ VERSION = 1
 class Timer(TypedDict):
     activated: NonNegativeInt  # the clock when the entry activated
     released: NotRequired[NonNegativeInt]  # sillytavern: when a scan found its stickiness over
+    identity: NotRequired[
+        Annotated[list[int], Field(min_length=3, max_length=3)]
+    ]  # of the entry that started it
 
 
 class Seen(TypedDict):

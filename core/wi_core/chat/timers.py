@@ -16,30 +16,39 @@ class Timers:
         self.sticky: dict[str, int] = {}
         self.cooling: dict[str, int] = {}
         self._running: dict[str, Timer] = {}
-        self._n = n
+        self._absent: dict[str, Timer] = {}
+        self._catalog, self._n = catalog, n
         read = self._read_inclusive if catalog.dialect.timers_are_inclusive else self._read_lazily
         for entry_id, record in records.items():
             if n <= record["activated"] and "released" not in record:
                 continue  # The reply is being regenerated, or messages were deleted.
-            entry = catalog.get(entry_id)
+            entry = catalog.find(entry_id, record.get("identity"))
             if entry is None:  # Its book may come back, or belong to another engine of this chat.
-                self._running[entry_id] = record
+                self._absent[entry_id] = record
             elif running := read(entry, record):
-                self._running[entry_id] = running
+                self._running[entry.id] = {**running, "identity": catalog.identity_of(entry)}
 
-    def hold(self, catalog: Catalog, holders: Mapping[str, Any]) -> None:
-        """An entry that stays until it is replaced is sticky for as long."""
-        for group, (entry_id, _) in holders.items():
-            entry = catalog.get(entry_id)
+    def hold(self, holders: Mapping[str, Any]) -> dict[str, tuple[str, int]]:
+        """Makes each group's holder sticky. Gives its present id, and since when it has held."""
+        held = {}
+        for group, (entry_id, since, *identity) in holders.items():
+            entry = self._catalog.find(entry_id, identity or None)
             if entry and entry.fields.until_replaced and group in entry.groups:
                 self.sticky[entry.id] = UNTIL_REPLACED
+            held[group] = entry.id if entry else "", since
+        return held
 
     def records_after(self, activated: Iterable[CompiledEntry]) -> dict[str, Timer]:
         """A timer that is running is never extended."""
         records = dict(self._running)
         for entry in activated:
-            if entry.fields.sticky or entry.fields.cooldown:
-                records.setdefault(entry.id, {"activated": self._n})
+            if (entry.fields.sticky or entry.fields.cooldown) and entry.id not in records:
+                identity = self._catalog.identity_of(entry)
+                records[entry.id] = {"activated": self._n, "identity": identity}
+        for entry_id, record in self._absent.items():
+            while entry_id in records:  # Another entry has its id now.
+                entry_id += "'"
+            records[entry_id] = record
         return records
 
     def _read_inclusive(self, entry: CompiledEntry, record: Timer) -> Timer | None:

@@ -3,7 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 from wi_core.conditions.syntax import LITERALS, ConditionError, said_key
 
@@ -40,15 +40,21 @@ UNSET = _Unset()
 
 
 class Evaluation:
-    def __init__(self, variables: Mapping[str, Any], said: Callable[[str], bool]) -> None:
-        self._variables, self._said = variables, said
+    """`variable` gives a name's value, or `UNSET`. `said` tells whether a key matches."""
+
+    def __init__(self, variable: Callable[[str], Any], said: Callable[[str], bool]) -> None:
+        self._variable, self._said = variable, said
+
+    @classmethod
+    def over(cls, variables: Mapping[str, Any], said: Callable[[str], bool] = bool) -> Self:
+        return cls(lambda name: variables.get(name, UNSET), said)
 
     def of(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(value):
                 return value
             case ast.Name(name):
-                return LITERALS[name] if name in LITERALS else self._variables.get(name, UNSET)
+                return LITERALS[name] if name in LITERALS else self._variable(name)
             case ast.BoolOp():
                 return self._first_decisive(node)
             case ast.Compare():

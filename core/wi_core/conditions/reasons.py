@@ -81,6 +81,6 @@ def _can_all_hold(path: str, parts: list[ast.expr]) -> bool:
         for name in reversed(path.split(".")):
             variables = {name: variables}
         with suppress(ConditionError):
-            if "[" in path or all(map(Evaluation(variables, bool).of, parts)):
+            if "[" in path or all(map(Evaluation.over(variables).of, parts)):
                 return True
     return False

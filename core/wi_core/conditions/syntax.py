@@ -1,10 +1,12 @@
 """A condition's text to a tree that has only what the language allows."""
 
 import ast
+import re
 from functools import lru_cache
 
 MAX_LENGTH, MAX_DEPTH = 2000, 32
 LITERALS = {"true": True, "false": False, "null": None}
+_TEXT_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|#.*""")
 _ALLOWED = (
     *(ast.BoolOp, ast.And, ast.Or, ast.UnaryOp, ast.Not, ast.USub, ast.UAdd),
     *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn),
@@ -30,7 +32,8 @@ class Malformed(str):
 def parse(text: str) -> ast.expr:
     if len(text) > MAX_LENGTH:
         raise ConditionError(f"a condition is limited to {MAX_LENGTH:,} characters")
-    line = " ".join(text.splitlines())
+    # Once the lines are joined, a comment would swallow all those after it.
+    line = " ".join(_TEXT_OR_COMMENT.sub(r"\1", text).splitlines()).strip()
     try:
         tree = ast.parse(line, mode="eval").body
     except SyntaxError as error:

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 from wi_core.chance import NoChance
 from wi_core.conditions.syntax import Malformed
 from wi_core.errors import brief
-from wi_core.index.compiled import SCENE_FIELDS, CompiledEntry, Compiler
+from wi_core.index.compiled import SCENE_FIELDS, CompiledEntry, Compiler, key_style
 from wi_core.index.dialect import DIALECTS, Dialect
-from wi_core.index.gates import Recursion
+from wi_core.index.gates import Recursion, UnrunCode
+from wi_core.index.identity import Identities, Identity
 from wi_core.index.order import scan_order
 from wi_core.index.scripts import is_plain_constant, script_of
 from wi_core.lorebook import Lorebook
 from wi_core.macros.expand import Macros
 from wi_core.macros.syntax import SCENE_MACROS
-from wi_core.macros.tree import MacroLimitError
+from wi_core.macros.tree import MacroError
 from wi_core.matching.index import KeyIndex, Reading
 from wi_core.matching.keys import (
     AsWritten,
@@ -101,6 +102,21 @@ class Catalog:
         place = self._directory.get(name)
         return None if place is None else self.entries[place]
 
+    def identity_of(self, entry: CompiledEntry) -> list[int]:
+        """What a chat's state keeps beside the entry's id, so that `find` can tell it again."""
+        return next(filter(None, (part._identities.of(entry) for part in self.parts)))
+
+    def find(self, entry_id: str, identity: Identity | None) -> CompiledEntry | None:
+        """The entry that a state means. One from version 1 or 2 has nothing but the id."""
+        if identity is None:
+            return self.get(entry_id)
+        found = (part._identities.find(entry_id, identity) for part in self.parts)
+        return next(filter(None, found), None)
+
+    @cached_property
+    def _identities(self) -> Identities:
+        return Identities(self.entries)
+
     def read_afresh(self, text: str) -> Reading[CompiledEntry]:
         passage = self.matching.passage(text)
         return passage, self._finder.search(passage)
@@ -112,11 +128,15 @@ class Catalog:
         """What a key with macros is in one scan. None if it comes to nothing."""
         try:
             text = macros.expand(key.text, owner=key.text).text.strip()
-        except MacroLimitError as error:
+        except MacroError as error:
             return RefusedKey(key.text, str(error))
         if not text:
             return None
         return self._plain_key(text, self.matching, key.case_sensitive, key.whole_words)
+
+    def key_for(self, entry: CompiledEntry, text: str) -> PlainKey:
+        """A text as it would match if it were one of that entry's keys."""
+        return self._plain_key(text, self.matching, *key_style(entry.fields, self.settings))
 
     def scene_keys(self, scene: Scene) -> list[SceneKeys]:
         """The keys that `read` does not look for."""
@@ -170,7 +190,7 @@ class Catalog:
         self.plain_constants = {entry.id for entry in self.always_on if is_plain_constant(entry)}
         lasting = (entry for entry in enabled if entry.fields.until_replaced)
         self.lasting_groups = {group for entry in lasting for group in entry.groups}
-        self.warnings = _refused_keys(enabled) + _malformed_conditions(enabled)
+        self.warnings = _refused_keys(enabled) + _left_out(enabled)
 
     def _index_keys(self) -> None:
         owners = _owners(self.enabled)
@@ -262,6 +282,16 @@ def _refused_keys(entries: Iterable[CompiledEntry]) -> tuple[str, ...]:
     return (*found[:MAX_REPORTED], *([f"and {rest:,} more keys never match"] if rest > 0 else []))
 
 
-def _malformed_conditions(entries: Iterable[CompiledEntry]) -> tuple[str, ...]:
-    ids = [brief(entry.id) for entry in entries if isinstance(entry.fields.when, Malformed)]
-    return (f"left out, for a malformed condition: {listed(ids, MAX_REPORTED)}",) * bool(ids)
+def _left_out(entries: Sequence[CompiledEntry]) -> tuple[str, ...]:
+    """Entries that stay off on every turn, because their rules cannot be worked out."""
+    causes = {
+        "a malformed condition": [e for e in entries if isinstance(e.fields.when, Malformed)],
+        "code that cannot be run": [
+            e for e in entries if e.unrun_code and UnrunCode(e.unrun_code) in e.gates
+        ],
+    }
+    return tuple(
+        f"left out, for {cause}: {listed([brief(entry.id) for entry in found], MAX_REPORTED)}"
+        for cause, found in causes.items()
+        if found
+    )

@@ -12,6 +12,7 @@ from wi_core.index.dialect import Dialect
 from wi_core.index.gates import ENDLESS, Gate, Recursion, Situation
 from wi_core.index.key_gates import AdditionalKeys, ExcludeKeys, KeyGate, SecondaryKeys
 from wi_core.index.when import When, when_of
+from wi_core.macros.branches import unrun_code
 from wi_core.macros.expand import Expansion, preview
 from wi_core.macros.syntax import needs_expanding
 from wi_core.matching.keys import Key, Matching, make_key
@@ -58,6 +59,7 @@ class CompiledEntry:
     groups: tuple[str, ...]
     probability: float
     reverse_depth: int | None
+    unrun_code: str | None  # what in it would choose a branch, but cannot be run
 
     @property
     def label(self) -> str:
@@ -104,6 +106,7 @@ class Compiler:
         secondary_keys = self._keys(written.secondary_keys, written)
         flags = _scene_flags(written)
         from_oldest = None if "depth" in values else values.get("reverse_depth")
+        code = _unrun_code(written)
         return CompiledEntry(
             rank=rank,
             id=entry_id,
@@ -118,7 +121,7 @@ class Compiler:
             scan_depth=fields.scan_depth,
             scene_fields=tuple(compress(SCENE_FIELDS, flags)) if any(flags) else (),
             always_on=_always_on(written, values),
-            gates=tuple(self._gates(entry_id, fields, values)),
+            gates=tuple(self._gates(entry_id, fields, values, code)),
             recursion_gates=self._recursion_gates(fields),
             key_gates=self._key_gates(fields, decorators, secondary_keys),
             when=when_of(written.when, partial(self._keys, entry=written))
@@ -127,6 +130,7 @@ class Compiler:
             groups=_groups(written.group),
             probability=written.probability if written.use_probability else 100,
             reverse_depth=None if from_oldest is None else int(from_oldest),
+            unrun_code=code,
         )
 
     def _decorators(self, entry: Entry) -> Sequence[Decorator]:
@@ -136,15 +140,18 @@ class Compiler:
     def _keys(self, texts: Iterable[str], entry: Entry) -> tuple[Key, ...]:
         if not texts:
             return ()
-        own, settings = entry.case_sensitive, self._settings
-        style = settings.case_sensitive if own is None else own, wants_whole_words(entry, settings)
+        style = key_style(entry, self._settings)
         if entry.literal:
             return tuple([self._matching.key(text, *style) for text in texts])
         return tuple(map(self._keys_by_style[style].__getitem__, texts))
 
-    def _gates(self, entry_id: str, entry: Entry, values: dict[str, str]) -> Iterator[Gate[Any]]:
+    def _gates(
+        self, entry_id: str, entry: Entry, values: dict[str, str], code: str | None
+    ) -> Iterator[Gate[Any]]:
         if not entry.enabled:
             yield gates.Disabled()
+        if code and self._dialect.reads_conditions_strictly:
+            yield gates.UnrunCode(code)
         if entry.triggers:
             yield gates.Triggers(tuple(entry.triggers))
         if (rule := entry.character_filter) and (rule.names or rule.tags):
@@ -181,9 +188,19 @@ class Compiler:
         return tuple(found)
 
 
-def wants_whole_words(entry: Entry, settings: Settings) -> bool:
-    own = entry.match_whole_words
-    return settings.match_whole_words if own is None else own
+def key_style(entry: Entry, settings: Settings) -> tuple[bool, bool]:
+    """Whether its keys are case-sensitive, and whether they match only whole words."""
+    cased, whole = entry.case_sensitive, entry.match_whole_words
+    return (
+        settings.case_sensitive if cased is None else cased,
+        settings.match_whole_words if whole is None else whole,
+    )
+
+
+def _unrun_code(entry: Entry) -> str | None:
+    if entry.extra.get("advancedConditions"):
+        return "NovelAI's advancedConditions"
+    return None if entry.literal else unrun_code(entry.content)
 
 
 def _always_on(entry: Entry, values: dict[str, str]) -> Reason | None:

@@ -22,6 +22,7 @@ class Dialect:
     levels_always_recurse: bool  # even with recursion off, or after an overflow
     similar_are_forced: bool
     reads_priority: bool
+    reads_conditions_strictly: bool  # Text whose branches cannot be worked out is not shown.
     reads_any_spelling: bool  # of a card's fields
     decorators: frozenset[str]
 
@@ -42,6 +43,7 @@ DIALECTS = {
         levels_always_recurse=False,
         similar_are_forced=False,
         reads_priority=True,
+        reads_conditions_strictly=True,
         reads_any_spelling=True,
         decorators=decorators.CARD_V3,
     ),
@@ -60,6 +62,7 @@ DIALECTS = {
         levels_always_recurse=True,
         similar_are_forced=True,
         reads_priority=False,
+        reads_conditions_strictly=False,
         reads_any_spelling=False,
         decorators=decorators.SILLYTAVERN,
     ),

@@ -75,6 +75,20 @@ class DontActivate(Disabled):
 
 
 @dataclass(frozen=True, slots=True)
+class UnrunCode(Gate[Situation]):
+    """Code decides what this entry shows, and we cannot run it."""
+
+    reason = Reason.CONDITION
+    code: str
+
+    def is_shut(self, now: Situation) -> bool:
+        return True
+
+    def why(self, now: Situation) -> str:
+        return f"it has {self.code}, which cannot be run, so we cannot tell what it may show"
+
+
+@dataclass(frozen=True, slots=True)
 class Triggers(Gate[Situation]):
     reason = Reason.TRIGGER
     allowed: tuple[str, ...]

@@ -43,7 +43,7 @@ class When(Gate[World]):
         return str(verdict) if is_broken else why_false(self.tree, self._evaluation(world))
 
     def _evaluation(self, world: World) -> Evaluation:
-        return Evaluation(world.variables, lambda key: world.found.get(self.said[key], False))
+        return Evaluation.over(world.variables, lambda key: world.found.get(self.said[key], False))
 
 
 def when_of(text: str, keys: Callable[[list[str]], tuple[Key, ...]]) -> When:

@@ -1,4 +1,4 @@
-"""Pairing the macros that open and close a block: conditionals, and block comments."""
+"""Pairing the macros that open and close a block: conditionals, `setvar` and comments."""
 
 import dataclasses
 from dataclasses import dataclass, field
@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from wi_core.macros.tree import MAX_DEPTH, Macro, MacroLimitError, Template, depth_over
 
 CONDITIONALS = ("if", "#if", "#when")
-BLOCK_PARTS = (*CONDITIONALS, "else", "/if", "/when", "/")
+SETVAR_BLOCK = "setvar block"
+BLOCK_PARTS = (*CONDITIONALS, SETVAR_BLOCK, "else", "/if", "/when", "/setvar", "/")
 
 
 @dataclass(slots=True)
@@ -29,23 +30,30 @@ def with_blocks(template: Template) -> Template:
         top = stack[-1]
         if isinstance(piece, str) or piece.name not in BLOCK_PARTS or piece.branches:
             top.branches[-1].append(piece)
-        elif piece.name in CONDITIONALS:
+        elif piece.name in (*CONDITIONALS, SETVAR_BLOCK):
             if len(stack) > MAX_DEPTH:
                 raise MacroLimitError(f"its blocks are nested more than {MAX_DEPTH} deep")
             stack.append(_Open(piece))
         elif top.macro and piece.name == "else" and not top.otherwise:
             top.otherwise = piece
             top.branches.append([])
-        elif top.macro and piece.name != "else":
+        elif top.macro and _closes(piece, top.macro):
             stack[-2].branches[-1].append(_closed(top.macro, stack.pop().branches))
         else:
             top.branches[-1].append(_unknown(piece))
     return (*stack[0].branches[0], *(piece for block in stack[1:] for piece in block.as_typed()))
 
 
+def _closes(piece: Macro, opening: Macro) -> bool:
+    return piece.name != "else" and (piece.name == "/setvar") == (opening.name == SETVAR_BLOCK)
+
+
 def _closed(opening: Macro, branches: list[list[str | Macro]]) -> Macro:
     then, otherwise, *_ = (*map(tuple, branches), ())
     depth = depth_over(opening.body, then, otherwise)
+    if opening.name == SETVAR_BLOCK:
+        arguments, body = (*opening.arguments, then), (*opening.body, *then)
+        return Macro("setvar", arguments, body, opening.number, depth)
     return dataclasses.replace(opening, branches=(then, otherwise), depth=depth)
 
 

@@ -11,8 +11,9 @@ from wi_core.model.variables import as_number
 
 Read = Callable[[str], str]  # a variable's text, by its name
 _ORDERS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
-_IN_PYTHON = {"=": "==", "^": "**", "&&": " and ", "||": " or ", "!": " not "}
-_RISU_SIGN = re.compile(r"[=!<>]=|&&|\|\||[=^!]|\$\w+")
+_IN_PYTHON = {"=": "==", "^": "**", "!": " not "}
+_IN_PYTHON |= {"&&": " and ", "&": " and ", "||": " or ", "|": " or "}
+_RISU_SIGN = re.compile(r"[=!<>]=|&&?|\|\|?|[=^!]|\$\w+")
 
 
 def is_truthy(text: str) -> bool:
@@ -28,6 +29,15 @@ def compared(left: str, sign: str, right: str) -> bool:
     if sign in _ORDERS:
         return a is not None and b is not None and _ORDERS[sign](a, b)
     return (left == right or (a is not None and a == b)) == (sign in ("==", "is", "vis"))
+
+
+def risu_compared(left: str, sign: str, right: str) -> bool:
+    """Where numbers are compared, an unset variable is 0."""
+    return (
+        compared(left or "0", sign, right or "0")
+        if sign in _ORDERS
+        else compared(left, sign, right)
+    )
 
 
 def risu_when(words: list[str], read: Read) -> bool:
@@ -47,11 +57,11 @@ def _risu_pair(left: str, sign: str, right: str, read: Read) -> bool:
         return (all if sign == "and" else any)(map(is_true_in_risu, (left, right)))
     if sign in ("vis", "visnot"):
         return compared(read(left), sign, right)
-    return sign in ("is", "isnot", *_ORDERS) and compared(left, sign, right)
+    return sign in ("is", "isnot", *_ORDERS) and risu_compared(left, sign, right)
 
 
-def calculated(formula: str, read: Read) -> str:
-    """A comparison gives 1 or 0, and a bad formula nothing."""
+def calculated(formula: str, read: Read) -> str | None:
+    """A comparison gives 1 or 0, and a bad formula None."""
 
     def in_python(found: re.Match[str]) -> str:
         if found[0][0] == "$":
@@ -60,10 +70,10 @@ def calculated(formula: str, read: Read) -> str:
 
     try:
         tree = parse.__wrapped__(_RISU_SIGN.sub(in_python, formula).strip())
-        value = Evaluation({}, lambda key: False).of(tree)
+        value = Evaluation.over({}, lambda key: False).of(tree)
     except ConditionError:
-        return ""
-    return number_text(value) if isinstance(value, int | float) and abs(value) < 1e18 else ""
+        return None
+    return number_text(value) if isinstance(value, int | float) and abs(value) < 1e18 else None
 
 
 def added(old: str, step: str, sign: int) -> str:

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 MAX_DEPTH = 16
 
 
-class MacroLimitError(Exception):
+class MacroError(Exception):
+    """A text's macros cannot be run, so none of it may be shown."""
+
+
+class MacroLimitError(MacroError):
     """Macros are nested too deeply, or grow too large."""
 
 
@@ -17,7 +21,7 @@ class Macro:
     body: "Template"  # what stands between the braces, as typed
     number: int  # tells two macros of one text apart
     depth: int
-    branches: tuple["Template", ...] = ()  # of a conditional: if it holds, and if not
+    branches: tuple["Template", ...] = ()  # of a block: its text, and its text after {{else}}
 
 
 Template = tuple[str | Macro, ...]

@@ -1,5 +1,6 @@
 """Chat messages, and reading them from strings and OpenAI-style dicts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -12,6 +13,8 @@ SUMMARY = "summary"  # what an adapter calls a digest that its framework sends a
 ANSWER = "answer"  # and a tool's result that ends a turn, in place of a reply
 _ROLES = CHAT_ROLES | {"system", "tool"}
 _FIELDS = ("role", "content", "name", "tool_calls", "function_call", "audio")
+# A reply that was cut off while the model thought has no closing tag.
+_THINKING = re.compile(r"\s*(?:<(think|thinking)>.*?(?:</\1>\s*|\Z))+", re.DOTALL | re.IGNORECASE)
 _ROLE_ALIASES = {
     "human": "user",
     "ai": "assistant",
@@ -50,6 +53,12 @@ class SdkObject(Protocol):
 
 MessageLike = str | Message | Mapping[str, Any] | SdkObject
 Messages = str | Sequence[MessageLike]
+
+
+def spoken(message: Message) -> str:
+    """Its text without the thinking that some models write ahead of a reply."""
+    thinking = _THINKING.match(message.text) if message.role == "assistant" else None
+    return message.text[thinking.end() :] if thinking else message.text
 
 
 def role_named(name: str) -> str:

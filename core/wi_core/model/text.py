@@ -53,6 +53,13 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def cut_to(text: str, limit: int, count: Callable[[str], int]) -> str:
+    """As much of the text's opening as fits in `limit` tokens."""
+    while (tokens := count(text)) > limit and len(text) > 1:
+        text = text[: min(len(text) - 2, len(text) * limit // tokens)] + "…"
+    return text
+
+
 def span_in(text: str, span: tuple[int, int], transform: Callable[[str], str]) -> tuple[int, int]:
     """A span of the transformed text, in the text itself. Folding ß or … changes the length."""
 

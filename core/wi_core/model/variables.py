@@ -16,19 +16,6 @@ def as_variables(given: object) -> dict[str, Any]:
     return {as_text(name): _as_variable(value) for name, value in given.items()}
 
 
-def is_scalar(value: object) -> bool:
-    return value is None or isinstance(value, int | float)
-
-
-def scalar_of(text: Any) -> Any:
-    """The number, flag or null that `as_text` wrote."""
-    try:
-        value = json.loads(text or "null")
-    except (TypeError, ValueError, RecursionError):
-        return text
-    return value if is_scalar(value) else text
-
-
 def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
@@ -70,8 +57,8 @@ def assignment(typed: str) -> tuple[str, Any]:
 
 
 def _as_variable(value: object) -> Any:
-    if isinstance(value, str) or is_scalar(value):
-        return as_text(value)
+    if type(value) in (str, int, bool):
+        return value
     try:  # A copy that is nothing but data, whatever the caller does with its own.
         return json.loads(json.dumps(value))
     except (TypeError, ValueError, RecursionError):

@@ -1,18 +1,19 @@
 """The last steps for a candidate: the roll, its macros, the budget, and what it feeds."""
 
+from functools import partial
+
 from wi_core.chance import Chance
 from wi_core.chat.moment import Moment
 from wi_core.index.catalog import LONGEST_CACHED, Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.macros.expand import Expansion, Macros
-from wi_core.macros.syntax import SENT_AS_TYPED, unrun_code
-from wi_core.macros.tree import MacroLimitError
+from wi_core.macros.tree import MacroError, MacroLimitError
 from wi_core.model.enums import Reason
 from wi_core.model.text import encodable
 from wi_core.scan.budget import new_budget
 from wi_core.scan.ledger import Ledger
 from wi_core.scan.outcome import Admitted, Candidate, Refusal, Shortfall
-from wi_core.scan.search import Feed
+from wi_core.scan.search import Feed, ScanText
 
 
 class Admission:
@@ -24,6 +25,7 @@ class Admission:
         moment: Moment,
         chance: Chance,
         macros: Macros,
+        text: ScanText,
         ledger: Ledger,
         *,
         stops_at_overflow: bool,
@@ -31,7 +33,7 @@ class Admission:
         self.overflowed = self.is_full = False
         self.news = 0  # activations that give recursion cause
         self._catalog, self._moment, self._chance = catalog, moment, chance
-        self._macros, self._ledger = macros, ledger
+        self._macros, self._text, self._ledger = macros, text, ledger
         self._budget, self._stops_at_overflow = new_budget(catalog), stops_at_overflow
         self._feed: list[tuple[CompiledEntry, str]] = []
         self._fed_tokens = 0
@@ -49,8 +51,9 @@ class Admission:
                 self._offer(
                     candidate, entry.content, self._catalog.cost(entry.content), entry.content
                 )
-        except MacroLimitError as error:
-            self._ledger.refuse(Refusal(Reason.MACRO_LIMIT, candidate, str(error)), for_good=True)
+        except MacroError as error:
+            reason = Reason.MACRO_LIMIT if isinstance(error, MacroLimitError) else Reason.CONDITION
+            self._ledger.refuse(Refusal(reason, candidate, str(error)), for_good=True)
             self._ledger.warnings.append(f"entry {entry.id!r} was left out: {error}")
 
     def end_pass(self) -> Feed:
@@ -65,7 +68,8 @@ class Admission:
         return is_sticky or self._chance.passes(entry.probability, entry.id)
 
     def _expand(self, entry: CompiledEntry) -> Expansion:
-        return self._macros.expand(entry.fields.content, entry.id)
+        said = partial(self._text.has_said, entry)
+        return self._macros.expand(entry.fields.content, entry.id, said=said)
 
     def _pass_over(self, candidate: Candidate) -> None:
         entry = candidate.entry
@@ -79,10 +83,6 @@ class Admission:
         cost = catalog.cost if len(content) <= LONGEST_CACHED else catalog.cost_afresh
         if self._offer(candidate, content, cost(content), expansion.feed):
             self._macros.commit(expansion)
-            if code := unrun_code(candidate.entry.content):
-                self._ledger.warnings.append(
-                    f"entry {candidate.entry.id!r} has {code}, {SENT_AS_TYPED}"
-                )
 
     def _offer(self, candidate: Candidate, content: str, tokens: int, fed: str) -> bool:
         entry, spent = candidate.entry, self._budget.spent
@@ -91,6 +91,10 @@ class Admission:
             if entry.reverse_depth is not None:
                 depth = max(0, self._moment.clock.seen["messages"] - entry.reverse_depth)
             self._ledger.admit(Admitted(entry, candidate, content, tokens, depth))
+            if entry.unrun_code:  # Only the sillytavern dialect lets it get this far.
+                self._ledger.warnings.append(
+                    f"entry {entry.id!r} has {entry.unrun_code}, which is sent as it was typed"
+                )
         else:
             self._overflow(candidate, Shortfall(tokens, max(0, self._budget.limit - spent)))
         if candidate.triggers_others and (fits or self._catalog.dialect.left_out_entries_feed):

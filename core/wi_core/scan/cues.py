@@ -30,11 +30,11 @@ def cues_of(
     rng: Rng | None,
 ) -> Cues:
     expect(rng is None or hasattr(rng, "random"), "rng to be like random.Random(1)", rng)
-    forced = tuple([catalog[name] for name in _names(force, "force")]) if force != () else ()
+    forced = tuple([catalog[name] for name in names_in(force, "force")]) if force != () else ()
     warnings = () if trigger in TRIGGERS else unknown_trigger(catalog, trigger)
     if not similar:
         return Cues(scene_or_empty(scene), forced, (), rng, warnings)
-    found = {name: catalog.get(name) for name in _names(similar, "similar")}
+    found = {name: catalog.get(name) for name in names_in(similar, "similar")}
     # A vector store may still hold entries that were deleted from the book.
     gone = (name for name, entry in found.items() if entry is None)
     warnings += tuple(
@@ -52,7 +52,7 @@ def unknown_trigger(catalog: Catalog, trigger: str) -> tuple[str, ...]:
     return (f"the trigger {brief(trigger)} is not a standard one, and no entry lists it{hint}",)
 
 
-def _names(given: Iterable[str], option: str) -> list[str]:
+def names_in(given: Iterable[str], option: str) -> list[str]:
     names: list[Any] = (
         [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
     )

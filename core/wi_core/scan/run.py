@@ -68,10 +68,13 @@ def _next_state(scan: Scan) -> State:
     activated = [admitted.entry for admitted in ledger.admitted.values()]
     state = moment.state_after(activated, scan.text.allowance.timed_out)
     if moment.holders and scan.succession:
-        changes = scan.succession.changes(ledger, scan.catalog.lasting_groups)
+        changes = scan.succession.changes(ledger, scan.catalog)
         state["holders"] = journal.changed(moment.holders, n, changes)
     if moment.variables:
-        assigned = {encodable(k): from_text(encodable(v)) for k, v in scan.macros.assigned.items()}
+        assigned = {
+            encodable(name): None if text is None else from_text(encodable(text))
+            for name, text in scan.macros.assigned.items()
+        }
         settled = moment.already_set()
         new = {name: v for name, v in assigned.items() if name not in settled}
         kept, refused = journal.within_limit(moment.variables, new)

@@ -7,9 +7,10 @@ from wi_core.chat.moment import Moment
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import Situation
+from wi_core.macros.branches import unrun_code
 from wi_core.macros.expand import Macros
 from wi_core.macros.syntax import needs_expanding
-from wi_core.macros.tree import MacroLimitError
+from wi_core.macros.tree import MacroError
 from wi_core.matching.allowance import Allowance
 from wi_core.matching.keys import MacroKey, PlainKey
 from wi_core.model.enums import Reason
@@ -23,7 +24,7 @@ from wi_core.scan.outcome import Candidate
 from wi_core.scan.passes import Passes, Stage
 from wi_core.scan.search import Feed, ScanText
 from wi_core.scan.succession import Succession
-from wi_core.scene import note_of, values_of
+from wi_core.scene import note_of
 
 # An entry that is held back is looked at again in every pass. Thousands of such entries and
 # thousands of passes, which only a contrived book has, would take minutes.
@@ -48,13 +49,16 @@ class Scan:
         self.catalog, self.moment, self.cues = catalog, moment, cues
         clock, timers = moment.clock, moment.timers
         kept = moment.variables["now"] | moment.already_set() if moment.variables else {}
-        variables = {name: v for name, v in kept.items() if v is not None} | values_of(cues.scene)
+        variables = {name: v for name, v in kept.items() if v is not None}
+        variables |= cues.scene.variables
         self.situation = Situation(
             cues.scene, moment.trigger, clock.n, clock.replies, timers.cooling, variables
         )
         is_random = catalog.settings.randomness
         chance = cues.chance(moment.seed, clock.n, cues.rng) if is_random else NoChance()
-        self.macros, self.ledger = Macros(cues.scene, chance, variables), Ledger()
+        is_strict = catalog.dialect.reads_conditions_strictly
+        self.macros = Macros(cues.scene, chance, variables, is_strict=is_strict)
+        self.ledger = Ledger()
         self.macro_keys = MacroKeys(catalog, self.macros)
         allowance = Allowance(moment.paused_keys)
         self.text = ScanText(catalog, cues.scene, self.macro_keys.resolve, allowance)
@@ -62,14 +66,18 @@ class Scan:
         self.screening = Screening(
             self.situation, timers.sticky, self._keyless(), self.text, self.ledger
         )
-        self.succession = (
-            Succession(moment.holders["now"], clock.n, self.text) if moment.holders else None
-        )
+        self.succession = Succession(moment.held, clock.n, self.text) if moment.holders else None
         self.contest = Contest(
             catalog, timers.sticky, chance, self.text, self.ledger, self.succession
         )
         self.admission = Admission(
-            catalog, moment, chance, self.macros, self.ledger, stops_at_overflow=stops_at_overflow
+            catalog,
+            moment,
+            chance,
+            self.macros,
+            self.text,
+            self.ledger,
+            stops_at_overflow=stops_at_overflow,
         )
         self.scan_texts = self._scan_texts()
         self.feeds: list[Feed] = []
@@ -118,9 +126,11 @@ class Scan:
         note = note_of(self.cues.scene)
         text = note.text if note else ""
         try:
+            if self.catalog.dialect.reads_conditions_strictly and (code := unrun_code(text)):
+                raise MacroError(f"it has {code}, which cannot be run")
             if needs_expanding(text):
                 text = self.macros.expand(text, "the Author's Note", outlets).text
-        except MacroLimitError as error:
+        except MacroError as error:
             self.ledger.warnings.append(f"the Author's Note was left out: {error}")
             return ""
         return encodable(text)

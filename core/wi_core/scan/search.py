@@ -10,7 +10,7 @@ from wi_core.matching.allowance import Allowance
 from wi_core.matching.folding import Passage
 from wi_core.matching.index import Reading
 from wi_core.matching.keys import MARK, Key, LiteralKey, MacroKey, PlainKey, RefusedKey, RegexKey
-from wi_core.model.message import Message
+from wi_core.model.message import Message, spoken
 from wi_core.scene import Scene
 
 _SEPARATOR = f"\n{MARK}"
@@ -141,6 +141,10 @@ class ScanText:
                 break
         return found
 
+    def has_said(self, entry: CompiledEntry, key: str) -> bool:
+        """For `said("key")` in the entry's conditional text."""
+        return self.match(self._catalog.key_for(entry, key), entry) is not None
+
     def shows(self, source: Source, entry: CompiledEntry) -> bool:
         own = entry.scan_depth
         depth = self._depth if own is None else own
@@ -202,7 +206,7 @@ class ScanText:
     def _line(self, message: Message) -> str:
         name = message.name or (self._scene.user if message.role == "user" else self._scene.char)
         is_named = name and self._catalog.settings.include_names
-        return (f"{name}: {message.text}" if is_named else message.text).strip()
+        return (f"{name}: {spoken(message)}" if is_named else spoken(message)).strip()
 
     def _read(self, text: str) -> Reading[CompiledEntry]:
         catalog = self._catalog

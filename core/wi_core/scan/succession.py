@@ -1,8 +1,9 @@
 """Groups whose active member stays until it is replaced, such as where the party is."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.matching.keys import LiteralKey
 from wi_core.model.enums import Reason
@@ -32,7 +33,7 @@ class Succession:
         holder = [entry for entry in mentions if entry.id == holder_id]
         return holder or list(mentions), "stays until it is replaced"
 
-    def changes(self, ledger: Ledger, groups: Collection[str]) -> dict[str, Any]:
+    def changes(self, ledger: Ledger, catalog: Catalog) -> dict[str, Any]:
         """The party has moved even if the budget cut the new place's lore."""
         cut = {
             group: heir
@@ -41,9 +42,11 @@ class Succession:
             if heir.id in ledger.refusals and ledger.refusals[heir.id].reason is Reason.BUDGET
         }
         return {
-            group: [entry.id, self._n] if entry.fields.until_replaced else None
+            group: [entry.id, self._n, *catalog.identity_of(entry)]
+            if entry.fields.until_replaced
+            else None
             for group, entry in (ledger.holders | cut).items()
-            if group in groups and self._held.get(group, [None])[0] != entry.id
+            if group in catalog.lasting_groups and self._held.get(group, [None])[0] != entry.id
         }
 
     def _last_mention(self, candidate: Candidate) -> tuple[int, int]:

@@ -23,6 +23,7 @@ RULES = (
     budget.ignore_budget,
     entries.idle_sticky,
     entries.unnamed_outlet,
+    entries.unrun_code,
     entries.unknown_macro,
     notes.load_note,
     dialect.dialect,

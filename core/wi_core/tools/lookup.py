@@ -1,23 +1,29 @@
-"""Looking entries up by a query, outside any chat."""
+"""Looking entries up by a query, for an application or for a model's tool."""
 
-import heapq
 import math
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
 
 from wi_core.chance import NoChance
+from wi_core.conditions.syntax import ConditionError
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
-from wi_core.index.gates import Situation
+from wi_core.index.gates import Characters, Gate, Situation, first_shut
 from wi_core.index.when import World
 from wi_core.macros.expand import Macros
+from wi_core.macros.tree import MacroError
 from wi_core.matching.allowance import Allowance
 from wi_core.model.entry import Entry
 from wi_core.model.enums import Reason
 from wi_core.model.message import Message
 from wi_core.model.text import encodable
+from wi_core.scan.outcome import Outcome
 from wi_core.scan.search import ScanText
-from wi_core.scene import Scene, values_of
+from wi_core.scene import Scene
 
 # Each is more than all that follow can add up to.
 _IS_TITLE, _NAMES_IT = 8, 2
@@ -33,24 +39,114 @@ class SearchHit:
     score: float
 
 
-def look_up(catalog: Catalog, query: str, k: int, scene: Scene) -> list[SearchHit]:
-    macros = Macros(scene, NoChance())
-    text = ScanText(catalog, Scene(), lambda key: catalog.resolve(key, macros), Allowance())
-    text.add_messages([Message(query)])
-    text.show(1)
-    scores = Counter(_by_name(catalog, query, text))
-    scores.update(_by_wording(catalog, query))
-    now = Situation(scene, "normal", 0, 0, {}, values_of(scene))
-    found = (entry for entry in scores if not _is_filtered(entry, now, text))
-    return [
-        SearchHit(
-            id=entry.id,
-            entry=entry.written,
-            content=encodable(entry.preview(scene).text),
-            score=scores[entry],
-        )
-        for entry in heapq.nsmallest(k, found, key=lambda entry: (-scores[entry], entry.rank))
-    ]
+class Asker:
+    """Who asks, which decides what may be found. This one is the application itself.
+
+    It has no chat, so timers and secondary keys do not apply to it.
+    """
+
+    def __init__(self, catalog: Catalog, query: str, scene: Scene) -> None:
+        self.catalog, self.query = catalog, query
+        self.now = Situation(scene, "normal", 0, 0, {}, scene.variables)
+        self.named, self._said = self._text_of(query), self._text_of(query)
+
+    def content_of(self, entry: CompiledEntry) -> str:
+        """Its text with the macros run, or nothing if it may not be shown."""
+        if not (entry.probability and self._is_past_gates(entry) and self._agrees(entry)):
+            return ""
+        if not entry.has_macros:
+            return entry.content
+        said = partial(self._said.has_said, entry)
+        try:
+            return encodable(self._macros().expand(entry.content, entry.id, said=said).text)
+        except (MacroError, ConditionError):
+            return ""
+
+    def _is_past_gates(self, entry: CompiledEntry) -> bool:
+        gates = (gate for gate in entry.gates if gate.reason not in (Reason.DELAY, Reason.COOLDOWN))
+        return not first_shut(tuple(gates), self.now)
+
+    def _agrees(self, entry: CompiledEntry) -> bool:
+        when = entry.when
+        found = self._said.found(when.said.values(), entry) if when else {}
+        return not (when and when.is_shut(World(self.now.variables, found)))
+
+    def _macros(self) -> Macros:
+        is_strict = self.catalog.dialect.reads_conditions_strictly
+        return Macros(self.now.scene, NoChance(), self.now.variables, is_strict=is_strict)
+
+    def _text_of(self, query: str) -> ScanText:
+        macros = Macros(self.now.scene, NoChance())
+        resolve = partial(self.catalog.resolve, macros=macros)
+        text = ScanText(self.catalog, Scene(), resolve, Allowance())
+        text.add_messages([Message(query)])
+        text.show(1)
+        return text
+
+
+class ModelInChat(Asker):
+    """A model that asks during a turn. It is held to every rule that the turn's scan was."""
+
+    def __init__(self, catalog: Catalog, query: str, scene: Scene, turn: Outcome) -> None:
+        super().__init__(catalog, query, scene)
+        variables = {**scene.variables, **turn.situation.variables}
+        self.now = turn.situation._replace(scene=scene, variables=variables)
+        self._said.add_messages(turn.shown.messages)
+        self._said.add_scene(turn.shown.scan_texts)
+        self._said.show(1 + max(catalog.settings.scan_depth, catalog.look_back))
+
+    def _is_past_gates(self, entry: CompiledEntry) -> bool:
+        return not first_shut(entry.gates, self.now)
+
+    def _agrees(self, entry: CompiledEntry) -> bool:
+        is_shut = (gate.is_shut(self._said.found(gate.keys, entry)) for gate in entry.key_gates)
+        return super()._agrees(entry) and not any(is_shut)
+
+
+class ModelInTheDark(Asker):
+    """A model whose chat we cannot see. Whatever depends on that chat is withheld from it."""
+
+    def __init__(self, catalog: Catalog, query: str, scene: Scene) -> None:
+        super().__init__(catalog, query, scene)
+        self.now = self.now._replace(variables=_Known(scene.variables))
+
+    def _is_past_gates(self, entry: CompiledEntry) -> bool:
+        return super()._is_past_gates(entry) and not any(map(self._cannot_tell, entry.gates))
+
+    def _cannot_tell(self, gate: Gate[Situation]) -> bool:
+        if isinstance(gate, Characters):
+            scene = self.now.scene
+            return not (scene.char or (scene.tags and not gate.rule.names))
+        return gate.reason is Reason.DELAY
+
+    def _agrees(self, entry: CompiledEntry) -> bool:
+        """The chat may have said any key that the query does not."""
+        for gate in entry.key_gates:
+            if gate.is_shut(self._said.found(gate.keys, entry)) or gate.is_shut_by(*gate.keys):
+                return False
+        all_said = World(self.now.variables, dict.fromkeys(entry.all_keys, True))
+        return super()._agrees(entry) and not (entry.when and entry.when.is_shut(all_said))
+
+
+class _Known(dict[str, Any]):
+    """A variable that the scene lacks may still be set in the chat, so it is not simply unset."""
+
+    def get(self, name: str, default: Any = None) -> Any:
+        if name not in self:
+            raise ConditionError(f"{name} is not known")
+        return self[name]
+
+
+def look_up(asker: Asker, k: int) -> list[SearchHit]:
+    scores = Counter(_by_name(asker.catalog, asker.query, asker.named))
+    scores.update(_by_wording(asker.catalog, asker.query))
+    return list(islice(_hits(asker, scores), k))
+
+
+def _hits(asker: Asker, scores: Mapping[CompiledEntry, float]) -> Iterator[SearchHit]:
+    for entry in sorted(scores, key=lambda entry: (-scores[entry], entry.rank)):
+        if (content := asker.content_of(entry)).strip():
+            yield SearchHit(id=entry.id, entry=entry.written, content=content, score=scores[entry])
 
 
 def _by_name(catalog: Catalog, query: str, text: ScanText) -> dict[CompiledEntry, float]:
@@ -77,13 +173,3 @@ def _by_wording(catalog: Catalog, query: str) -> dict[CompiledEntry, float]:
     terms = catalog.wording.query([(query, 1)])
     sharing = terms.nearest(effort=math.inf, most=None)
     return {entry: terms.overlap(entry)[0] for entry in sharing if not entry.fields.exact}
-
-
-def _is_filtered(entry: CompiledEntry, now: Situation, text: ScanText) -> bool:
-    """There is no chat, so timers do not apply, and the query is all that was said."""
-    if (when := entry.when) and when.is_shut(
-        World(now.variables, text.found(when.said.values(), entry))
-    ):
-        return True
-    gates = (gate for gate in entry.gates if gate.reason not in (Reason.DELAY, Reason.COOLDOWN))
-    return any(gate.is_shut(now) for gate in gates)

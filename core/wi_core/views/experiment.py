@@ -20,7 +20,7 @@ from wi_core.model.variables import assignment
 from wi_core.result import ScanResult
 from wi_core.scan.cues import Cues
 from wi_core.scan.run import run_scan
-from wi_core.scene import Scene, values_of
+from wi_core.scene import Scene
 from wi_core.tools.replay import last_turn
 
 KNOBS = ("budget", "scan_depth", "selection", "layout")
@@ -36,7 +36,7 @@ class Experiment:
 
     def inputs(self) -> dict[str, Any]:
         """As a form shows them."""
-        values = values_of(self.scene).items()
+        values = self.scene.variables.items()
         return {
             **{name: str(getattr(self.catalog.settings, name)) for name in KNOBS},
             "budget": str(self.catalog.budget),
@@ -51,10 +51,10 @@ class Experiment:
         chat = [Message(**row) for row in inputs["chat"] if row["text"].strip()]
         try:
             catalog = self.catalog.tuned(**knobs) if knobs else self.catalog
-            scene = dataclasses.replace(self.scene, variables=variables, typed_variables=())
+            scene = dataclasses.replace(self.scene, variables=variables)
         except ValidationError as error:
             raise LorebookError("; ".join(complaints(error))) from None
-        if knobs or chat != self.chat or values_of(scene) != values_of(self.scene):
+        if knobs or chat != self.chat or scene.variables != self.scene.variables:
             self.catalog, self.chat, self.scene = catalog, chat, scene
             self._scan_again(inputs.get("burst"))
 

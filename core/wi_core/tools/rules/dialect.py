@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from wi_core.index.compiled import CompiledEntry, wants_whole_words
+from wi_core.index.compiled import CompiledEntry, key_style
 from wi_core.lorebook import id_of
 from wi_core.matching.folding import UnicodeFolding
 from wi_core.matching.keys import LiteralKey
@@ -68,9 +68,7 @@ def _differences(
 def _key_differences(entry: CompiledEntry, survey: Survey) -> Iterator[str]:
     texts = [key.text for key in entry.all_keys if isinstance(key, LiteralKey)]
     edges = (edge for text in texts for edge in (text[0], text[-1]) if not edge.isascii())
-    if wants_whole_words(entry.fields, survey.catalog.settings) and any(
-        map(is_spaced_letter, edges)
-    ):
+    if key_style(entry.fields, survey.catalog.settings)[1] and any(map(is_spaced_letter, edges)):
         yield "only ASCII letters count for whole words"
     if any(UnicodeFolding.passage(text).caseless != text.lower() for text in texts):
         yield "keys are not normalised, so they match only as typed"

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
-from wi_core.macros.syntax import SENT_AS_TYPED, parse, unrun_code
+from wi_core.macros.syntax import parse
 from wi_core.macros.tree import MacroLimitError, macros_in
 from wi_core.matching.keys import Key
 from wi_core.model.enums import Position
 from wi_core.model.text import listed
-from wi_core.tools.findings import Finding, finding, once
+from wi_core.tools.findings import Finding, Severity, finding, once
 from wi_core.tools.survey import Survey, is_open_at_first, is_switched_off
 
 _TAG_ID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\d{10,}", re.IGNORECASE)
@@ -78,6 +78,18 @@ def unnamed_outlet(survey: Survey) -> Iterator[Finding]:
             yield finding("unnamed-outlet", "error", entry, message, "set outletName")
 
 
+def unrun_code(survey: Survey) -> Iterator[Finding]:
+    stays_off = survey.catalog.dialect.reads_conditions_strictly
+    severity: Severity = "error" if stays_off else "warning"
+    effect = "the entry stays off" if stays_off else "all of its text goes to the model"
+    for entry in survey.entries:
+        if entry.unrun_code:
+            message = f"it has {entry.unrun_code}, which cannot be run, so {effect}"
+            yield finding(
+                "unrun-code", severity, entry, message, "rewrite it with {{if}} or `when`"
+            )
+
+
 def unknown_macro(survey: Survey) -> Iterator[Finding]:
     for entry in (entry for entry in survey.entries if not entry.fields.literal):
         try:
@@ -85,9 +97,6 @@ def unknown_macro(survey: Survey) -> Iterator[Finding]:
         except MacroLimitError as error:
             yield finding("macro-limit", "error", entry, str(error), "simplify the macros")
             continue
-        if entry.has_macros and (code := unrun_code(entry.content)):
-            fix = "rewrite it with {{if}} or `when`"
-            yield finding("unrun-code", "warning", entry, f"it has {code}, {SENT_AS_TYPED}", fix)
         if unknown:
             message = f"{listed(unknown, 3)} will stay as typed"
             fix = "correct the name, or ignore this if the braces are meant as text"
