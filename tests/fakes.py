@@ -1,5 +1,6 @@
 """Models that record what they are sent, and retrievers with fixed answers."""
 
+import json
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -40,6 +41,7 @@ class LangChainModel(BaseChatModel):
 
     log: Any = Field(default_factory=Recorder)
     tool_calls: int = 0
+    arguments: dict = Field(default_factory=dict)
 
     @property
     def _llm_type(self):
@@ -54,7 +56,7 @@ class LangChainModel(BaseChatModel):
         asked = [i for i, m in enumerate(messages) if isinstance(m, HumanMessage) and m.id]
         made = sum(m.type == "tool" for m in messages[max(asked, default=0) :])
         if made < self.tool_calls:
-            call = {"name": "look", "args": {}, "id": f"call{len(self.log.prompts)}"}
+            call = {"name": "look", "args": self.arguments, "id": f"call{len(self.log.prompts)}"}
             reply = AIMessage("Let me look for a dragon.", tool_calls=[call])
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
@@ -102,6 +104,7 @@ class ToolUser(LlamaIndexModel, FunctionCallingLLM):
 
     call: str | None = "look"
     in_words: bool = False
+    arguments: dict = Field(default_factory=dict)
 
     @property
     def metadata(self):
@@ -111,7 +114,8 @@ class ToolUser(LlamaIndexModel, FunctionCallingLLM):
         reply, last = self.log.answer(messages), messages[-1]
         is_due = self.call and last.role == "user" and "Observation" not in last.content
         if self.in_words:
-            step = f"Action: {self.call}\nAction Input: {{}}" if is_due else f"Answer: {reply}"
+            action = f"Action: {self.call}\nAction Input: {json.dumps(self.arguments)}"
+            step = action if is_due else f"Answer: {reply}"
             return ChatResponse(message=ChatMessage(f"Thought: Hmm.\n{step}", role="assistant"))
         extra = {"tool_calls": [self.call]} if is_due else {}
         return ChatResponse(message=ChatMessage(reply, role="assistant", additional_kwargs=extra))
@@ -120,7 +124,9 @@ class ToolUser(LlamaIndexModel, FunctionCallingLLM):
         yield self.chat(messages)
 
     def get_tool_calls_from_response(self, response, **options):
-        arguments = {"to_agent": "guide", "reason": "lore"} if self.call == "handoff" else {}
+        arguments = (
+            {"to_agent": "guide", "reason": "lore"} if self.call == "handoff" else self.arguments
+        )
         calls = response.message.additional_kwargs.get("tool_calls", [])
         return [ToolSelection(tool_id="1", tool_name=c, tool_kwargs=arguments) for c in calls]
 

@@ -26,7 +26,7 @@ from apps import ADAPTERS, APPS, CHATS, TEMPLATE, THREAD, chat, for_llamaindex
 from fakes import LangChainModel, LlamaIndexModel
 from helpers import engine_of, entry
 from story import ENGINE, lore_in
-from wi_core import AuthorsNote, Lorebook, Scene
+from wi_core import AuthorsNote, Lorebook, LorebookError, Scene
 from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt, WorldInfoRetriever, lore_tool
 from wi_llamaindex import WorldInfoChatEngine
 
@@ -216,13 +216,20 @@ def test_a_turn_that_is_resumed_keeps_its_options(layout, semantic, as_given):
     assert (lore_in(log.text), "Be brief." in log.text) == ({"due", "forced"}, True)
 
 
-def test_a_turn_that_is_resumed_without_its_books_warns():
-    middleware = WorldInfoMiddleware(engine_of(layout="append"))
-    agent, _ = agent_of(middleware, interrupt_before=["model"])
-    books = [Lorebook(name="learned", entries=[entry("a")])]
-    agent.invoke({"messages": [("user", "x")]}, THREAD, context={"books": books})
-    with pytest.warns(UserWarning, match="`books` are lost"):
-        agent.invoke(None, THREAD)
+def test_a_resumed_turn_has_its_books_or_else_says_how_to_give_them():
+    saver, engine = InMemorySaver(), engine_of(layout="append")
+    (agent, log), (other_worker, other_log) = (
+        agent_of(WorldInfoMiddleware(engine), interrupt_before=["model"], checkpointer=saver)
+        for _ in range(2)
+    )
+    context = {"books": [Lorebook(name="learned", entries=[entry("a", "x")])]}
+    agent.invoke({"messages": [("user", "x")]}, THREAD, context=context)
+    agent.invoke(None, THREAD)
+    agent.invoke({"messages": [("user", "x again")]}, THREAD, context=context)
+    with pytest.raises(LorebookError, match="pass the same context="):
+        other_worker.invoke(None, THREAD)
+    other_worker.invoke(None, THREAD, context=context)
+    assert lore_in(log.text) == lore_in(other_log.text) == {"a"}
 
 
 def test_a_chat_engine_leaves_room_for_the_lore_that_lingers():

@@ -1,13 +1,13 @@
 """What the middleware keeps in an agent's state, and so in its checkpoints.
 
-All of that state can be streamed to a client. Lore may be a game's secrets, so its text is shown
-as a `SecretStr`, which prints as stars.
+All of that state can be streamed to a client. The ids of entries and the kept variables may be a
+game's secrets, so each of our values is shown as a `SecretStr`, which prints as stars.
 """
 
 import json
-import warnings
+import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, NotRequired
 
@@ -18,12 +18,10 @@ from langgraph.channels import LastValue
 from pydantic import SecretStr
 from typing_extensions import TypedDict
 
-from wi_core import Scene
-from wi_core.adapter import Call, Placement, Scanned
+from wi_core.adapter import Call, Scanned
 from wi_langchain.stored import chat_id_of
 
 AgentState = Mapping[str, Any]
-_AWAITS_SCAN = "awaits_scan"
 _MAX_UNANSWERED = 50
 
 
@@ -39,60 +37,49 @@ class _Veiled(LastValue[Any]):
 
 @dataclass(frozen=True)
 class Slots:
-    """The chat's state is under `name`, with its lore and the turn's tool calls beside it."""
+    """The chat's state is under `name`, with the current turn and its tool calls beside it.
+
+    A turn has an `id`, the options of its `call`, and a `memo` once it has been scanned.
+    """
 
     name: str
 
     def schema(self) -> Any:
-        private = NotRequired[Annotated[Any, PrivateStateAttr]]
         veiled = NotRequired[Annotated[Any, _Veiled, PrivateStateAttr]]
-        keys = {
-            self.name: private,
-            self._calls: private,
-            self._turn: veiled,
-            self._lingering: veiled,
-        }
+        keys = dict.fromkeys([self.name, self._calls, self._turn, self._lingering], veiled)
         return TypedDict("WorldInfoState", keys)  # type: ignore[misc,operator,unused-ignore]
 
-    def begin(self, state: AgentState, call: Call | None = None) -> dict[str, Any]:
-        """A scan that is to wait keeps its `call`, since a run that is resumed has no context."""
-        update: dict[str, Any] = {self._turn: _hidden({_AWAITS_SCAN: call and _kept(call)})}
+    def begin(self, state: AgentState, call: Call) -> dict[str, Any]:
+        """The turn keeps its options, since a run that is resumed has no context."""
+        seed = (self.turn(state) or {}).get("seed") or uuid.uuid4().int >> 80
+        turn = {"id": uuid.uuid4().hex, "call": call.to_json(), "has_books": bool(call.books)}
+        update = {self._turn: turn | {"seed": seed}}
         # Calls that were still on the way when a new turn began belong to a turn that failed.
-        if (calls := state.get(self._calls)) and calls["on_the_way"]:
+        if (calls := self._tool_calls(state))["on_the_way"]:
             failed = [*calls["failed"], *calls["on_the_way"]][-_MAX_UNANSWERED:]
             update[self._calls] = {"failed": failed, "on_the_way": []}
-        return update
+        return _all_hidden(update)
 
-    def awaits_scan(self, state: AgentState) -> bool:
-        return _AWAITS_SCAN in (_shown(state.get(self._turn)) or ())
+    def turn(self, state: AgentState) -> dict[str, Any] | None:
+        turn: dict[str, Any] | None = _shown(state.get(self._turn))
+        if turn and "awaits_scan" in turn:  # Version 2 stored a turn that was yet to be scanned so.
+            call = dict(turn["awaits_scan"] or {})
+            return {"id": _id_of(state), "has_books": call.pop("has_books", False), "call": call}
+        return turn
 
-    def call(self, state: AgentState, context: object) -> Call:
-        """The options that the turn began with. Only the context can give its books."""
-        given, kept = Call.of(context), _shown(state[self._turn])[_AWAITS_SCAN]
-        if not kept:
-            return given
-        if kept.pop("has_books") and not given.books:
-            warnings.warn("this turn's `books` are lost: pass context= to resume", stacklevel=2)
-        return Call(**kept, books=given.books)
-
-    def scanned(self, scanned: Scanned) -> dict[str, Any]:
-        state = scanned.state and dict(scanned.state)
-        lingering = _hidden(state and state.pop("lingering", None))
-        placement = _hidden(scanned.placement.to_json())
-        return {self.name: state, self._turn: placement, self._lingering: lingering}
+    def scanned(self, turn: dict[str, Any], scanned: Scanned) -> dict[str, Any]:
+        turn = turn | {"memo": scanned.memo}
+        return _all_hidden({self.name: scanned.state, self._turn: turn, self._lingering: None})
 
     def after_step(self, state: AgentState, on_the_way: list[str]) -> dict[str, Any]:
-        calls = state.get(self._calls) or {"failed": [], "on_the_way": []}
+        calls = self._tool_calls(state)
         is_news = on_the_way != calls["on_the_way"]
-        return {self._calls: calls | {"on_the_way": on_the_way}} if is_news else {}
+        return _all_hidden({self._calls: calls | {"on_the_way": on_the_way}} if is_news else {})
 
     def chat_state(self, state: AgentState) -> dict[str, Any] | None:
-        stored, lingering = state.get(self.name), _shown(state.get(self._lingering))
+        """Version 2 kept the lingering lore under a key of its own."""
+        stored, lingering = _shown(state.get(self.name)), _shown(state.get(self._lingering))
         return {**stored, "lingering": lingering} if stored and lingering else stored
-
-    def placement(self, state: AgentState) -> Placement | None:
-        stored = state.get(self._turn)
-        return None if stored is None else Placement.from_json(_shown(stored))
 
     def answers(self, state: AgentState) -> frozenset[str]:
         """With `return_direct` or structured output, a turn ends on a tool's result."""
@@ -101,7 +88,10 @@ class Slots:
             for message, following in pairwise(state["messages"])
             if isinstance(message, ToolMessage) and isinstance(following, HumanMessage)
         )
-        return frozenset(last_results).difference((state.get(self._calls) or {}).get("failed", ()))
+        return frozenset(last_results).difference(self._tool_calls(state)["failed"])
+
+    def _tool_calls(self, state: AgentState) -> dict[str, list[str]]:
+        return _shown(state.get(self._calls)) or {"failed": [], "on_the_way": []}
 
     @property
     def _turn(self) -> str:
@@ -127,16 +117,13 @@ def why_state_is_lost(config: RunnableConfig) -> str | None:
     return None
 
 
-def _kept(call: Call) -> dict[str, Any]:
-    """Books are too large for a checkpoint."""
-    scene = Scene(**call.scene) if isinstance(call.scene, Mapping) else call.scene
-    return {
-        "scene": scene and asdict(scene),
-        "trigger": call.trigger,
-        "force": call.force if isinstance(call.force, str) else list(call.force),
-        "message_count": call.message_count,
-        "has_books": bool(call.books),
-    }
+def _id_of(state: AgentState) -> str:
+    """For a turn that was stored without one. LangGraph gives every message a unique id."""
+    return f"at {state['messages'][-1].id}"
+
+
+def _all_hidden(update: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: _hidden(value) for key, value in update.items()}
 
 
 def _hidden(data: Any) -> Any:

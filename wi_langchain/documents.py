@@ -11,8 +11,12 @@ from wi_core.adapter import Record, embeddable
 def to_documents(
     engine: Engine, *, only_vectorized: bool = False, scene: Scene | None = None
 ) -> list[Document]:
-    """The enabled entries, for embedding. Ids are stable, and `scene` fills in their macros."""
-    return documents_of(embeddable(engine, only_vectorized=only_vectorized, scene=scene))
+    """The enabled entries, for embedding. Ids are stable, and `scene` fills in their macros.
+
+    An entry with a filter, a condition, a delay or `exact` gives nothing but its keys.
+    """
+    records = embeddable(engine, only_vectorized=only_vectorized, scene=scene)
+    return documents_of(record for record in records if record.text)
 
 
 def documents_of(records: Iterable[Record]) -> list[Document]:

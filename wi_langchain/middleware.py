@@ -1,8 +1,10 @@
 """Lore for agents made by `create_agent`."""
 
+import asyncio
 import dataclasses
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, Literal
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple
 
 from langchain.agents.middleware.types import (
     AgentMiddleware,
@@ -16,14 +18,24 @@ from langgraph.config import get_config
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from wi_core import Engine, ScanResult, Scene
-from wi_core.adapter import Call, Options, Turn
+from wi_core import Engine, LorebookError, ScanResult, Scene
+from wi_core.adapter import Call, Options, Placement, Recent, Scanned, Turn
 from wi_langchain.checkpoints import Slots, why_state_is_lost
 from wi_langchain.messages import LangChainMessages
 from wi_langchain.runner import Runner
+from wi_langchain.tool import current_turns
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
+_RECENT_TURNS = 1000
+
+
+class _Remembered(NamedTuple):
+    """What no checkpoint may hold of a turn: its books, and its lore once it has been scanned."""
+
+    call: Call
+    engine: Engine | None = None
+    scanned: Scanned | None = None
 
 
 class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -66,6 +78,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         )
         self._name, self._slots = name, Slots(name)
         self._has_warned = False
+        self._turns: Recent[_Remembered] = Recent(_RECENT_TURNS)
         self.state_schema = self._slots.schema()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -81,76 +94,115 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         return self._name
 
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Scans the chat. With `semantic` or the append layout, that waits for the model call."""
-        if self._waits_for_the_model():
-            return self._begin(state, Call.of(runtime.context))
-        begun = self._begin(state)
-        return begun | self._scan({**state, **begun}, runtime)
+        """Begins a turn. The scan waits for the model call, as middleware may redact the chat."""
+        if not self._has_warned and (remedy := why_state_is_lost(get_config())):
+            self._has_warned = True
+            self._runner.options.warn_of_lost_timers(remedy)
+        update = self._slots.begin(state, call := Call.of(runtime.context))
+        self._turns.put((self._slots.turn(update) or {})["id"], _Remembered(call))
+        return update
 
     async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
-        """`before_agent`, without blocking the event loop."""
-        if self._waits_for_the_model():
-            return self._begin(state, Call.of(runtime.context))
-        begun = self._begin(state)
-        return begun | await self._ascan({**state, **begun}, runtime)
+        """`before_agent`, for async runs."""
+        return self.before_agent(state, runtime)
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Any:
         """Places this turn's lore in the request."""
-        is_due = self._slots.awaits_scan(request.state)
-        update = self._scan(request.state, request.runtime) if is_due else {}
-        return self._answer(request, handler(self._with_lore(request, update)), update)
+        if turn := self._unscanned(request):
+            before = self._slots.chat_state(request.state)
+            self._remember(request, self._runner.run(turn, before, get_config()))
+        with_lore, update = self._with_lore(request)
+        return self._answer(request, handler(with_lore), update)
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Any:
         """Places this turn's lore in the request."""
-        is_due = self._slots.awaits_scan(request.state)
-        update = await self._ascan(request.state, request.runtime) if is_due else {}
-        return self._answer(request, await handler(self._with_lore(request, update)), update)
+        if turn := self._unscanned(request):
+            before = self._slots.chat_state(request.state)
+            self._remember(request, await self._runner.arun(turn, before, get_config()))
+        with_lore, update = await asyncio.to_thread(self._with_lore, request)
+        return self._answer(request, await handler(with_lore), update)
 
-    def _waits_for_the_model(self) -> bool:
-        """Other middleware may redact the message that is searched for, or that lore stays with."""
-        layout = self._runner.options.current_engine().settings.layout
-        return self._runner.semantic is not None or layout == "append"
+    def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        """Lets `lore_tool` answer under this turn's rules."""
+        with self._showing_turn(request):
+            return handler(request)
 
-    def _begin(self, state: Mapping[str, Any], call: Call | None = None) -> dict[str, Any]:
-        if not self._has_warned and (remedy := why_state_is_lost(get_config())):
-            self._has_warned = True
-            self._runner.options.warn_of_lost_timers(remedy)
-        return self._slots.begin(state, call)
+    async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        """Lets `lore_tool` answer under this turn's rules."""
+        with self._showing_turn(request):
+            return await handler(request)
 
-    def _scan(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> dict[str, Any]:
-        before = self._slots.chat_state(state)
-        return self._slots.scanned(
-            self._runner.run(self._turn(state, runtime), before, get_config())
-        )
+    @contextmanager
+    def _showing_turn(self, request: Any) -> Iterator[None]:
+        engine, scanned = self._runner.options.current_engine(), self._scanned(request)
+        token = current_turns.set((*current_turns.get(), *([(engine, scanned)] if scanned else [])))
+        try:
+            yield
+        finally:
+            current_turns.reset(token)
 
-    async def _ascan(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> dict[str, Any]:
-        turn, before = self._turn(state, runtime), self._slots.chat_state(state)
-        return self._slots.scanned(await self._runner.arun(turn, before, get_config()))
+    def _unscanned(self, request: Request) -> Turn | None:
+        stored = self._slots.turn(request.state)
+        if stored is None or "id" not in stored or "memo" in stored:
+            return None
+        return self._turn(request, stored)
 
-    def _turn(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> Turn:
+    def _remember(self, request: Any, scanned: Scanned) -> None:
+        turn = _Remembered(scanned.call, self._runner.options.current_engine(), scanned)
+        self._turns.put((self._slots.turn(request.state) or {})["id"], turn)
+
+    def _scanned(self, request: Any) -> Scanned | None:
+        """The turn's scan. Another worker, or this one after a reload, works it out again."""
+        stored = self._slots.turn(request.state)
+        if stored is None or "id" not in stored:
+            return None
+        known = self._turns.get(stored["id"])
+        is_current = known and known.engine is self._runner.options.current_engine()
+        if known and known.scanned and (is_current or "memo" not in stored):
+            return known.scanned
+        if "memo" not in stored:
+            return None
+        state = self._slots.chat_state(request.state)
+        scanned = self._turn(request, stored).resume(state, stored["memo"])
+        self._remember(request, scanned)
+        return scanned
+
+    def _turn(self, request: Any, stored: Mapping[str, Any]) -> Turn:
+        known = self._turns.get(stored["id"])
+        books = known.call.books if known else Call.of(request.runtime.context).books
+        if stored["has_books"] and not books:
+            raise LorebookError(
+                "this turn began with `books`, which no checkpoint holds; "
+                "pass the same context= to resume it"
+            )
         return Turn(
             self._runner.options,
-            self._form(state),
-            state["messages"],
-            self._slots.call(state, runtime.context),
+            self._form(request.state),
+            request.state["messages"],
+            Call(**stored["call"], books=books),
             history="stored",
+            seed=stored.get("seed"),
         )
 
     def _form(self, state: Mapping[str, Any]) -> LangChainMessages:
         return dataclasses.replace(self._runner.form, answers=self._slots.answers(state))
 
-    def _with_lore(self, request: Request, update: dict[str, Any]) -> Request:
-        placement = self._slots.placement({**request.state, **update})
-        if placement is None:  # The turn was begun before this middleware was added.
-            return request
+    def _with_lore(self, request: Request) -> tuple[Request, dict[str, Any]]:
+        """The request to send, and what to store once the model has answered it."""
+        stored, scanned = self._slots.turn(request.state), self._scanned(request)
+        if stored is None:  # The turn was begun before this middleware was added.
+            return request, {}
+        # Versions 1 and 2 stored the turn's lore itself.
+        placement = scanned.placement if scanned else Placement.from_json(stored)
         self._runner.check_model(request.model)
         form = self._form(request.state)
         preamble = form.fill_outlets(placement, filter(None, [request.system_message]))
         messages: list[Any] = form.weave(placement, preamble, request.messages)
         system = messages.pop(0) if messages and isinstance(messages[0], SystemMessage) else None
-        return request.override(system_message=system, messages=messages)
+        update = self._slots.scanned(stored, scanned) if scanned and "memo" not in stored else {}
+        return request.override(system_message=system, messages=messages), update
 
     def _answer(self, request: Request, response: Response, update: dict[str, Any]) -> Any:
         update = update | self._slots.after_step(

@@ -1,11 +1,17 @@
 """A tool with which an agent looks lore up."""
 
+import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from contextvars import ContextVar
 
 from langchain_core.tools import StructuredTool
 
 from wi_core import Engine, Lorebook, Scene
-from wi_core.adapter import Lookup
+from wi_core.adapter import Call, Lookup, Scanned
+
+# The middleware sets this around each tool call, so that the tool needs no hidden argument.
+current_turns: ContextVar[tuple[tuple[Engine, Scanned], ...]] = ContextVar("turns", default=())
 
 
 def lore_tool(
@@ -18,13 +24,25 @@ def lore_tool(
     name: str = "look_up_lore",
     description: str = "Look up a name, a term or a topic in the knowledge base.",
 ) -> StructuredTool:
-    """Answers with at most `k` entries of `engine.search`, and `max_tokens`.
+    """Answers with at most `k` entries, and `max_tokens`.
 
-    `scene` says who is asking, so that one character cannot look up another's secrets.
+    Beside `WorldInfoMiddleware`, it answers under the rules of the current turn. Elsewhere it
+    withholds the entries that depend on the chat, and `scene` says who is asking.
     """
     lookup = Lookup(engine=engine, scene=scene, books=books, k=k, max_tokens=max_tokens)
 
     def look_up(query: str) -> str:
-        return lookup(query)
+        return lookup(query, _chat(engine() if callable(engine) else engine))
 
     return StructuredTool.from_function(look_up, name=name, description=description)
+
+
+def _chat(engine: Engine) -> Scanned | Call | None:
+    """Of several middlewares, the one that has the tool's books knows their timers."""
+    if turns := current_turns.get():
+        names = {book.name for book in engine.books}
+        return max(turns, key=lambda turn: len(names & {b.name for b in turn[0].books}))[1]
+    if graphs := sys.modules.get("langgraph.runtime"):
+        with suppress(RuntimeError, KeyError, AttributeError):  # It was called outside any graph.
+            return Call.of(graphs.get_runtime().context)
+    return None

@@ -1,23 +1,35 @@
 """Agents that get lore in every model call, alone or in an `AgentWorkflow`."""
 
 import hashlib
+import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from llama_index.core.agent.workflow import AgentOutput, FunctionAgent, ReActAgent
+from llama_index.core.agent.workflow import AgentInput, AgentOutput, FunctionAgent, ReActAgent
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from llama_index.core.retrievers import BaseRetriever
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, PrivateAttr
 
 from wi_core import Engine, ScanResult, Scene
-from wi_core.adapter import Call, Options, Placement, Turn
+from wi_core.adapter import Call, Options, Placement, Recent, Scanned, Turn
+from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.messages import LlamaIndexMessages
 from wi_llamaindex.runner import Runner
 
-CALL_KEY = "world_info_options"
+CALL_KEY, TURN_KEY = "world_info_options", "world_info-turn"
+# The scans of the turns under way, by their ids. A `Context` is stored, so it holds no lore.
+_turns: Recent[tuple[Engine, Scanned]] = Recent(1000)
+
+
+async def chat_of(ctx: Any) -> Scanned | Call:
+    """For `lore_tool`: the turn of the agent that is calling it, or else the call's options."""
+    current = await ctx.store.get(TURN_KEY, default={})
+    caller = await ctx.store.get("current_agent_name", default=current.get("agent"))
+    known = _turns.get(current["id"]) if current and current["agent"] == caller else None
+    return known[1] if known else Call.of(await ctx.store.get(CALL_KEY, default={}))
 
 
 class _WithLore(BaseModel):
@@ -54,24 +66,30 @@ class _WithLore(BaseModel):
         self, ctx: Any, memory: BaseMemory, window: list[ChatMessage]
     ) -> Placement:
         """Scans at this agent's first step of a turn, which may follow a hand-off."""
-        history = list(map(_as_said, _up_to_the_question(await memory.aget_all())))
+        stored = await aundisturbed(memory, memory.aget_all)
+        history, options = list(map(_as_said, _up_to_the_question(stored))), Options.of(self)
         question, kept = _fingerprint(history), await ctx.store.get(self._key, default={})
-        if kept.get("question") != question or not await ctx.store.get("num_iterations", default=1):
+        has_begun = await ctx.store.get("num_iterations", default=1)
+        is_under_way = has_begun and kept.get("question") == question
+        if is_under_way and "lore" in kept:  # Version 2 stored the turn's lore itself.
+            return Placement.from_json(kept["lore"])
+        call = Call.of(await ctx.store.get(CALL_KEY, default={}), strict=True)
+        turn = Turn(options, self._form, history, call, history="stored", window=window)
+        engine = options.current_engine()
+        if not is_under_way:
             self._check_context(history, is_new=not kept)
-            call = Call.of(await ctx.store.get(CALL_KEY, default={}), strict=True)
-            turn = Turn(
-                Options.of(self), self._form, history, call, history="stored", window=window
-            )
             scanned = await Runner(self.semantic, self.similarity_cutoff).arun(
                 turn, kept.get("state")
             )
-            kept = {
-                "question": question,
-                "state": scanned.state,
-                "lore": scanned.placement.to_json(),
-            }
-            await ctx.store.set(self._key, kept)
-        return Placement.from_json(kept["lore"])
+            kept = {"question": question, "id": uuid.uuid4().hex}
+            await ctx.store.set(self._key, kept | {"state": scanned.state, "memo": scanned.memo})
+        elif (known := _turns.get(kept["id"])) and known[0] is engine:
+            scanned = known[1]
+        else:
+            scanned = turn.resume(kept["state"], kept["memo"])
+        _turns.put(kept["id"], (engine, scanned))
+        await ctx.store.set(TURN_KEY, {"agent": self.name, "id": kept["id"]})
+        return scanned.placement
 
     def _check_context(self, history: list[ChatMessage], *, is_new: bool) -> None:
         """A new context, in a chat whose last turn this agent took, has lost that turn's state."""
@@ -89,6 +107,21 @@ class _WithLore(BaseModel):
         """The first `own` messages are the agent's instructions."""
         form = self._form
         return form.weave(placement, form.fill_outlets(placement, prompt[:own]), prompt[own:])
+
+
+class _Discreet:
+    """A context whose `AgentInput` event, which clients may be sent, has the chat but no lore."""
+
+    def __init__(self, ctx: Any, chat: list[ChatMessage]) -> None:
+        self._ctx, self._chat = ctx, chat
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._ctx, name)
+
+    def write_event_to_stream(self, event: Any) -> None:
+        if isinstance(event, AgentInput):
+            event = AgentInput(input=self._chat, current_agent_name=event.current_agent_name)
+        self._ctx.write_event_to_stream(event)
 
 
 def _as_built(agent: Any) -> tuple[Any, ...]:
@@ -112,7 +145,7 @@ class WorldInfoFunctionAgent(FunctionAgent, _WithLore):
         """One model call, with the turn's lore."""
         placement = await self._placement(ctx, memory, llm_input)
         prompt = self._woven(placement, llm_input, own=bool(self.system_prompt))
-        return await super().take_step(ctx, prompt, tools, memory)
+        return await super().take_step(_Discreet(ctx, llm_input), prompt, tools, memory)
 
 
 class WorldInfoReActAgent(ReActAgent, _WithLore):
@@ -138,7 +171,9 @@ class WorldInfoReActAgent(ReActAgent, _WithLore):
                 return self._woven(placement, prompt[:end], own=1) + prompt[end:]
 
         for_this_step = self.model_copy(update={"formatter": WithLore})
-        return await ReActAgent.take_step(for_this_step, ctx, llm_input, tools, memory)
+        return await ReActAgent.take_step(
+            for_this_step, _Discreet(ctx, llm_input), llm_input, tools, memory
+        )
 
 
 def _up_to_the_question(history: list[ChatMessage]) -> list[ChatMessage]:

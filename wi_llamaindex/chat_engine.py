@@ -157,14 +157,14 @@ class WorldInfoChatEngine(BaseChatEngine):
     def _prepare(
         self, message: str, chat_history: History, call: dict[str, Any]
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
-        exchange = Exchange(self._memory, message, call).read(chat_history)
+        exchange = Exchange(self._memory, message, chat_history, call).read()
         nodes = self._retriever.retrieve(message) if self._retriever else []
         return self._finish(exchange, self._runner.run(self._turn(exchange), self.state, nodes))
 
     async def _aprepare(
         self, message: str, chat_history: History, call: dict[str, Any]
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
-        exchange = await Exchange(self._memory, message, call).aread(chat_history)
+        exchange = await Exchange(self._memory, message, chat_history, call).aread()
         nodes = await aretrieve(self._retriever, message) if self._retriever else []
         scanned = await self._runner.arun(self._turn(exchange), self.state, nodes)
         return self._finish(exchange, scanned)

@@ -1,60 +1,101 @@
-"""A message and its reply, on their way through the chat engine's memory."""
+"""A message and its reply, on their way through the chat engine's memory.
+
+Nothing is written until the reply is whole, so a call that fails leaves the memory as it was.
+"""
 
 from collections.abc import Mapping
 from typing import Any, Self
 
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
+from llama_index.core.utils import get_tokenizer
 
 from wi_core.adapter import Call
-from wi_llamaindex.memory import arewrite, rewrite
+from wi_llamaindex.memory import arewrite, aundisturbed, rewrite, undisturbed
 from wi_llamaindex.messages import LlamaIndexMessages
 
 _FORM = LlamaIndexMessages()
+Chat = list[ChatMessage]
 
 
 class Exchange:
-    """`history` is the whole chat before the message; `window` is the part that the model gets."""
+    """`history` is the whole chat before the message; `window` is the part that the model gets.
 
-    def __init__(self, memory: BaseMemory, message: str, call: Mapping[str, Any]) -> None:
+    `given` is a history from the caller. It ends before the message, whatever the trigger, and
+    takes the place of the memory's.
+    """
+
+    def __init__(
+        self, memory: BaseMemory, message: str, given: Chat | None, call: Mapping[str, Any]
+    ) -> None:
         self.call, self.said = Call.of(call, strict=True), _FORM.make("user", message)
-        self.history: list[ChatMessage] = []
-        self.window: list[ChatMessage] = []
-        self.is_cleared = self._replaces_last = False
-        self._memory = memory
+        self.history: Chat = []
+        self.window: Chat = []
+        self.is_cleared = given == []
+        self._memory, self._given, self._only_adds = memory, given, True
 
-    def read(self, replacement: list[ChatMessage] | None) -> Self:
-        if replacement is not None:
-            rewrite(self._memory, replacement)
-        window = self._memory.get(input=self.said.content)
-        return self._take(self._memory.get_all(), window, replacement)
+    def read(self) -> Self:
+        memory, said = self._memory, self.said.content
+        return undisturbed(memory, lambda: self._take(memory.get_all(), memory.get(input=said)))
 
-    async def aread(self, replacement: list[ChatMessage] | None) -> Self:
-        if replacement is not None:
-            await arewrite(self._memory, replacement)
-        window = await self._memory.aget(input=self.said.content)
-        return self._take(await self._memory.aget_all(), window, replacement)
+    async def aread(self) -> Self:
+        async def read() -> Self:
+            window = await self._memory.aget(input=self.said.content)
+            return self._take(await self._memory.aget_all(), window)
+
+        return await aundisturbed(self._memory, read)
 
     def record(self, reply: ChatMessage) -> None:
-        if self._replaces_last:
-            rewrite(self._memory, [*self.history, self.said, reply])
-        elif not self.call.is_side_call:
-            self._memory.put_messages([self.said, reply])
+        def write() -> None:
+            if self._only_adds:
+                self._memory.put_messages([self.said, reply])
+            else:
+                rewrite(self._memory, self._chat_with(reply, self._memory.get_all()))
+
+        if not self.call.is_side_call:
+            undisturbed(self._memory, write)
 
     async def arecord(self, reply: ChatMessage) -> None:
-        if self._replaces_last:
-            await arewrite(self._memory, [*self.history, self.said, reply])
-        elif not self.call.is_side_call:
-            await self._memory.aput_messages([self.said, reply])
+        async def write() -> None:
+            if self._only_adds:
+                await self._memory.aput_messages([self.said, reply])
+            else:
+                await arewrite(self._memory, self._chat_with(reply, await self._memory.aget_all()))
 
-    def _take(
-        self, history: list[ChatMessage], window: list[ChatMessage], given: list[ChatMessage] | None
-    ) -> Self:
-        """A history that the caller gives ends before the message, whatever the trigger."""
-        self.history, self.window, self.is_cleared = list(history), list(window), given == []
-        if given is None:
-            said = self.said.content or ""
-            self.history = self.call.history_before(said, history, _FORM)
+        if not self.call.is_side_call:
+            await aundisturbed(self._memory, write)
+
+    def _take(self, stored: Chat, window: Chat) -> Self:
+        said = self.said.content or ""
+        if self._given is None:
+            self.history = self.call.history_before(said, stored, _FORM)
             self.window = self.call.history_before(said, window, _FORM)
-            self._replaces_last = len(self.history) < len(history)
+        elif self._given == stored:
+            self.history, self.window = list(stored), list(window)
+        else:
+            from_blocks = [m for m in window[:1] if m.role == "system" and m not in stored]
+            self.history = list(self._given)
+            self.window = from_blocks + _newest_that_fit(self.history, self._memory)
+        self._only_adds = self.history == stored
         return self
+
+    def _chat_with(self, reply: ChatMessage, now: Chat) -> Chat:
+        """The chat may have gone on while a reply was written again, and those turns stay."""
+        after_the_question = range(len(self.history) + 1, len(now)) if self._given is None else ()
+        later = next((i for i in after_the_question if now[i].role == "user"), len(now))
+        return [*self.history, self.said, reply, *now[later:]]
+
+
+def _newest_that_fit(history: Chat, memory: BaseMemory) -> Chat:
+    """The turns that the memory would hand to the model, if it held this history."""
+    limit = getattr(memory, "token_limit", None)
+    if limit is None:
+        return history
+    room, start = limit * getattr(memory, "chat_history_token_ratio", 1), len(history)
+    tokens_of = getattr(memory, "tokenizer_fn", None) or get_tokenizer()
+    for index in reversed(range(len(history))):
+        if (room := room - len(tokens_of(history[index].content or ""))) < 0:
+            return history[start:]
+        if history[index].role == "user":
+            start = index
+    return history

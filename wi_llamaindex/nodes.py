@@ -11,7 +11,11 @@ LORE_SCORE = 1.0  # SimilarityPostprocessor drops a node that has none.
 def to_nodes(
     engine: Engine, *, only_vectorized: bool = False, scene: Scene | None = None
 ) -> list[TextNode]:
-    """The enabled entries, for embedding. Ids are stable, and `scene` fills in their macros."""
+    """The enabled entries, for embedding. Ids are stable, and `scene` fills in their macros.
+
+    The text of an entry with a filter, a condition, a delay or `exact` is only its keys. Its
+    content is embedded all the same, as metadata that the model does not see.
+    """
     return list(map(_node, embeddable(engine, only_vectorized=only_vectorized, scene=scene)))
 
 
@@ -30,10 +34,11 @@ def ranked_nodes(scanned: Scanned) -> list[NodeWithScore]:
 
 
 def _node(record: Record) -> TextNode:
+    metadata = record.metadata | ({"about": record.secret} if record.secret else {})
     return TextNode(
         id_=record.id,
         text=record.text,
-        metadata=record.metadata,
-        excluded_llm_metadata_keys=list(record.metadata),
+        metadata=metadata,
+        excluded_llm_metadata_keys=list(metadata),
         excluded_embed_metadata_keys=list(record.metadata),
     )

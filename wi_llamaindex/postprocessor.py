@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Literal, Self
 
 from llama_index.core.base.llms.types import ChatMessage
@@ -11,9 +12,11 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, PositiveInt
 
-from wi_core import Engine, Lorebook, ScanResult, Scene
-from wi_core.adapter import Call, Options, Scanned, Turn
+from wi_core import Engine, ScanResult, Scene
+from wi_core.adapter import Options, Scanned, Turn
+from wi_llamaindex import per_call
 from wi_llamaindex.copying import copyable
+from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.nodes import LORE_SCORE, nodes_of
 from wi_llamaindex.runner import Runner, turn_of_query
 
@@ -40,7 +43,8 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
     query_depth: PositiveInt | None = None
     trigger: str = "normal"
     force: Sequence[str] = ()
-    books: Sequence[InstanceOf[Lorebook]] = Field(default=(), exclude=True)
+    # Pydantic 2.11 and 2.12 cannot build a schema for a `Lorebook`, so `Call` checks these.
+    books: Sequence[Any] = Field(default=(), exclude=True)
     fallback_text: str | None = None
     state: dict[str, Any] | None = None
 
@@ -48,6 +52,17 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
     def class_name(cls) -> str:
         """The name under which LlamaIndex serialises it."""
         return "WorldInfoPostprocessor"
+
+    def using(self, **options: Any) -> AbstractContextManager[None]:
+        """Gives `scene`, `books`, `trigger`, `force` or `message_count` to the calls in a `with`.
+
+        They hold for this task or thread alone.
+        """
+        return per_call.using(self, options)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        per_call.refuse_if_shared(name, self.memory)
+        super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[Any, Any]:
         """The base class deletes whatever does not pickle, and from the live object."""
@@ -69,12 +84,14 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
     async def _apostprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
-        history = None if self.memory is None else await self.memory.aget_all()
+        history = (
+            None if self.memory is None else await aundisturbed(self.memory, self.memory.aget_all)
+        )
         runner = Runner(self.semantic, self.similarity_cutoff)
         return self._finish(await runner.arun(self._turn(query_bundle, history), self.state, nodes))
 
     def _turn(self, query: QueryBundle | None, history: list[ChatMessage] | None) -> Turn:
-        return turn_of_query(Options.of(self), Call.of(self), query, history)
+        return turn_of_query(Options.of(self), per_call.call_of(self), query, history)
 
     def _finish(self, scanned: Scanned) -> list[NodeWithScore]:
         if self.memory is not None:

@@ -1,7 +1,9 @@
 """The engine as a retriever."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Literal
+from contextlib import AbstractContextManager
+from typing import Any, Literal
 
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
@@ -9,8 +11,10 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle
 
 from wi_core import Engine, Lorebook, ScanResult, Scene
-from wi_core.adapter import Call, Options, Scanned, Turn
+from wi_core.adapter import Options, Scanned, Turn
+from wi_llamaindex import per_call
 from wi_llamaindex.copying import copyable
+from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.nodes import ranked_nodes
 from wi_llamaindex.runner import Runner, State, turn_of_query
 
@@ -19,8 +23,7 @@ class WorldInfoRetriever(BaseRetriever):
     """Gives a node for each activated entry, best first, with scores that a fusion can rank by.
 
     Given a chat's `memory`, it scans the history too and keeps that one chat's timers in `state`.
-    Without, it keeps nothing and can be shared. `trigger`, `force` and `books` may be set between
-    calls. docs/llamaindex.md has the other options.
+    Without, it keeps nothing and can be shared. docs/llamaindex.md has the other options.
     """
 
     def __init__(
@@ -49,8 +52,21 @@ class WorldInfoRetriever(BaseRetriever):
             query_depth=query_depth,
         )
         self._runner, self._memory = Runner(semantic, similarity_cutoff), memory
-        self.similarity_top_k, self.state, self.books = similarity_top_k, state, books
-        self.trigger, self.force = "normal", ()
+        self.similarity_top_k, self.state = similarity_top_k, state
+        vars(self).update(books=books, trigger="normal", force=())
+
+    def using(self, **options: Any) -> AbstractContextManager[None]:
+        """Gives `scene`, `books`, `trigger`, `force` or `message_count` to the calls in a `with`.
+
+        They hold for this task or thread alone.
+        """
+        return per_call.using(self, options)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        per_call.refuse_if_shared(name, getattr(self, "_memory", None))
+        if name == "scene":
+            name, value = "_options", dataclasses.replace(self._options, scene=value)
+        super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_memory": copyable(self._memory)}
@@ -60,11 +76,15 @@ class WorldInfoRetriever(BaseRetriever):
         return self._finish(self._runner.run(self._turn(query_bundle, history), self.state))
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        history = None if self._memory is None else await self._memory.aget_all()
+        history = (
+            None
+            if self._memory is None
+            else await aundisturbed(self._memory, self._memory.aget_all)
+        )
         return self._finish(await self._runner.arun(self._turn(query_bundle, history), self.state))
 
     def _turn(self, query: QueryBundle, history: list[ChatMessage] | None) -> Turn:
-        return turn_of_query(self._options, Call.of(self), query, history)
+        return turn_of_query(self._options, per_call.call_of(self), query, history)
 
     def _finish(self, scanned: Scanned) -> list[NodeWithScore]:
         if self._memory is not None:

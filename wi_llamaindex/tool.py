@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from llama_index.core.tools import FunctionTool
+from llama_index.core.workflow import Context
 
 from wi_core import Engine, Lorebook, Scene
 from wi_core.adapter import Lookup
+from wi_llamaindex.agents import chat_of
 
 
 def lore_tool(
@@ -18,13 +20,17 @@ def lore_tool(
     name: str = "look_up_lore",
     description: str = "Look up a name, a term or a topic in the knowledge base.",
 ) -> FunctionTool:
-    """Answers with at most `k` entries of `engine.search`, and `max_tokens`.
+    """Answers with at most `k` entries, and `max_tokens`.
 
-    `scene` says who is asking, so that one character cannot look up another's secrets.
+    In one of our agents, it answers under the rules of the current turn. Elsewhere it withholds
+    the entries that depend on the chat, and `scene` says who is asking.
     """
     lookup = Lookup(engine=engine, scene=scene, books=books, k=k, max_tokens=max_tokens)
 
-    def look_up(query: str) -> str:
-        return lookup(query)
+    async def look_up(query: str, ctx: Context) -> str:
+        return lookup(query, await chat_of(ctx) if ctx else None)
 
-    return FunctionTool.from_defaults(look_up, name=name, description=description)
+    # An agent passes its context. The default lets anyone else call the tool without one.
+    return FunctionTool.from_defaults(
+        look_up, name=name, description=description, partial_params={"ctx": None}
+    )

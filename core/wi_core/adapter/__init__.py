@@ -5,6 +5,7 @@ An adapter converts messages and stores state. Every rule is on this side of the
 
 from wi_core.adapter.lookup import Lookup
 from wi_core.adapter.options import Call, Options
+from wi_core.adapter.recent import Recent
 from wi_core.adapter.records import Record, embeddable
 from wi_core.adapter.turn import Scanned, Turn
 from wi_core.macros.syntax import OUTLET
@@ -18,6 +19,7 @@ __all__ = [
     "MessageFormat",
     "Options",
     "Placement",
+    "Recent",
     "Record",
     "Scanned",
     "Turn",

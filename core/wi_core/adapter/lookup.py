@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from wi_core.adapter.options import Options
-from wi_core.engine import Engine
+from wi_core.adapter.options import Call, Options
+from wi_core.adapter.turn import Scanned
+from wi_core.engine import Engine, shelf_of
 from wi_core.lorebook import Lorebook
-from wi_core.scene import Scene
+from wi_core.model.text import cut_to
+from wi_core.scene import Scene, overridden
 
 NOTHING = "Nothing is known about that."
 
@@ -15,7 +17,7 @@ NOTHING = "Nothing is known about that."
 class Lookup:
     """A function from a model's query to an answer of at most `k` entries and `max_tokens`.
 
-    `scene` says who is asking, so that character filters hold. `books` are a chat's own.
+    `scene` says who is asking, unless the chat says otherwise. `books` are a chat's own.
     """
 
     engine: Engine | Callable[[], Engine]
@@ -29,20 +31,28 @@ class Lookup:
         if isinstance(self.books, Iterator):  # It could be read only once.
             object.__setattr__(self, "books", tuple(self.books))
 
-    def __call__(self, query: str) -> str:
+    def __call__(self, query: str, chat: Scanned | Call | None = None) -> str:
+        """`chat` is the turn in which the model asks or, failing that, the options of its call.
+
+        Without the turn, entries that depend on the chat's length, words or variables are withheld.
+        """
+        from wi_core.tools.lookup import ModelInChat, ModelInTheDark, look_up
+
         engine = Options(engine=self.engine).current_engine()
-        books = self.books() if callable(self.books) else self.books
-        hits = engine.search(query, self.k, self.scene, books=books)
+        call = chat.call if isinstance(chat, Scanned) else chat or Call()
+        own = shelf_of(self.books() if callable(self.books) else self.books)
+        catalog = engine._catalog_with([*own, *call.books])
+        if isinstance(chat, Scanned):
+            turn = chat.result._outcome
+            scene = overridden(self.scene, turn.situation.scene)
+            hits = look_up(ModelInChat(catalog, query.strip(), scene, turn), self.k)
+        else:
+            scene = overridden(self.scene, call.scene)
+            hits = look_up(ModelInTheDark(catalog, query.strip(), scene), self.k)
         count, answer = engine._catalog.count_tokens, ""
-        for text in filter(None, (hit.content for hit in hits)):
-            longer = f"{answer}\n\n{text}" if answer else _cut(text, self.max_tokens, count)
+        # Part of the best entry is a better answer than the whole of a worse one.
+        for text in (hit.content for hit in hits):
+            longer = f"{answer}\n\n{text}" if answer else cut_to(text, self.max_tokens, count)
             if count(longer) <= self.max_tokens:
                 answer = longer
         return answer or NOTHING
-
-
-def _cut(text: str, limit: int, count: Callable[[str], int]) -> str:
-    """Part of the best entry is a better answer than the whole of a worse one."""
-    while (tokens := count(text)) > limit and len(text) > 1:
-        text = text[: min(len(text) - 2, len(text) * limit // tokens)] + "…"
-    return text

@@ -2,20 +2,20 @@
 
 import dataclasses
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar
 
 from wi_core.adapter.history import Converted
 from wi_core.chat import retries
-from wi_core.engine import Engine
+from wi_core.engine import Engine, shelf_of
 from wi_core.errors import brief, expect
 from wi_core.lorebook import Lorebook
 from wi_core.prompt.format import MessageFormat, kit_of
 from wi_core.prompt.lingering import linger_cap
 from wi_core.result import ScanResult
-from wi_core.scan.cues import TRIGGERS
-from wi_core.scene import Scene
+from wi_core.scan.cues import TRIGGERS, names_in
+from wi_core.scene import Scene, scene_or_empty
 
 M = TypeVar("M")
 
@@ -72,11 +72,25 @@ class Options:
 class Call:
     """The options of one call, as `Engine.scan` takes them. A scene may be a dict, as from JSON."""
 
-    scene: Scene | Mapping[str, Any] | None = None
+    scene: Scene | None = None
     trigger: str = "normal"
-    force: Iterable[str] = ()
+    force: Sequence[str] = ()
     message_count: int | Literal["auto"] = "auto"
-    books: Lorebook | Iterable[Lorebook] = ()
+    books: Sequence[Lorebook] = ()
+
+    def __post_init__(self) -> None:
+        """Takes each option in any form that `Engine.scan` does, and holds it in one."""
+        given: Any = self
+        scene = Scene(**given.scene) if isinstance(given.scene, Mapping) else given.scene
+        object.__setattr__(self, "scene", scene and scene_or_empty(scene))
+        object.__setattr__(self, "force", tuple(names_in(self.force, "force")))
+        object.__setattr__(self, "books", shelf_of(self.books))
+
+    def to_json(self) -> dict[str, Any]:
+        """For a checkpoint. The books are left out, since no stored state holds lore."""
+        scene = self.scene and self.scene.to_dict()
+        options = {"trigger": self.trigger, "message_count": self.message_count}
+        return {"scene": scene, "force": list(self.force), **options}
 
     @classmethod
     def of(cls, values: object, *, strict: bool = False, shared: Collection[str] = ()) -> Self:

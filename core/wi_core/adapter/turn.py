@@ -13,26 +13,31 @@ from wi_core.adapter.records import Record, standing_of
 from wi_core.chat import retries
 from wi_core.chat.clock import MessageCount
 from wi_core.chat.history import History
-from wi_core.model.message import Message
+from wi_core.chat.moment import moment_of
+from wi_core.model.message import Message, spoken
 from wi_core.prompt.format import MessageFormat, kit_of
 from wi_core.prompt.layouts import lay_out
 from wi_core.prompt.placement import Placement, in_prompt_order, place
 from wi_core.result import ScanResult, describe
-from wi_core.scan.cues import unknown_trigger
-from wi_core.scene import Scene
+from wi_core.scan.cues import cues_of, unknown_trigger
+from wi_core.scan.run import run_scan
+from wi_core.scene import Scene, overridden
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scanned:
     """The answer to a `Turn`. Store `state` for the chat's next turn.
 
-    `passages` are the retrieved documents that are not lore, as they were given.
+    `passages` are the retrieved documents that are not lore, as they were given. `memo` is plain
+    JSON with no lore in it, from which `Turn.resume` finds the same lore in another process.
     """
 
     result: ScanResult
     state: dict[str, Any] | None
     placement: Placement
     passages: list[Any]
+    call: Call
+    memo: dict[str, Any]
 
     def records(self, limit: int | None = None) -> list[Record]:
         """The first `limit` entries to activate, in prompt order."""
@@ -56,7 +61,8 @@ class Turn:
     `history` says where the earlier ones come from: "given" by the caller, "withheld" by a caller
     who passes the newest message alone, "stored" by the framework, which may have kept a message
     whose reply failed, or "cleared", so that this is a chat's first turn. `window` is the part of
-    the messages that the prompt will have, if that is not all of them.
+    the messages that the prompt will have, if that is not all of them. `seed` is for a chat that
+    has no state yet, so that its first turn draws alike each time that it is tried.
     """
 
     def __init__(
@@ -68,9 +74,10 @@ class Turn:
         *,
         history: Literal["given", "withheld", "stored", "cleared"] = "given",
         window: Sequence[Any] | None = None,
+        seed: int | None = None,
     ) -> None:
         self._options, self._call, self._history = options, call or Call(), history
-        self._engine = options.current_engine()
+        self._engine, self._seed = options.current_engine(), seed
         self._messages: Sequence[Message] = Converted(messages, kit_of(form).message)
         if history == "stored":
             self._messages = retries.without_resends(self._messages)
@@ -84,7 +91,7 @@ class Turn:
         """What a vector search should look for. It is empty if there is nothing."""
         depth = self._options.query_depth or self._engine.settings.scan_depth or 1
         query = "\n".join(
-            message.text for message in reversed(History(self._messages).newest(depth))
+            spoken(message) for message in reversed(History(self._messages).newest(depth))
         )
         return query if query.strip() else ""
 
@@ -110,28 +117,41 @@ class Turn:
 
     def scan(self, state: dict[str, Any] | None) -> Scanned:
         """Scans, from the state that the last turn gave. It does no I/O, but can take a while."""
-        call, before = self._call, retries.restarted(state) if self._history == "cleared" else state
-        result = self._engine.scan(
-            self._messages,
-            state=before,
-            scene=self._scene(),
-            trigger=call.trigger,
-            force=call.force,
-            similar=self._similar,
-            message_count=self._message_count(before),
-            books=call.books,
-        )
-        for doubt in unknown_trigger(result._outcome.catalog, call.trigger):
+        before = retries.restarted(state) if self._history == "cleared" else state
+        scanned = self._scanned(before, self._message_count(before))
+        for doubt in unknown_trigger(scanned.result._outcome.catalog, self._call.trigger):
             warnings.warn(doubt, stacklevel=2)
+        if self._options.on_scan:
+            self._options.on_scan(scanned.result)
+        return dataclasses.replace(scanned, state=state) if self._call.is_side_call else scanned
+
+    def resume(self, state: dict[str, Any] | None, memo: Mapping[str, Any]) -> Scanned:
+        """A turn that was scanned before, from the `state` and the `memo` that it gave then."""
+        self._similar, self._passages = memo["similar"], [(text, text) for text in memo["passages"]]
+        self._seed = memo["seed"]
+        return self._scanned(state, memo["n"])
+
+    def _scanned(self, before: dict[str, Any] | None, count: MessageCount) -> Scanned:
+        call = self._call
+        catalog = self._engine._catalog_with(call.books)
+        cues = cues_of(catalog, call.trigger, self._scene(), call.force, self._similar, None)
+        moment = moment_of(catalog, self._messages, before, call.trigger, count, self._seed)
+        result = ScanResult(run_scan(catalog, moment, cues))
         result.warnings += self._warnings
         placement = self._placement(result)
-        if self._options.on_scan:
-            self._options.on_scan(result)
+        texts = [text for text, _ in self._passages]
         return Scanned(
             result=result,
-            state=state if call.is_side_call else result.state,
+            state=result.state,
             placement=placement,
             passages=[document for _, document in self._passages],
+            call=call,
+            memo={
+                "n": moment.clock.n,
+                "seed": moment.seed,
+                "similar": self._similar,
+                "passages": texts,
+            },
         )
 
     def _placement(self, result: ScanResult) -> Placement:
@@ -147,12 +167,10 @@ class Turn:
         placement, result.state = lay_out(outcome, place(outcome, context), layout)
         return placement
 
-    def _scene(self) -> Scene | None:
-        given = self._options.scene if self._call.scene is None else self._call.scene
-        scene = Scene(**given) if isinstance(given, Mapping) else given
+    def _scene(self) -> Scene:
+        scene = overridden(self._options.scene, self._call.scene)
         if not (self._options.scan_retrieved and self._passages):
             return scene
-        scene = scene or Scene()
         texts = [*scene.scan_texts, *(text for text, _ in self._passages)]
         return dataclasses.replace(scene, scan_texts=texts)
 
