@@ -2,8 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 # uv installs several times faster. Without it, or with `make UV=`, pip does.
 UV ?= $(shell uv --version >/dev/null 2>&1 && echo uv)
+ADAPTER_TESTS := applications conversations copies hybrid interruptions langchain_agent \
+	langchain_prompt llamaindex llamaindex_agents secrets withholding
+# Nothing is compiled at install, so without its cache every process would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lab test lint bench bench-retrieval bench-caching notebooks reference
+.PHONY: demo lab test test-lowest lint bench bench-retrieval bench-caching notebooks reference
 
 demo: .venv/all
 	$(BIN)/python examples/demo.py $(if $(BOOK),"$$BOOK")
@@ -12,7 +16,13 @@ lab: .venv/lab
 	$(BIN)/jupyter lab --ServerApp.root_dir=. notebooks
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --dist worksteal
+
+# The adapters' tests again, on the oldest versions that pyproject.toml allows. Only uv picks those.
+test-lowest: .venv/dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[all,test]"
+	.venv/lowest/bin/pytest -n 2 $(ADAPTER_TESTS:%=tests/test_%.py)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
