@@ -172,6 +172,33 @@ def prompt_overhead() -> str:
     return compared(*alternating_ms([bare, lambda: prompt.invoke(next(for_prompt), config)], 60))
 
 
+def long_prompt(**settings: object) -> str:
+    """Lore from the first turn lingers all the way, so the whole history is in play."""
+    from langchain_core.messages import AIMessage, HumanMessage
+    from langchain_core.prompts import ChatPromptTemplate
+
+    from wi_langchain import WorldInfoPrompt
+
+    template = ChatPromptTemplate(
+        [("system", "Be a guide."), ("placeholder", "{history}"), ("human", "{input}")]
+    )
+    engine = Engine(Lorebook.load(EXAMPLE), settings=Settings(layout="append", **settings))
+    prompt, config = WorldInfoPrompt(engine, template), {"configurable": {"thread_id": 1}}
+    values: dict = {"history": [], "input": "Who is the king?"}
+
+    def turn(skipped: int = 0) -> None:
+        filler = (
+            (HumanMessage, AIMessage)[n % 2](f"Line {n} of the talk.") for n in range(skipped)
+        )
+        values["history"] += [HumanMessage(values["input"]), AIMessage("I see."), *filler]
+        values["input"] = f"Is there an inn at stop {len(values['history'])}?"
+        prompt.invoke(values, config)
+
+    prompt.invoke(values, config)
+    turn(skipped=10_000)
+    return compared(*alternating_ms([lambda: template.invoke(values, config), turn], 30))
+
+
 def chain() -> str:
     def scan(length: int) -> Callable[[], object]:
         entries = [Entry(keys=[f"k{i}"], content=f"k{i + 1}") for i in range(length)]
@@ -204,6 +231,7 @@ def figures() -> dict[str, str]:
         found |= building()
     if sys.platform == "linux":
         found["Process memory after each 10,000 users"] = in_new_process(memory_over_turns)
+    found["WorldInfoPrompt against its template, 10,000 messages under `append`"] = long_prompt()
     found["Chain of 50,000 entries against 5,000"] = chain()
     found["Message of 10 MB against 1 MB"] = message()
     return found

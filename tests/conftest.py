@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -19,6 +20,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The frameworks' millions of objects last the whole run, so the collector may skip them."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

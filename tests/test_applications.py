@@ -26,7 +26,7 @@ from apps import ADAPTERS, APPS, CHATS, TEMPLATE, THREAD, chat, for_llamaindex
 from fakes import LangChainModel, LlamaIndexModel
 from helpers import engine_of, entry
 from story import ENGINE, lore_in
-from wi_core import AuthorsNote, Lorebook, LorebookError, Scene
+from wi_core import AuthorsNote, Engine, Entry, Lorebook, LorebookError, Scene, Settings
 from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt, WorldInfoRetriever, lore_tool
 from wi_llamaindex import WorldInfoChatEngine
 
@@ -87,26 +87,38 @@ def test_a_function_gives_the_current_engine_and_chats_keep_their_timers(name):
 
 
 @pytest.mark.parametrize("store", [InMemoryStore, GraphStore])
-async def test_prompts_that_share_a_store_are_told_apart_by_name_or_else_warn(store):
-    def pair(*names):
-        shared, secrets = (
-            store(),
-            [entry("secret", word, content=f"<_{word}_>", sticky=9) for word in "xy"],
+@pytest.mark.parametrize("differ_in", ["name", "character", "user", "books", "book names"])
+async def test_prompts_that_share_a_store_and_a_thread_each_keep_their_state(store, differ_in):
+    def speaker(who):
+        content = "{{.said += 1}}" + f"<_{who}_>" * (differ_in == "books")
+        counter = Entry(keys=[who if differ_in == "books" else "x"], content=content)
+        book = Lorebook(name=who if differ_in == "book names" else "world", entries=[counter])
+        options = {"name": {"name": who}, "character": {"scene": Scene(char=who)}}.get(
+            differ_in, {}
         )
-        engines = zip(map(engine_of, secrets), names, strict=True)
-        return [WorldInfoPrompt(engine, TEMPLATE, store=shared, name=n) for engine, n in engines]
+        engine = Engine(book, settings=Settings(keep_variables=True))
+        ids = {"user_id": who} if differ_in == "user" else {}
+        prompt = WorldInfoPrompt(engine, TEMPLATE, store=shared, **options)
+        return prompt, {"configurable": {"thread_id": "chat", **ids}}, ids
 
-    mira, hodd = pair("Mira", "Hodd")
-    await mira.ainvoke("x", THREAD)
-    said = [lore_in(prompt.invoke("z", THREAD).to_string()) for prompt in (hodd, mira)]
-    assert said == [set(), {"x"}]
-    mira.forget("chat")
-    assert (mira.get_state("chat"), hodd.get_state("chat")["n"]) == (None, 1)
-    one, other = pair(None, None)
-    one.invoke("x", THREAD)
-    other.invoke("x", THREAD)
-    with pytest.warns(UserWarning, match="other books.*name="):
-        one.invoke("x", THREAD)
+    shared = store()
+    for who in ["mira", "hodd", "mira", "mira", "hodd"]:
+        prompt, config, _ = speaker(who)
+        await prompt.ainvoke("x mira hodd", config)
+    (mira, _, hers), (hodd, _, his) = speaker("mira"), speaker("hodd")
+    assert mira.get_state("chat", **hers)["variables"]["now"] == {"said": 3}
+    mira.forget("chat", **hers)
+    assert mira.get_state("chat", **hers) is None
+    assert hodd.get_state("chat", **his)["variables"]["now"] == {"said": 2}
+
+
+def test_a_chat_keeps_its_state_when_a_book_is_added_to_the_engine():
+    engines = [TIMED]
+    prompt = WorldInfoPrompt(lambda: engines[-1], TEMPLATE, store=InMemoryStore())
+    prompt.invoke("dragon", THREAD)
+    engines.append(Engine([*TIMED.books, Lorebook(name="more")]))
+    said = [lore_in(prompt.invoke(text, THREAD).to_string()) for text in "abc"]
+    assert said == [{"dragon"}, {"dragon"}, set()]
 
 
 def agent_of(*middleware, tools=(), tool_calls=0, checkpointer=True, **options):

@@ -116,7 +116,7 @@ def test_timers_outlast_an_edit_of_the_entry_and_the_absence_of_its_book():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "newer worldinfo"),
+        ({"version": 4}, "newer worldinfo"),
         ({"version": None}, "damaged: field 'version'"),
         ({"timers": {"a": {"activated": "soon"}}}, "damaged: field 'timers.a.activated' is 'soon'"),
         ({"n": -1}, "damaged: field 'n'"),

@@ -292,3 +292,9 @@ def test_a_comment_ends_with_its_line():
     engine = engine_of(entry("it", "x", when="tag == '#1'  # the first\nand solved"))
     scenes = (Scene(variables={"tag": "#1", "solved": solved}) for solved in (False, True))
     assert ["it" in engine.scan("x", scene=scene) for scene in scenes] == [False, True]
+
+
+@pytest.mark.parametrize("when", ["3 != unset", "3 == unset", "3 > unset", "'a' not in unset"])
+def test_no_comparison_with_an_unset_variable_on_its_right_holds(when):
+    result = engine_of(entry("it", "x", when=when)).scan("x")
+    assert (fired(result), result.warnings) == ([], [])

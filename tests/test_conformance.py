@@ -9,6 +9,7 @@ import pytest
 from cases import engine_for, outcome, play
 
 LINES = gzip.decompress((Path(__file__).parent / "data" / "conformance.jsonl.gz").read_bytes())
+FIRED = {"key", "constant", "sticky", "forced", "decorator"}
 CASES = [json.loads(line) for line in LINES.splitlines()]
 
 
@@ -19,5 +20,5 @@ def test_case(case, dialect):
     ids = [f"{book.name}.{entry.uid}" for book in engine.books for entry in book]
     for turn, result in zip(case["turns"], play(case, engine), strict=True):
         assert outcome(result) == turn["expect"][dialect]
-        explained = {entry_id for entry_id in ids if result.explain(entry_id).activated}
-        assert explained == {activation.id for activation in result.activated}
+        explained = {entry_id for entry_id in ids if result.explain(entry_id).reason in FIRED}
+        assert explained == set(turn["expect"][dialect]["activated"])

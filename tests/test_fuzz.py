@@ -1,7 +1,7 @@
 """Whatever a file holds, it loads and scans, or is refused with a LorebookError."""
 
-import contextlib
 import json
+from collections import Counter
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -23,6 +23,15 @@ def soup(*pieces):
     return st.lists(st.sampled_from(pieces) | st.text(max_size=1), max_size=14).map("".join)
 
 
+def outcome_of(load, source):
+    try:
+        engine = Engine(load(source), count_tokens=len)
+    except LorebookError:
+        return "refused"
+    assert engine.scan("a").state["n"] == 1
+    return "scanned"
+
+
 def survives_a_scan(entry):
     other = Entry(comment="other", keys=["a"], content="fine", order=101)
     result = Engine(Lorebook(entries=[entry, other]), count_tokens=len).scan("a b aab")
@@ -31,15 +40,20 @@ def survives_a_scan(entry):
     )
 
 
-@settings(max_examples=600)
-@given(st.sampled_from(SEEDS), st.lists(st.tuples(st.integers(0, 400), st.binary(max_size=3))))
-def test_damaged_files(tmp_path_factory, seed, edits):
-    raw, path = bytearray(seed), tmp_path_factory.getbasetemp() / "fuzzed"
-    for place, replacement in edits[:3]:
-        raw[place % len(seed) : place % len(seed) + 1] = replacement
-    path.write_bytes(raw)
-    with contextlib.suppress(LorebookError):
-        assert Engine(Lorebook.load(path), count_tokens=len).scan("a").warnings == []
+def test_damaged_files(tmp_path):
+    outcomes, path = Counter(), tmp_path / "fuzzed"
+
+    @settings(max_examples=600)
+    @given(st.sampled_from(SEEDS), st.lists(st.tuples(st.integers(0, 400), st.binary(max_size=3))))
+    def load(seed, edits):
+        raw = bytearray(seed)
+        for place, replacement in edits[:3]:
+            raw[place % len(seed) : place % len(seed) + 1] = replacement
+        path.write_bytes(raw)
+        outcomes[outcome_of(Lorebook.load, path)] += 1
+
+    load()
+    assert min(outcomes["scanned"], outcomes["refused"]) > 50
 
 
 NAMES = st.sampled_from(
@@ -64,12 +78,17 @@ VALUES = st.recursive(
 ROWS = st.dictionaries(NAMES, VALUES, max_size=3)
 
 
-@settings(max_examples=600)
-@given(ROWS, st.lists(ROWS, max_size=2) | st.dictionaries(NAMES, ROWS, max_size=2))
-def test_any_value_in_any_field(heading, entries):
-    with contextlib.suppress(LorebookError):
-        engine = Engine(Lorebook.from_dict(heading | {"entries": entries}), count_tokens=len)
-        assert engine.scan("a").state["n"] == 1
+def test_any_value_in_any_field():
+    outcomes = Counter()
+
+    @settings(max_examples=600)
+    @given(ROWS, st.lists(ROWS, max_size=2) | st.dictionaries(NAMES, ROWS, max_size=2))
+    def load(heading, entries):
+        outcomes[outcome_of(Lorebook.from_dict, heading | {"entries": entries})] += 1
+
+    load()
+    assert outcomes["scanned"] > 300
+    assert outcomes["refused"] > 5
 
 
 @settings(max_examples=600)

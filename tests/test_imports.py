@@ -12,7 +12,7 @@ import wi_core.adapter
 from helpers import ROOT
 
 CORE = ROOT / "core" / "wi_core"
-# Each may import those before it. Views are imported inside `_repr_html_`, which this ignores.
+# Each may import those before it.
 LAYERS = [
     "errors",
     "conditions",
@@ -25,6 +25,7 @@ LAYERS = [
     "tokens",
     "macros",
     "matching",
+    "ranking",
     "index",
     "chat",
     "scan",
@@ -49,7 +50,7 @@ def test_the_core_loads_no_framework_and_nothing_that_only_some_users_need():
     )
     assert "wi_core.engine" in loaded
     optional = "langchain langchain_core llama_index jinja2 networkx rich typer yaml tiktoken"
-    optional += " Stemmer wi_core.scan.relevance wi_core.index.wording"
+    optional += " Stemmer wi_core.scan.relevance wi_core.ranking"
     optional += " regex anywidget wi_core.formats.files wi_core.tools wi_core.views"
     assert loaded.isdisjoint(optional.split())
 
@@ -69,16 +70,30 @@ def test_a_missing_framework_names_its_extra(absent, code, extra):
     assert f"worldinfo[{extra}]" in error
 
 
+def imports_in(node):
+    """Those inside functions too. Only the door to a notebook's view may lead to a later layer."""
+    if isinstance(node, ast.ImportFrom) and node.module.startswith("wi_core"):
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names if alias.name.startswith("wi_core."))
+    is_door = isinstance(node, ast.FunctionDef) and node.name in ("_repr_html_", "explore")
+    is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    for child in () if is_door or is_for_types else ast.iter_child_nodes(node):
+        yield from imports_in(child)
+
+
 def test_imports_point_only_backwards():
     forwards = [
-        f"{path.relative_to(CORE)} imports {node.module}"
+        f"{path.relative_to(CORE)} imports {name}"
         for path in CORE.rglob("*.py")
-        for node in ast.parse(path.read_bytes()).body
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("wi_core.")
-        if LAYERS.index(node.module.split(".")[1])
+        for name in imports_in(ast.parse(path.read_bytes()))
+        if LAYERS.index(name.split(".")[1])
         > LAYERS.index(path.relative_to(CORE).parts[0].removesuffix(".py"))
     ]
     assert forwards == []
+    assert list(imports_in(ast.parse("def f():\n from wi_core.cli import app"))) == [
+        "wi_core.cli.app"
+    ]
 
 
 OUTSIDE = [

@@ -10,6 +10,8 @@ from fakes import LlamaIndexModel
 from helpers import ROOT, SALTMERE, chat, engine_of, entry
 from story import lore_in
 from wi_core import Engine, Lorebook, Scene
+from wi_core.adapter import Options, Turn
+from wi_core.prompt.messages import Dicts
 from wi_langchain import WorldInfoPrompt
 from wi_llamaindex import WorldInfoChatEngine
 
@@ -218,3 +220,98 @@ def test_a_replay_has_the_bill_of_each_layout():
 def test_content_that_cannot_be_read_is_an_error(message):
     with pytest.raises(TypeError):
         engine_of(DRAGON).scan([message])
+
+
+@pytest.mark.parametrize("layout", ["tail", "append"])
+def test_a_constant_at_the_top_obeys_its_filter_on_every_turn(layout):
+    talk = Chat(entry("secret", constant=True, character_filter={"names": ["Hodd"]}), layout=layout)
+    seen = []
+    for char in ("Hodd", "Mira", "Hodd"):
+        talk.say("a", scene=Scene(char=char))
+        seen.append(lore_in(str(talk.prompt)))
+    assert seen == [{"secret"}, set(), {"secret"}]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        [entry("dose", "dose", enabled=False)],
+        [],
+        [entry("dose", "dose", content="<_corrected_>")],
+        [entry("dose", "dose", when="stage > 1")],
+        [entry("dose", "dose", position="outlet", outlet_name="o")],
+    ],
+)
+def test_nothing_lingers_that_the_books_no_longer_have(later):
+    talk = Chat(entry("dose", "dose"), ELF)
+    talk.say("dose elf")
+    talk.engine = Chat(*later, ELF).engine
+    assert talk.say("a") == [lore("elf") + "dose elf", "a"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "first", "then"),
+    [
+        ({"triggers": ["impersonate"]}, {"trigger": "impersonate"}, "a"),
+        ({"keys": []}, {"force": ["it"]}, "a"),
+        ({"cooldown": 4}, {}, "x"),
+        ({"group": "sky"}, {}, "a"),
+        ({"secondary_keys": ["not"], "selective_logic": "not_any"}, {}, "not x"),
+        ({"keys": []}, {"scene": Scene(authors_note="<_it_>")}, "a"),
+        ({"keys": []}, {"books": [Lorebook(name="own", entries=[entry("it", "x")])]}, "a"),
+    ],
+)
+def test_what_a_rule_governs_is_sent_only_while_it_is_active(fields, first, then):
+    talk = Chat(entry("it", "x", **fields))
+    assert talk.say("x", **first) == [lore("it") + "x"]
+    assert talk.say(then) == ["x", then]
+
+
+def test_constants_at_the_top_count_towards_the_cap():
+    talk = Chat(entry("top", constant=True), DRAGON, ELF, budget=20, linger_cap=20)
+    assert talk.say("dragon", "elf") == ["dragon", lore("elf") + "elf"]
+
+
+def test_what_lingers_is_counted_and_is_among_the_source_nodes():
+    scans, engine = [], engine_of(DRAGON, ELF, layout="append", scan_depth=1)
+    talk = WorldInfoChatEngine(engine, llm=LlamaIndexModel(), on_scan=scans.append)
+    talk.chat("dragon")
+    reasons = {n.metadata["title"]: n.metadata["reason"] for n in talk.chat("elf").source_nodes}
+    assert reasons == {"elf": "key", "dragon": "lingering"}
+    assert scans[-1].tokens == len("<_dragon_>\n<_elf_>\n")
+
+
+@pytest.mark.parametrize("layout", ["positions", "tail", "append"])
+def test_a_prompt_counts_its_parts_and_is_the_one_that_an_adapter_sends(layout):
+    scans, engine = [], engine_of(DRAGON, layout=layout)
+    values = {"input": "dragon", "history": [("ai", "Hi.")], "context": [Document("A page.")]}
+    value = WorldInfoPrompt(engine, TEMPLATE, on_scan=scans.append).invoke(values)
+    history = [{"role": "assistant", "content": "Hi."}, "dragon"]
+    prompt = scans[0].prompt(history, system="Be a guide.")
+    assert contents(prompt.messages) == contents(map(dict, value.messages))
+    assert prompt.tokens == {"system": 11, "examples": 0, "lore": 10, "documents": 7, "history": 9}
+
+
+def test_a_long_history_is_not_read():
+    read = []
+
+    class Watched(Dicts):
+        def read(self, message):
+            read.append(message)
+            return message
+
+    options, form = (
+        Options(engine=engine_of(DRAGON, ELF, layout="append")),
+        Watched(cache_mark=True),
+    )
+    history = [{"role": "user", "content": "dragon"}]
+    state = Turn(options, form, history).scan(None).state
+    for more in (1000, 1):
+        history += [
+            {"role": "assistant", "content": "ok"},
+            {"role": "user", "content": "elf"},
+        ] * more
+        read.clear()
+        scanned = Turn(options, form, history, history="stored").scan(state)
+        state, prompt = scanned.state, form.weave(scanned.placement, [], history)
+    assert (len(read) < 60, prompt[0]["content"]) == (True, lore("dragon") + "dragon")

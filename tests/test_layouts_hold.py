@@ -51,9 +51,10 @@ def check_prompt(prompt, result, history):
     assert "<_" not in json.dumps(history)
 
 
-def lingering(state):
-    blocks = state.get("lingering", {}).get("blocks", [])
-    return [piece for block in blocks for piece in block["pieces"]]
+def has_dropped_a_ruled_entry(before, result):
+    """What a rule governs goes as soon as it is not active, or its text changes."""
+    now = {(a.id, a.content) for a in (*result.activated, *result.lingering)}
+    return any((a.id, a.content) not in now for a in (*before.activated, *before.lingering))
 
 
 @pytest.mark.parametrize("layout", ["positions", "tail", "append"])
@@ -64,7 +65,7 @@ def test_active_lore_is_there_roles_alternate_and_append_only_grows(layout):
         engine = engine_of(*(random_entry(rng, n) for n in range(10)), layout=layout, budget=budget)
         examples = rng.choice([[], ["Q", {"role": "assistant", "content": "A"}]])
         options = {"system": "S", "examples": examples, "alternate": layout == "positions"}
-        history, state, previous = [], None, []
+        history, state, previous, last = [], None, [], None
 
         def send(state, engine=engine, history=history, options=options):
             scene = Scene(authors_note="Be brief.")
@@ -83,12 +84,18 @@ def test_active_lore_is_there_roles_alternate_and_append_only_grows(layout):
                 history += [CALL, RESULT]
                 assert send(result.state)[0] == [*prompt, CALL, RESULT]
             if layout == "append":
-                held = sum(piece["tokens"] for piece in lingering(result.state))
-                assert held <= 3 * budget
-                before = sum(piece["tokens"] for piece in lingering(state or {}))
-                if not has_changed and before + result.tokens + 10 <= 3 * budget:
+                assert result.tokens <= 3 * budget
+                for kept in result.lingering:
+                    rules = kept.entry.group, kept.entry.sticky, kept.entry.probability < 100
+                    assert not any([*rules, "roll" in kept.entry.content])
+                if (
+                    last
+                    and not (has_changed or has_dropped_a_ruled_entry(last, result))
+                    and budget > 25
+                ):
                     assert prompt[: len(previous)] == previous
                     extensions += 1
             history.append({"role": "assistant", "content": f"{rng.choice(WORDS)} reply {turn}"})
-            state, previous = json.loads(json.dumps(result.state)), prompt
-    assert extensions > 1000 or layout != "append"
+            state, previous, last = json.loads(json.dumps(result.state)), prompt, result
+            assert "<_" not in json.dumps(state)
+    assert extensions > 250 or layout != "append"

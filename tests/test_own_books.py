@@ -44,10 +44,11 @@ def test_it_is_guessed_searched_shown_and_copied_and_leaves_the_engine_as_it_was
     assert fired(engine.scan("horse")) == []
 
 
-def test_adapters_take_it_for_one_call_and_leave_an_applications_own_books_alone():
+def test_adapters_take_it_for_one_call_and_refuse_what_is_no_book():
     retriever = WorldInfoRetriever(engine=engine_of())
     assert [d.id for d in retriever.invoke("horse", books=[LEARNED])] == ["learned.horse"]
-    assert retriever.invoke({"input": "horse", "books": ["Moby-Dick"]}) == []
+    with pytest.raises(TypeError, match="expected a Lorebook"):
+        retriever.invoke({"input": "horse", "books": ["world.json"]})
     lore = WorldInfoPostprocessor(engine=engine_of(), books=[LEARNED])
     assert len(lore.postprocess_nodes([], query_str="horse")) == 1
 

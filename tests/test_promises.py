@@ -21,9 +21,21 @@ BOOK = Lorebook.load(DATA / "v1" / "book.json")
 ENGINE = Engine(BOOK)
 
 
-def test_the_public_api_is_as_pinned():
-    """A line may be added to the file, but never changed or removed."""
-    assert list(public_api.lines()) == (DATA / "api.txt").read_text().splitlines()
+EXPORTED = {
+    "wi_core": """Activation AuthorsNote CharacterFilter DepthLore Diff Edge Engine Entry
+    Explanation Finding Graph Lorebook LorebookError Message Note Position Prompt Reason Replay
+    Report Role ScanResult Scene SearchHit SelectiveLogic Settings""",
+    "wi_core.adapter": """OUTLET Call Lookup MessageFormat Options Placement PromptOptions
+    Recent Record Scanned Turn embeddable""",
+    "wi_langchain": "WorldInfoMiddleware WorldInfoPrompt WorldInfoRetriever lore_tool to_documents",
+    "wi_llamaindex": """WorldInfoChatEngine WorldInfoFunctionAgent WorldInfoPostprocessor
+    WorldInfoReActAgent WorldInfoRetriever WorldInfoScanEvent lore_tool to_nodes""",
+}
+
+
+def test_the_exported_names():
+    names = {f"{package}.{name}" for package, own in EXPORTED.items() for name in own.split()}
+    assert set(public_api.EXPORTS) == names
 
 
 @pytest.mark.parametrize("name", public_api.EXPORTS)

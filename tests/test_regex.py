@@ -12,9 +12,8 @@ import pytest
 from helpers import engine_of, entry, fired, needs, talk
 from wi_core import Scene
 from wi_core.matching import allowance
-from wi_core.matching.folding import UnicodeFolding
 from wi_core.matching.javascript.characters import case_variants
-from wi_core.matching.keys import AsWritten, LiteralKey, RegexKey, plain_key
+from wi_core.matching.keys import AsWritten, LiteralKey, RegexKey, UnicodeFolding, plain_key
 
 # V8 tries a failed `u` pattern again from the middle of a surrogate pair. The standard does not.
 ORACLE = """

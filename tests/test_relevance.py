@@ -205,3 +205,11 @@ def test_two_common_words_of_a_short_remark_bring_nothing_but_two_rare_ones_do()
     engine = engine_of(*fillers, *common, kiln, selection="relevance")
     assert fired(engine.scan("I had a long day at work.")) == []
     assert fired(engine.scan("Where do potters glaze?")) == ["Kiln"]
+
+
+def test_wording_fades_with_each_message():
+    engine = engine_of(
+        entry("it", content="Copper kettles whistle."), selection="relevance", score_floor=0
+    )
+    scores = [engine.scan(["copper kettles", *["ok"] * age]).activated[0].score for age in range(3)]
+    assert scores[0] > 1.3 * scores[1] > 1.3 * scores[2]

@@ -8,11 +8,11 @@ import asyncio
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
-from langchain_core.load import dumps
 from langgraph.checkpoint.memory import InMemorySaver
 from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.query_engine import RetrieverQueryEngine
@@ -72,6 +72,7 @@ NEVER = [
     {**secret("thought", exact=True), "keys": ["plot"]},
 ]
 BOOK = Lorebook.from_dict({"entries": [row for row, _ in SOMETIMES] + NEVER})
+RELEASE = ContextVar("release", default=0)
 THINKING = "<think>The plot is mine.</think>Go on."
 
 
@@ -157,8 +158,10 @@ def langchain_agent(engine):
         # What the tool answered on earlier turns is the application's own history.
         earlier = agent.get_state(turn.config).values["messages"][:-4]
         old = {message.id for message in earlier if message.type == "tool"}
-        streamed = dumps(chunks) + repr(chunks)
-        assert "world." not in streamed  # No entry's id shows.
+        assert "world." not in repr(chunks)  # No entry's id shows.
+        kept = saver.get(turn.config)["channel_values"]
+        stored = json.dumps([kept[key] for key in kept if key.startswith("world_info")])
+        assert lore_in(stored) <= {f"note_of_{turn.user}"}  # The call's own scene is kept.
         return [[m for m in prompt if m.id not in old] for prompt in model.log.prompts]
 
     return say
@@ -242,22 +245,28 @@ ADAPTERS = {
 }
 
 
-@pytest.mark.parametrize(("layout", "selection"), [("positions", "order"), ("tail", "relevance")])
+@pytest.mark.parametrize(
+    ("layout", "selection"), [("positions", "order"), ("tail", "relevance"), ("append", "order")]
+)
 @pytest.mark.parametrize("name", ADAPTERS)
 def test_each_user_sees_only_what_the_rules_allow_them(name, layout, selection):
     settings = Settings(layout=layout, selection=selection, budget=10_000)
-    say = ADAPTERS[name](Engine(BOOK, settings=settings))
+    # The engine is reloaded from turn to turn, so that one entry comes, changes and goes.
+    books = [BOOK.add(entry("dose", *KEYS, content=f"<_dose{n}_>")) for n in range(2)] + [BOOK]
+    engines = [Engine(book, settings=settings) for book in books]
+    say = ADAPTERS[name](lambda: engines[RELEASE.get()])
 
     def play(user):
         seen = set()
         for turn in turns_of(user, name):
+            RELEASE.set(release := len(turn.history) // 4 % 3)
             seen |= (markers := lore_in(repr(say(turn))))
-            assert markers <= turn.allowed, turn
+            assert markers <= turn.allowed | {f"dose{release}"}, turn
         return seen
 
     with ThreadPoolExecutor(3) as users:
         seen = set().union(*users.map(play, ["ada", "bo", "cy"]))
-    assert seen >= {"open", "hodds", "tagged", "staff", "guest", "late", "fact_of_ada"}
+    assert seen >= {"open", "hodds", "tagged", "staff", "guest", "late", "fact_of_ada", "dose0"}
 
 
 def test_exported_documents_and_a_tool_with_no_chat_show_only_what_is_open():

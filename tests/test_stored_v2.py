@@ -29,9 +29,11 @@ CONFIG = {"configurable": {"thread_id": "chat"}}
 
 
 def assert_it_went_on(result):
-    assert result.variables == {"wishes": 1}
+    assert (result.variables, result.state["seed"]) == ({"wishes": 1}, 1)
     assert [result.explain(title).reason for title in ("Docks", "Dragon")] == ["sticky"] * 2
     assert [block["n"] for block in result.state["lingering"]["blocks"]] == [1]
+    first = result.compose(chat(*(text for _, text in EARLIER), "Go on."))[0]["content"]
+    assert "The party is at the docks.\nShe breathes fire." in first.replace("Gulls cry.\n", "")
 
 
 @pytest.mark.parametrize("suffix", ["yaml", "csv"])

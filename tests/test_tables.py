@@ -192,3 +192,14 @@ def test_a_workbook_past_a_limit_is_refused_under_a_cap_on_memory(file, make):
         [sys.executable, "-c", code, file(make())], capture_output=True, text=True
     )
     assert "more than the limit of" in done.stderr.splitlines()[-1]
+
+
+def test_a_repeated_header_is_no_entry(file):
+    book = Lorebook.load(file("term,definition\na,one\nterm,definition\nb,two\n", "book.csv"))
+    assert [entry.comment for entry in book] == ["a", "b"]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "|", "\n", "，", "；", "、"])
+def test_aliases_split_at_any_separator(separator):
+    book = Lorebook.from_records([{"term": "a", "aliases": f"b{separator}c", "text": "One."}])
+    assert book["a"].keys == ("a", "b", "c")

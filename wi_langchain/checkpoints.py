@@ -12,7 +12,6 @@ from itertools import pairwise
 from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels import LastValue
 from pydantic import SecretStr
@@ -83,11 +82,11 @@ class Slots:
 
     def answers(self, state: AgentState) -> frozenset[str]:
         """With `return_direct` or structured output, a turn ends on a tool's result."""
-        last_results = (
+        last_results = [
             message.tool_call_id
             for message, following in pairwise(state["messages"])
-            if isinstance(message, ToolMessage) and isinstance(following, HumanMessage)
-        )
+            if message.type == "tool" and following.type == "human"
+        ]
         return frozenset(last_results).difference(self._tool_calls(state)["failed"])
 
     def _tool_calls(self, state: AgentState) -> dict[str, list[str]]:

@@ -45,6 +45,9 @@ class LangChainMessages(MessageFormat[BaseMessage]):
     def replace(self, message: BaseMessage, content: Any) -> BaseMessage:
         return message.model_copy(update={"content": content})
 
+    def with_blocks(self, messages: Sequence[BaseMessage]) -> list[int]:
+        return [i for i, message in enumerate(messages) if type(message.content) is list]
+
 
 def _role_of(message: BaseMessage) -> str:
     if isinstance(message, HumanMessage):

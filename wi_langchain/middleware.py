@@ -1,10 +1,9 @@
 """Lore for agents made by `create_agent`."""
 
 import asyncio
-import dataclasses
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from langchain.agents.middleware.types import (
     AgentMiddleware,
@@ -13,16 +12,15 @@ from langchain.agents.middleware.types import (
     ModelResponse,
 )
 from langchain_core.messages import SystemMessage
-from langchain_core.retrievers import RetrieverLike
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from wi_core import Engine, LorebookError, ScanResult, Scene
-from wi_core.adapter import Call, Options, Placement, Recent, Scanned, Turn
+from wi_core import Engine, LorebookError
+from wi_core.adapter import Call, Placement, PromptOptions, Recent, Scanned, Turn
 from wi_langchain.checkpoints import Slots, why_state_is_lost
 from wi_langchain.messages import LangChainMessages
-from wi_langchain.runner import Runner
+from wi_langchain.runner import arun, check_model, run
 from wi_langchain.tool import current_turns
 
 Request = ModelRequest[Any]
@@ -30,55 +28,22 @@ Response = ModelResponse[Any]
 _RECENT_TURNS = 1000
 
 
-class _Remembered(NamedTuple):
-    """What no checkpoint may hold of a turn: its books, and its lore once it has been scanned."""
-
-    call: Call
-    engine: Engine | None = None
-    scanned: Scanned | None = None
-
-
 class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
     """Scans once for each user turn, and places the lore in every model call of that turn.
 
     The timers live in the agent's checkpointer, under `name`; the stored messages stay as they
     are. `scene`, `trigger`, `force`, `message_count` and `books` may be fields of the runtime
-    context. List it after any that replaces the system prompt. docs/langchain.md has the options.
+    context. List it after any that replaces the system prompt. It takes the `PromptOptions`.
     """
 
     def __init__(
-        self,
-        engine: Engine | Callable[[], Engine],
-        *,
-        name: str = "world_info",
-        scene: Scene | None = None,
-        semantic: RetrieverLike | None = None,
-        scan_retrieved: bool = False,
-        on_scan: Callable[[ScanResult], object] | None = None,
-        on_semantic_error: Literal["raise", "warn"] = "raise",
-        query_depth: int | None = None,
-        system_at_depth: Literal["user", "system"] = "user",
-        alternate: bool = False,
-        cache_mark: bool = False,
+        self, engine: Engine | Callable[[], Engine], *, name: str = "world_info", **options: Any
     ) -> None:
-        options = Options(
-            engine=engine,
-            scene=scene,
-            scan_retrieved=scan_retrieved,
-            on_scan=on_scan,
-            on_semantic_error=on_semantic_error,
-            query_depth=query_depth,
-        )
-        self._runner = Runner(
-            options,
-            semantic,
-            LangChainMessages(
-                system_at_depth=system_at_depth, alternate=alternate, cache_mark=cache_mark
-            ),
-        )
+        self._options = PromptOptions(engine=engine, **options)
         self._name, self._slots = name, Slots(name)
         self._has_warned = False
-        self._turns: Recent[_Remembered] = Recent(_RECENT_TURNS)
+        # What no checkpoint may hold of a turn: its books, and its lore once it has been scanned.
+        self._turns: Recent[Call | Scanned] = Recent(_RECENT_TURNS)
         self.state_schema = self._slots.schema()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -97,9 +62,9 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         """Begins a turn. The scan waits for the model call, as middleware may redact the chat."""
         if not self._has_warned and (remedy := why_state_is_lost(get_config())):
             self._has_warned = True
-            self._runner.options.warn_of_lost_timers(remedy)
+            self._options.warn_of_lost_timers(remedy)
         update = self._slots.begin(state, call := Call.of(runtime.context))
-        self._turns.put((self._slots.turn(update) or {})["id"], _Remembered(call))
+        self._turns.put((self._slots.turn(update) or {})["id"], call)
         return update
 
     async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
@@ -110,7 +75,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         """Places this turn's lore in the request."""
         if turn := self._unscanned(request):
             before = self._slots.chat_state(request.state)
-            self._remember(request, self._runner.run(turn, before, get_config()))
+            self._remember(request, run(turn, before, get_config()))
         with_lore, update = self._with_lore(request)
         return self._answer(request, handler(with_lore), update)
 
@@ -120,7 +85,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         """Places this turn's lore in the request."""
         if turn := self._unscanned(request):
             before = self._slots.chat_state(request.state)
-            self._remember(request, await self._runner.arun(turn, before, get_config()))
+            self._remember(request, await arun(turn, before, get_config()))
         with_lore, update = await asyncio.to_thread(self._with_lore, request)
         return self._answer(request, await handler(with_lore), update)
 
@@ -136,8 +101,8 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
 
     @contextmanager
     def _showing_turn(self, request: Any) -> Iterator[None]:
-        engine, scanned = self._runner.options.current_engine(), self._scanned(request)
-        token = current_turns.set((*current_turns.get(), *([(engine, scanned)] if scanned else [])))
+        scanned = self._scanned(request)
+        token = current_turns.set((*current_turns.get(), *filter(None, [scanned])))
         try:
             yield
         finally:
@@ -150,8 +115,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         return self._turn(request, stored)
 
     def _remember(self, request: Any, scanned: Scanned) -> None:
-        turn = _Remembered(scanned.call, self._runner.options.current_engine(), scanned)
-        self._turns.put((self._slots.turn(request.state) or {})["id"], turn)
+        self._turns.put((self._slots.turn(request.state) or {})["id"], scanned)
 
     def _scanned(self, request: Any) -> Scanned | None:
         """The turn's scan. Another worker, or this one after a reload, works it out again."""
@@ -159,9 +123,10 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         if stored is None or "id" not in stored:
             return None
         known = self._turns.get(stored["id"])
-        is_current = known and known.engine is self._runner.options.current_engine()
-        if known and known.scanned and (is_current or "memo" not in stored):
-            return known.scanned
+        if isinstance(known, Scanned) and (
+            known.engine is self._options.current_engine() or "memo" not in stored
+        ):
+            return known
         if "memo" not in stored:
             return None
         state = self._slots.chat_state(request.state)
@@ -171,14 +136,15 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def _turn(self, request: Any, stored: Mapping[str, Any]) -> Turn:
         known = self._turns.get(stored["id"])
-        books = known.call.books if known else Call.of(request.runtime.context).books
+        call = known.call if isinstance(known, Scanned) else known
+        books = (call or Call.of(request.runtime.context)).books
         if stored["has_books"] and not books:
             raise LorebookError(
                 "this turn began with `books`, which no checkpoint holds; "
                 "pass the same context= to resume it"
             )
         return Turn(
-            self._runner.options,
+            self._options,
             self._form(request.state),
             request.state["messages"],
             Call(**stored["call"], books=books),
@@ -187,7 +153,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         )
 
     def _form(self, state: Mapping[str, Any]) -> LangChainMessages:
-        return dataclasses.replace(self._runner.form, answers=self._slots.answers(state))
+        return self._options.form(LangChainMessages, answers=self._slots.answers(state))
 
     def _with_lore(self, request: Request) -> tuple[Request, dict[str, Any]]:
         """The request to send, and what to store once the model has answered it."""
@@ -196,7 +162,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
             return request, {}
         # Versions 1 and 2 stored the turn's lore itself.
         placement = scanned.placement if scanned else Placement.from_json(stored)
-        self._runner.check_model(request.model)
+        check_model(self._options, request.model)
         form = self._form(request.state)
         preamble = form.fill_outlets(placement, filter(None, [request.system_message]))
         messages: list[Any] = form.weave(placement, preamble, request.messages)

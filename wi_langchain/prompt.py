@@ -1,31 +1,28 @@
 """A chat template with the lore in it."""
 
-import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.prompts import ChatPromptTemplate
-from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from pydantic import BaseModel, ConfigDict, create_model
 
-from wi_core import Engine, ScanResult, Scene
-from wi_core.adapter import Call, Options, Scanned, Turn
+from wi_core import Engine
+from wi_core.adapter import Call, PromptOptions, Scanned, Turn
 from wi_langchain.messages import LangChainMessages
-from wi_langchain.runner import Runner, State
-from wi_langchain.store import as_store
-from wi_langchain.stored import Stored, Writer, chat_id_of, key_for
+from wi_langchain.runner import State, arun, check_model, run, turn_of
+from wi_langchain.store import RecentChats, as_store
+from wi_langchain.stored import Books, Shelf, chat_id_of, key_for
 from wi_langchain.template import Template
 
 
 class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     """Renders your template and places the activated lore in it. Use it where the template was.
 
-    Each chat's timers are kept in `store` under the config's `thread_id` or `session_id`. Prompts
-    that share a store and a chat each need a `name`. `scene`, `trigger`, `force`, `message_count`
-    and `books` may be keys of the input, and so may retrieved documents, under `context_key`.
-    docs/langchain.md has the other options.
+    Each chat's state is kept in `store`, under the config's `thread_id` or `session_id` and any
+    `user_id`. `scene`, `trigger`, `force`, `message_count` and `books` may be keys of the input,
+    and so may retrieved documents, under `context_key`. It also takes the `PromptOptions`.
     """
 
     def __init__(
@@ -38,57 +35,41 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         context_key: str = "context",
         store: Any = None,
         name: str | None = None,
-        scene: Scene | None = None,
-        semantic: RetrieverLike | None = None,
-        scan_retrieved: bool = False,
-        on_scan: Callable[[ScanResult], object] | None = None,
-        on_semantic_error: Literal["raise", "warn"] = "raise",
-        query_depth: int | None = None,
-        system_at_depth: Literal["user", "system"] = "user",
-        alternate: bool = False,
-        cache_mark: bool = False,
+        **options: Any,
     ) -> None:
-        options = Options(
-            engine=engine,
-            scene=scene,
-            scan_retrieved=scan_retrieved,
-            on_scan=on_scan,
-            on_semantic_error=on_semantic_error,
-            query_depth=query_depth,
-        )
+        self._options = PromptOptions(engine=engine, **options)
         self._template = Template(template, history_key, input_key)
         self._history_key, self._input_key, self._context_key = history_key, input_key, context_key
-        self._runner = Runner(
-            options,
-            semantic,
-            LangChainMessages(
-                system_at_depth=system_at_depth, alternate=alternate, cache_mark=cache_mark
-            ),
-        )
         self._store, self._state_name = as_store(store), name
-        self._known: tuple[Engine, Writer] | None = None
+        self._known: tuple[Engine, Books] | None = None
         self._has_warned = False
 
     def invoke(
         self, input: dict[str, Any], config: RunnableConfig | None = None, **kwargs: Any
     ) -> ChatPromptValue:
         """The prompt for this turn. It reads and updates the chat's stored state."""
-        keys = self._keys(config := ensure_config(config))
-        before = self._checked(Stored.decode(self._store.mget(keys)[0] if keys else None))
-        prompt, after = self.invoke_with_state(input, before.state, config, **kwargs)
-        if keys and after and after is not before.state:
-            self._store.mset([(keys[0], before.encode(after, self._writer()))])
+        if not (shelf := self._shelf_in(config := ensure_config(config))):
+            return self.invoke_with_state(input, None, config, **kwargs)[0]
+        found = shelf.find(self._store.mget(shelf.keys))
+        prompt, after = self.invoke_with_state(input, found.state, config, **kwargs)
+        if after and after is not found.state:
+            self._store.mset([(key, shelf.encode(after)) for key in found.keys])
+            if found.moved_from:
+                self._store.mdelete(found.moved_from)
         return prompt
 
     async def ainvoke(
         self, input: dict[str, Any], config: RunnableConfig | None = None, **kwargs: Any
     ) -> ChatPromptValue:
         """`invoke`, without blocking the event loop."""
-        keys = self._keys(config := ensure_config(config))
-        before = self._checked(Stored.decode((await self._store.amget(keys))[0] if keys else None))
-        prompt, after = await self.ainvoke_with_state(input, before.state, config, **kwargs)
-        if keys and after and after is not before.state:
-            await self._store.amset([(keys[0], before.encode(after, self._writer()))])
+        if not (shelf := self._shelf_in(config := ensure_config(config))):
+            return (await self.ainvoke_with_state(input, None, config, **kwargs))[0]
+        found = shelf.find(await self._store.amget(shelf.keys))
+        prompt, after = await self.ainvoke_with_state(input, found.state, config, **kwargs)
+        if after and after is not found.state:
+            await self._store.amset([(key, shelf.encode(after)) for key in found.keys])
+            if found.moved_from:
+                await self._store.amdelete(found.moved_from)
         return prompt
 
     def invoke_with_state(
@@ -103,7 +84,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         def build(values: Any, run_manager: object, config: RunnableConfig) -> ChatPromptValue:
             nonlocal state
             turn = self._turn(values := self._values(values, kwargs), kwargs)
-            scanned = self._runner.run(turn, state, config)
+            scanned = run(turn, state, config)
             state = scanned.state
             return self._prompt(values, scanned)
 
@@ -123,7 +104,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         ) -> ChatPromptValue:
             nonlocal state
             turn = self._turn(values := self._values(values, kwargs), kwargs)
-            scanned = await self._runner.arun(turn, state, config)
+            scanned = await arun(turn, state, config)
             state = scanned.state
             return self._prompt(values, scanned)
 
@@ -140,30 +121,40 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         return create_model("WorldInfoPromptInput", __config__=ConfigDict(extra="allow"), **fields)
 
     def __or__(self, other: Any) -> Any:
-        self._runner.check_model(other)
+        check_model(self._options, other)
         return super().__or__(other)
 
-    def get_state(self, chat_id: object) -> State:
+    def get_state(self, chat_id: object, *, user_id: object = None) -> State:
         """The stored state of a chat, or None."""
-        return Stored.decode(self._store.mget([key_for(chat_id, self._state_name)])[0]).state
+        shelf = self._shelf(chat_id, user_id)
+        return shelf.find(self._store.mget(shelf.keys)).state
 
-    def forget(self, chat_id: object) -> None:
+    def forget(self, chat_id: object, *, user_id: object = None) -> None:
         """Deletes a chat's stored state. Call it when you clear the chat's history."""
-        self._store.mdelete([key_for(chat_id, self._state_name)])
+        shelf = self._shelf(chat_id, user_id)
+        self._store.mdelete(shelf.own_keys(self._store.mget(shelf.keys)))
 
-    def _keys(self, config: RunnableConfig) -> list[str]:
+    def _shelf_in(self, config: RunnableConfig) -> Shelf | None:
         if (chat_id := chat_id_of(config)) is not None:
-            return [key_for(chat_id, self._state_name)]
+            return self._shelf(chat_id, config["configurable"].get("user_id"))
         if not self._has_warned:
             self._has_warned = True
-            self._runner.options.warn_of_lost_timers(
+            self._options.warn_of_lost_timers(
                 'pass config={"configurable": {"thread_id": …}} (or "session_id")'
             )
-        return []
+        return None
+
+    def _shelf(self, chat_id: object, user_id: object) -> Shelf:
+        engine, known, scene = self._options.current_engine(), self._known, self._options.scene
+        if known is None or known[0] is not engine:
+            known = self._known = engine, Books.of(engine)
+        char = scene.char if scene and self._state_name is None else None
+        key, is_shared = key_for(chat_id, self._state_name), type(self._store) is not RecentChats
+        return Shelf(known[1], key, is_shared=is_shared, char=char, user=user_id)
 
     def _required(self) -> frozenset[str]:
         """The template's variables that the caller must give. A vector search fills the context."""
-        supplied = [self._context_key] if self._runner.semantic is not None else []
+        supplied = [self._context_key] if self._options.semantic is not None else []
         return frozenset(self._template.required).difference(supplied)
 
     def _values(self, given: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -174,25 +165,10 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             raise KeyError(f"the input lacks the template's variables {sorted(missing)}")
         return values
 
-    def _checked(self, stored: Stored) -> Stored:
-        if stored.is_anothers(self._writer()):
-            warnings.warn(
-                f"this chat's stored state was written for other books, {stored.writers[0].names}; "
-                "give each WorldInfoPrompt that shares a store and a thread id its own name=",
-                stacklevel=3,
-            )
-        return stored
-
-    def _writer(self) -> Writer:
-        engine, known = self._runner.options.current_engine(), self._known
-        if known is None or known[0] is not engine:
-            known = self._known = engine, Writer.of(engine)
-        return known[1]
-
     def _turn(self, values: Mapping[str, Any], keywords: Mapping[str, Any]) -> Turn:
         call = Call.of(values, shared=self._template.variables - keywords.keys())
         keys = self._history_key, self._input_key, self._context_key
-        return self._runner.turn_of(values, *keys, call)
+        return turn_of(self._options, values, call, keys)
 
     def _prompt(self, values: dict[str, Any], scanned: Scanned) -> ChatPromptValue:
         template, placement, key = self._template, scanned.placement, self._context_key
@@ -200,6 +176,5 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             values = {**values, key: placement.context}
         placed = [*template.slots, *["context"] * (key in template.variables)]
         preamble, chat = template.render(values, placement)
-        return ChatPromptValue(
-            messages=self._runner.form.weave(placement, preamble, chat, placed=placed)
-        )
+        form = self._options.form(LangChainMessages)
+        return ChatPromptValue(messages=form.weave(placement, preamble, chat, placed=placed))

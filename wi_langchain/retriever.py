@@ -1,8 +1,8 @@
 """The engine as a retriever."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any
 
 from langchain_core.callbacks import (
     AsyncCallbackManagerForRetrieverRun,
@@ -10,26 +10,19 @@ from langchain_core.callbacks import (
 )
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
-from langchain_core.runnables import Runnable, RunnableConfig
-from pydantic import ConfigDict, NonNegativeInt, PositiveInt
+from langchain_core.runnables import RunnableConfig
+from pydantic import ConfigDict, NonNegativeInt
 
-from wi_core import Engine, ScanResult, Scene
+from wi_core import ScanResult
 from wi_core.adapter import Call, Options, Scanned
 from wi_langchain.documents import documents_of
-from wi_langchain.messages import LangChainMessages
-from wi_langchain.runner import Runner
+from wi_langchain.runner import arun, run, turn_of
 
 Query = str | Mapping[str, Any]
-_KEYWORDS = {
-    *(field.name for field in dataclasses.fields(Call)),
-    "history",
-    "state",
-    "context",
-    "k",
-}
+_KEYWORDS = {"history", "state", "context", "k"} | {f.name for f in dataclasses.fields(Call)}
 
 
-class WorldInfoRetriever(BaseRetriever):
+class WorldInfoRetriever(Options, BaseRetriever):
     """Returns one document for each activated entry, in prompt order, then any ordinary ones.
 
     The query is a string or `{"input": …, "history": …}`. `history`, `state`, `context` (documents
@@ -40,14 +33,7 @@ class WorldInfoRetriever(BaseRetriever):
 
     model_config = ConfigDict(extra="forbid")
 
-    engine: Engine | Callable[[], Engine]
     k: NonNegativeInt | None = None
-    scene: Scene | None = None
-    semantic: Runnable[Any, Any] | None = None
-    scan_retrieved: bool = False
-    on_scan: Callable[[ScanResult], object] | None = None
-    on_semantic_error: Literal["raise", "warn"] = "raise"
-    query_depth: PositiveInt | None = None
 
     def scan(self, query: Query, **options: Any) -> ScanResult:
         """The whole result, with the new state."""
@@ -70,16 +56,10 @@ class WorldInfoRetriever(BaseRetriever):
         return self._documents(await self._arun(call, config), call)
 
     def _run(self, call: Mapping[str, Any], config: RunnableConfig | None) -> Scanned:
-        runner = self._runner()
-        return runner.run(runner.turn_of(call), call.get("state"), config)
+        return run(turn_of(self, call, Call.of(call)), call.get("state"), config)
 
     async def _arun(self, call: Mapping[str, Any], config: RunnableConfig | None) -> Scanned:
-        runner = self._runner()
-        return await runner.arun(runner.turn_of(call), call.get("state"), config)
-
-    def _runner(self) -> Runner:
-        """Made for each call, since the fields may be changed."""
-        return Runner(Options.of(self), self.semantic, LangChainMessages())
+        return await arun(turn_of(self, call, Call.of(call)), call.get("state"), config)
 
     def _documents(self, scanned: Scanned, call: Mapping[str, Any]) -> list[Document]:
         return documents_of(scanned.records(call.get("k", self.k))) + scanned.passages

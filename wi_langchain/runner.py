@@ -3,12 +3,10 @@
 import asyncio
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
 from langchain_core.callbacks import adispatch_custom_event, dispatch_custom_event
-from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import RunnableConfig
 
 from wi_core.adapter import Call, Options, Scanned, Turn
@@ -20,60 +18,50 @@ State = dict[str, Any] | None
 _text_of = attrgetter("page_content")
 
 
-@dataclass(frozen=True)
-class Runner:
-    options: Options
-    semantic: RetrieverLike | None
-    form: LangChainMessages
+def turn_of(
+    options: Options,
+    values: Mapping[str, Any],
+    call: Call,
+    keys: tuple[str, str, str] = ("history", "input", "context"),
+) -> Turn:
+    """From a runnable's input. `keys` name its history, its new message and its documents."""
+    earlier, said, documents = map(values.get, keys)
+    origin: Any = "withheld" if earlier is None else "given"
+    turn = Turn(options, LangChainMessages(), chat_of(earlier, said), call, history=origin)
+    turn.add(as_documents(documents), _text_of)
+    return turn
 
-    def turn_of(
-        self,
-        values: Mapping[str, Any],
-        history_key: str = "history",
-        input_key: str = "input",
-        context_key: str = "context",
-        call: Call | None = None,
-    ) -> Turn:
-        """From a runnable's input, which also holds the per-call options."""
-        earlier = values.get(history_key)
-        turn = Turn(
-            self.options,
-            self.form,
-            chat_of(earlier, values.get(input_key)),
-            call or Call.of(values),
-            history="withheld" if earlier is None else "given",
+
+def check_model(options: Options, model: object) -> None:
+    """Such a model is sent only what follows its last reply, and lore by position does not."""
+    is_chained = getattr(getattr(model, "bound", model), "use_previous_response_id", False)
+    if is_chained is True and options.current_engine().settings.layout == "positions":
+        warnings.warn(
+            "with use_previous_response_id=True, lore does not reach the model after the first "
+            'turn; use Settings(layout="append") or "tail"',
+            stacklevel=3,
         )
-        turn.add(as_documents(values.get(context_key)), _text_of)
-        return turn
 
-    def check_model(self, model: object) -> None:
-        """Such a model is sent only what follows its last reply, and lore by position does not."""
-        is_chained = getattr(getattr(model, "bound", model), "use_previous_response_id", False)
-        if is_chained is True and self.options.current_engine().settings.layout == "positions":
-            warnings.warn(
-                "with use_previous_response_id=True, lore does not reach the model after the first "
-                'turn; use Settings(layout="append") or "tail"',
-                stacklevel=3,
-            )
 
-    def run(self, turn: Turn, state: State, config: RunnableConfig | None) -> Scanned:
-        if self.semantic is not None and (query := turn.query):
-            with turn.searching():
-                turn.add(self.semantic.invoke(query, config), _text_of)
-        scanned = turn.scan(state)
-        if _is_watched(config):
-            dispatch_custom_event(EVENT, scanned.result.to_dict(), config=config)
-        return scanned
+def run(turn: Turn, state: State, config: RunnableConfig | None) -> Scanned:
+    if (semantic := turn.options.semantic) is not None and (query := turn.query):
+        with turn.searching():
+            turn.add(semantic.invoke(query, config), _text_of)
+    scanned = turn.scan(state)
+    if _is_watched(config):
+        dispatch_custom_event(EVENT, scanned.result.to_dict(), config=config)
+    return scanned
 
-    async def arun(self, turn: Turn, state: State, config: RunnableConfig | None) -> Scanned:
-        if self.semantic is not None and (query := turn.query):
-            with turn.searching():
-                turn.add(await self.semantic.ainvoke(query, config), _text_of)
-        # A scan is quick, but a slow regex key or the tokenizer's first use is not.
-        scanned = await asyncio.to_thread(turn.scan, state)
-        if _is_watched(config):
-            await adispatch_custom_event(EVENT, scanned.result.to_dict(), config=config)
-        return scanned
+
+async def arun(turn: Turn, state: State, config: RunnableConfig | None) -> Scanned:
+    if (semantic := turn.options.semantic) is not None and (query := turn.query):
+        with turn.searching():
+            turn.add(await semantic.ainvoke(query, config), _text_of)
+    # A scan is quick, but a slow regex key or the tokenizer's first use is not.
+    scanned = await asyncio.to_thread(turn.scan, state)
+    if _is_watched(config):
+        await adispatch_custom_event(EVENT, scanned.result.to_dict(), config=config)
+    return scanned
 
 
 def _is_watched(config: RunnableConfig | None) -> bool:

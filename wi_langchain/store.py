@@ -1,18 +1,15 @@
 """The key-value stores that chat states can be kept in."""
 
 import reprlib
-import sys
-import threading
-from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.stores import BaseStore
+from wi_core.adapter import Recent
 
 MAX_CHATS = 10_000
 
 
-class GraphStore(BaseStore[str, bytes]):
+class GraphStore:
     """LangGraph's store, which is not a LangChain one."""
 
     _SPACE = ("worldinfo",)
@@ -26,65 +23,57 @@ class GraphStore(BaseStore[str, bytes]):
     async def amget(self, keys: Sequence[str]) -> list[bytes | None]:
         return [_value(await self._store.aget(self._SPACE, key)) for key in keys]
 
-    def mset(self, key_value_pairs: Sequence[tuple[str, bytes]]) -> None:
-        for key, state in key_value_pairs:
+    def mset(self, pairs: Sequence[tuple[str, bytes]]) -> None:
+        for key, state in pairs:
             self._store.put(self._SPACE, key, {"state": state.decode()}, index=False)
 
-    async def amset(self, key_value_pairs: Sequence[tuple[str, bytes]]) -> None:
-        for key, state in key_value_pairs:
+    async def amset(self, pairs: Sequence[tuple[str, bytes]]) -> None:
+        for key, state in pairs:
             await self._store.aput(self._SPACE, key, {"state": state.decode()}, index=False)
 
     def mdelete(self, keys: Sequence[str]) -> None:
         for key in keys:
             self._store.delete(self._SPACE, key)
 
-    def yield_keys(self, *, prefix: str | None = None) -> Iterator[str]:
-        items = self._store.search(self._SPACE, limit=sys.maxsize)
-        return (item.key for item in items if item.key.startswith(prefix or ""))
+    async def amdelete(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            await self._store.adelete(self._SPACE, key)
 
 
 def _value(item: Any) -> bytes | None:
     return None if item is None else str(item.value["state"]).encode()
 
 
-def as_store(store: Any) -> BaseStore[str, Any]:
+def as_store(store: Any) -> Any:
     if store is None:
-        return RecentChats()
+        return RecentChats(MAX_CHATS)
     if hasattr(store, "mget"):
-        return store  # type: ignore[no-any-return]
+        return store
     if not hasattr(store, "aput"):
         raise TypeError(f"expected a LangChain or LangGraph store, not {reprlib.repr(store)}")
     return GraphStore(store)
 
 
-class RecentChats(BaseStore[str, bytes]):
-    """In memory, and forgetting the chats that have been idle the longest."""
-
-    def __init__(self) -> None:
-        self._states: OrderedDict[str, bytes] = OrderedDict()
-        self._lock = threading.Lock()
+class RecentChats(Recent[bytes]):
+    """The default store: in memory, and forgetting the chats that have been idle the longest."""
 
     def mget(self, keys: Sequence[str]) -> list[bytes | None]:
-        with self._lock:
-            return [self._states.get(key) for key in keys]
+        return list(map(self.get, keys))
 
-    def mset(self, key_value_pairs: Sequence[tuple[str, bytes]]) -> None:
-        with self._lock:
-            for key, state in key_value_pairs:
-                self._states[key] = state
-                self._states.move_to_end(key)
-            while len(self._states) > MAX_CHATS:
-                self._states.popitem(last=False)
+    def mset(self, pairs: Sequence[tuple[str, bytes]]) -> None:
+        for key, state in pairs:
+            self.put(key, state)
 
     def mdelete(self, keys: Sequence[str]) -> None:
-        with self._lock:
-            for key in keys:
-                self._states.pop(key, None)
+        for key in keys:
+            self._values.pop(key, None)
 
-    def yield_keys(self, *, prefix: str | None = None) -> Iterator[str]:
-        with self._lock:
-            return iter([key for key in self._states if key.startswith(prefix or "")])
+    async def amget(self, keys: Sequence[str]) -> list[bytes | None]:
+        return self.mget(keys)
+
+    async def amset(self, pairs: Sequence[tuple[str, bytes]]) -> None:
+        self.mset(pairs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A lock does not pickle."""
-        return RecentChats, (), {"_states": self._states}
+        """Unlike a scan, a state is worth copying."""
+        return RecentChats, (self._size,), {"_values": self._values}

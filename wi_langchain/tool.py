@@ -11,7 +11,7 @@ from wi_core import Engine, Lorebook, Scene
 from wi_core.adapter import Call, Lookup, Scanned
 
 # The middleware sets this around each tool call, so that the tool needs no hidden argument.
-current_turns: ContextVar[tuple[tuple[Engine, Scanned], ...]] = ContextVar("turns", default=())
+current_turns: ContextVar[tuple[Scanned, ...]] = ContextVar("turns", default=())
 
 
 def lore_tool(
@@ -41,7 +41,7 @@ def _chat(engine: Engine) -> Scanned | Call | None:
     """Of several middlewares, the one that has the tool's books knows their timers."""
     if turns := current_turns.get():
         names = {book.name for book in engine.books}
-        return max(turns, key=lambda turn: len(names & {b.name for b in turn[0].books}))[1]
+        return max(turns, key=lambda turn: len(names & {b.name for b in turn.engine.books}))
     if graphs := sys.modules.get("langgraph.runtime"):
         with suppress(RuntimeError, KeyError, AttributeError):  # It was called outside any graph.
             return Call.of(graphs.get_runtime().context)

@@ -3,25 +3,23 @@
 import hashlib
 import uuid
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from llama_index.core.agent.workflow import AgentInput, AgentOutput, FunctionAgent, ReActAgent
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
-from llama_index.core.retrievers import BaseRetriever
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, PrivateAttr
+from pydantic import ConfigDict, PrivateAttr
 
-from wi_core import Engine, ScanResult, Scene
-from wi_core.adapter import Call, Options, Placement, Recent, Scanned, Turn
+from wi_core.adapter import Call, Placement, Recent, Scanned, Turn
 from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.messages import LlamaIndexMessages
-from wi_llamaindex.runner import Runner
+from wi_llamaindex.runner import ChatOptions, arun
 
 CALL_KEY, TURN_KEY = "world_info_options", "world_info-turn"
 # The scans of the turns under way, by their ids. A `Context` is stored, so it holds no lore.
-_turns: Recent[tuple[Engine, Scanned]] = Recent(1000)
+_turns: Recent[Scanned] = Recent(1000)
 
 
 async def chat_of(ctx: Any) -> Scanned | Call:
@@ -29,33 +27,23 @@ async def chat_of(ctx: Any) -> Scanned | Call:
     current = await ctx.store.get(TURN_KEY, default={})
     caller = await ctx.store.get("current_agent_name", default=current.get("agent"))
     known = _turns.get(current["id"]) if current and current["agent"] == caller else None
-    return known[1] if known else Call.of(await ctx.store.get(CALL_KEY, default={}))
+    return known or Call.of(await ctx.store.get(CALL_KEY, default={}))
 
 
-class _WithLore(BaseModel):
-    model_config = ConfigDict(arbitrary_types_allowed=True)
+class _AsSaid(LlamaIndexMessages):
+    """A ReAct agent remembers its thoughts and its tools' results as part of its reply."""
+
+    def read(self, message: ChatMessage) -> dict[str, Any]:
+        steps, _, answer = (message.content or "").partition("\nAnswer: ")
+        is_react = message.role == "assistant" and steps.startswith("Thought: ") and answer
+        return {"role": "assistant", "content": answer} if is_react else super().read(message)
+
+
+class _WithLore(ChatOptions):
+    model_config = ConfigDict(extra="ignore")  # An agent hands its workflow's keywords on too.
 
     name: str
-    engine: Engine | Callable[[], Engine] = Field(exclude=True)
-    scene: Scene | None = Field(default=None, exclude=True)
-    semantic: BaseRetriever | None = Field(default=None, exclude=True)
-    on_scan: Callable[[ScanResult], object] | None = Field(default=None, exclude=True)
-    similarity_cutoff: float | None = None
-    scan_retrieved: bool = False
-    on_semantic_error: Literal["raise", "warn"] = "raise"
-    query_depth: PositiveInt | None = None
-    system_at_depth: Literal["user", "system"] = "user"
-    alternate: bool = False
-    cache_mark: bool = False
     _asked: deque[str] = PrivateAttr(default_factory=lambda: deque(maxlen=100))
-
-    @property
-    def _form(self) -> LlamaIndexMessages:
-        return LlamaIndexMessages(
-            system_at_depth=self.system_at_depth,
-            alternate=self.alternate,
-            cache_mark=self.cache_mark,
-        )
 
     @property
     def _key(self) -> str:
@@ -67,27 +55,24 @@ class _WithLore(BaseModel):
     ) -> Placement:
         """Scans at this agent's first step of a turn, which may follow a hand-off."""
         stored = await aundisturbed(memory, memory.aget_all)
-        history, options = list(map(_as_said, _up_to_the_question(stored))), Options.of(self)
+        history = _up_to_the_question(stored)
         question, kept = _fingerprint(history), await ctx.store.get(self._key, default={})
         has_begun = await ctx.store.get("num_iterations", default=1)
         is_under_way = has_begun and kept.get("question") == question
         if is_under_way and "lore" in kept:  # Version 2 stored the turn's lore itself.
             return Placement.from_json(kept["lore"])
         call = Call.of(await ctx.store.get(CALL_KEY, default={}), strict=True)
-        turn = Turn(options, self._form, history, call, history="stored", window=window)
-        engine = options.current_engine()
+        turn = Turn(self, _AsSaid(), history, call, history="stored", window=window)
         if not is_under_way:
             self._check_context(history, is_new=not kept)
-            scanned = await Runner(self.semantic, self.similarity_cutoff).arun(
-                turn, kept.get("state")
-            )
+            scanned = await arun(turn, kept.get("state"))
             kept = {"question": question, "id": uuid.uuid4().hex}
             await ctx.store.set(self._key, kept | {"state": scanned.state, "memo": scanned.memo})
-        elif (known := _turns.get(kept["id"])) and known[0] is engine:
-            scanned = known[1]
+        elif (known := _turns.get(kept["id"])) and known.engine is self.current_engine():
+            scanned = known
         else:
             scanned = turn.resume(kept["state"], kept["memo"])
-        _turns.put(kept["id"], (engine, scanned))
+        _turns.put(kept["id"], scanned)
         await ctx.store.set(TURN_KEY, {"agent": self.name, "id": kept["id"]})
         return scanned.placement
 
@@ -98,14 +83,14 @@ class _WithLore(BaseModel):
             and history[:-1]
             and _fingerprint(_up_to_the_question(history[:-1])) in self._asked
         ):
-            Options.of(self).warn_of_lost_timers("pass the same ctx= to each run of a chat")
+            self.warn_of_lost_timers("pass the same ctx= to each run of a chat")
         self._asked.append(_fingerprint(history))
 
     def _woven(
         self, placement: Placement, prompt: list[ChatMessage], own: int
     ) -> list[ChatMessage]:
         """The first `own` messages are the agent's instructions."""
-        form = self._form
+        form = self.form(LlamaIndexMessages)
         return form.weave(placement, form.fill_outlets(placement, prompt[:own]), prompt[own:])
 
 
@@ -177,15 +162,8 @@ class WorldInfoReActAgent(ReActAgent, _WithLore):
 
 
 def _up_to_the_question(history: list[ChatMessage]) -> list[ChatMessage]:
-    asked = [index for index, message in enumerate(history) if message.role == "user"]
-    return history[: asked[-1] + 1] if asked else history
-
-
-def _as_said(message: ChatMessage) -> ChatMessage:
-    """A ReAct agent remembers its thoughts and its tools' results as part of its reply."""
-    steps, _, answer = (message.content or "").partition("\nAnswer: ")
-    is_react = message.role == "assistant" and steps.startswith("Thought: ") and answer
-    return ChatMessage(role="assistant", content=answer) if is_react else message
+    asked = (end for end in range(len(history), 0, -1) if history[end - 1].role == "user")
+    return history[: next(asked, None)]
 
 
 def _fingerprint(history: list[ChatMessage]) -> str:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from llama_index.core import Settings
 from llama_index.core.base.llms.types import ChatMessage, ChatResponseAsyncGen, ChatResponseGen
@@ -17,14 +17,14 @@ from llama_index.core.memory import BaseMemory, Memory
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore
 
-from wi_core import Engine, ScanResult, Scene
-from wi_core.adapter import Options, Scanned, Turn
+from wi_core import Engine
+from wi_core.adapter import Scanned, Turn
 from wi_llamaindex.copying import copyable
 from wi_llamaindex.exchange import Exchange
 from wi_llamaindex.memory import rewrite
 from wi_llamaindex.messages import LlamaIndexMessages, whole_reply
 from wi_llamaindex.nodes import nodes_of
-from wi_llamaindex.runner import Runner, aretrieve
+from wi_llamaindex.runner import ChatOptions, aretrieve, arun, run
 
 History = list[ChatMessage] | None
 _REPLY_TOKENS = 256  # what LlamaIndex's own engines leave free
@@ -49,33 +49,14 @@ class WorldInfoChatEngine(BaseChatEngine):
         system_prompt: str | None = None,
         examples: Sequence[ChatMessage] = (),
         state: dict[str, Any] | None = None,
-        scene: Scene | None = None,
-        semantic: BaseRetriever | None = None,
-        similarity_cutoff: float | None = None,
-        scan_retrieved: bool = False,
-        on_scan: Callable[[ScanResult], object] | None = None,
-        on_semantic_error: Literal["raise", "warn"] = "raise",
-        query_depth: int | None = None,
-        system_at_depth: Literal["user", "system"] = "user",
-        alternate: bool = False,
-        cache_mark: bool = False,
+        **options: Any,
     ) -> None:
         self.state = state
         self.callback_manager = Settings.callback_manager
-        self._options = Options(
-            engine=engine,
-            scene=scene,
-            scan_retrieved=scan_retrieved,
-            on_scan=on_scan,
-            on_semantic_error=on_semantic_error,
-            query_depth=query_depth,
-        )
-        self._llm = llm or Settings.llm
+        self._options = ChatOptions(engine=engine, **options)
+        self._llm, self._retriever = llm or Settings.llm, retriever
         self._memory = self._default_memory() if memory is None else memory
-        self._retriever, self._runner = retriever, Runner(semantic, similarity_cutoff)
-        self._form = LlamaIndexMessages(
-            system_at_depth=system_at_depth, alternate=alternate, cache_mark=cache_mark
-        )
+        self._form = self._options.form(LlamaIndexMessages)
         self._preamble = [self._form.make("system", system_prompt or ""), *examples]
         if chat_history is not None:
             rewrite(self._memory, chat_history)
@@ -159,14 +140,14 @@ class WorldInfoChatEngine(BaseChatEngine):
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
         exchange = Exchange(self._memory, message, chat_history, call).read()
         nodes = self._retriever.retrieve(message) if self._retriever else []
-        return self._finish(exchange, self._runner.run(self._turn(exchange), self.state, nodes))
+        return self._finish(exchange, run(self._turn(exchange), self.state, nodes))
 
     async def _aprepare(
         self, message: str, chat_history: History, call: dict[str, Any]
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
         exchange = await Exchange(self._memory, message, chat_history, call).aread()
         nodes = await aretrieve(self._retriever, message) if self._retriever else []
-        scanned = await self._runner.arun(self._turn(exchange), self.state, nodes)
+        scanned = await arun(self._turn(exchange), self.state, nodes)
         return self._finish(exchange, scanned)
 
     def _turn(self, exchange: Exchange) -> Turn:
@@ -185,12 +166,12 @@ class WorldInfoChatEngine(BaseChatEngine):
         self.state = scanned.state
         preamble = self._form.fill_outlets(scanned.placement, self._preamble)
         prompt = self._form.weave(scanned.placement, preamble, [*exchange.window, exchange.said])
-        return exchange, prompt, nodes_of(scanned)
+        return exchange, prompt, nodes_of(scanned, lingering=True)
 
     def _default_memory(self) -> Memory:
         window = self._llm.metadata.context_window
         left = window - self._options.budget - _REPLY_TOKENS
-        if left <= 0 and self._options.current_engine().settings.layout == "append":
+        if left <= 0 and self._options.budget > self._options.current_engine().scan([]).budget:
             warnings.warn(
                 f"lore that lingers can take {self._options.budget:,} tokens, and the model's "
                 f"context has {window:,}; lower the budget or linger_cap in the Settings",

@@ -1,5 +1,6 @@
 """LlamaIndex's messages, as the core reads and arranges them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from llama_index.core.base.llms.types import (
@@ -32,6 +33,11 @@ class LlamaIndexMessages(MessageFormat[ChatMessage]):
         parts = [{"text": content}] if isinstance(content, str) else content
         blocks = [block for part in parts for block in _as_blocks(part)]
         return message.model_copy(update={"blocks": blocks})
+
+    def with_blocks(self, messages: Sequence[ChatMessage]) -> list[int]:
+        return sorted(
+            {i for i, m in enumerate(messages) for b in m.blocks if b.block_type != "text"}
+        )
 
 
 def whole_reply(last: ChatMessage | None, text: str) -> ChatMessage:

@@ -5,8 +5,6 @@ from llama_index.core.schema import NodeWithScore, TextNode
 from wi_core import Engine, Scene
 from wi_core.adapter import Record, Scanned, embeddable
 
-LORE_SCORE = 1.0  # SimilarityPostprocessor drops a node that has none.
-
 
 def to_nodes(
     engine: Engine, *, only_vectorized: bool = False, scene: Scene | None = None
@@ -19,18 +17,19 @@ def to_nodes(
     return list(map(_node, embeddable(engine, only_vectorized=only_vectorized, scene=scene)))
 
 
-def nodes_of(scanned: Scanned) -> list[NodeWithScore]:
+def nodes_of(scanned: Scanned, *, lingering: bool = False) -> list[NodeWithScore]:
     """The retrieved nodes that are not lore, and then the lore."""
-    return scanned.passages + [
-        NodeWithScore(node=_node(record), score=record.metadata.get("score", LORE_SCORE))
-        for record in scanned.records()
-    ]
+    return scanned.passages + list(map(_scored, scanned.records(lingering=lingering)))
 
 
 def ranked_nodes(scanned: Scanned) -> list[NodeWithScore]:
     """The lore that the question asked for most comes first. Other nodes follow the lore."""
     best_first = sorted(scanned.records(), key=lambda record: -record.score)
-    return [NodeWithScore(node=_node(r), score=r.score) for r in best_first] + scanned.passages
+    return list(map(_scored, best_first)) + scanned.passages
+
+
+def _scored(record: Record) -> NodeWithScore:
+    return NodeWithScore(node=_node(record), score=record.score)
 
 
 def _node(record: Record) -> TextNode:

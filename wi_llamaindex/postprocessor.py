@@ -1,27 +1,25 @@
 """The engine as a node postprocessor."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
-from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 
-from wi_core import Engine, ScanResult, Scene
-from wi_core.adapter import Options, Scanned, Turn
+from wi_core.adapter import Scanned, Turn
 from wi_llamaindex import per_call
 from wi_llamaindex.copying import copyable
 from wi_llamaindex.memory import aundisturbed
-from wi_llamaindex.nodes import LORE_SCORE, nodes_of
-from wi_llamaindex.runner import Runner, turn_of_query
+from wi_llamaindex.nodes import nodes_of
+from wi_llamaindex.runner import NodeOptions, arun, run, turn_of_query
 
 
-class WorldInfoPostprocessor(BaseNodePostprocessor):
+class WorldInfoPostprocessor(NodeOptions, BaseNodePostprocessor):
     """Adds a node for each activated entry after the other nodes, which stay as they were.
 
     Given the chat engine's `memory`, it scans the history too and keeps that one chat's timers in
@@ -32,15 +30,7 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
 
     model_config = ConfigDict(extra="forbid")
 
-    engine: Engine | Callable[[], Engine] = Field(exclude=True)
     memory: InstanceOf[BaseMemory] | None = Field(default=None, exclude=True)
-    scene: Scene | None = Field(default=None, exclude=True)
-    semantic: BaseRetriever | None = Field(default=None, exclude=True)
-    on_scan: Callable[[ScanResult], object] | None = Field(default=None, exclude=True)
-    similarity_cutoff: float | None = None
-    scan_retrieved: bool = False
-    on_semantic_error: Literal["raise", "warn"] = "raise"
-    query_depth: PositiveInt | None = None
     trigger: str = "normal"
     force: Sequence[str] = ()
     # Pydantic 2.11 and 2.12 cannot build a schema for a `Lorebook`, so `Call` checks these.
@@ -78,8 +68,7 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
         history = None if self.memory is None else self.memory.get_all()
-        runner = Runner(self.semantic, self.similarity_cutoff)
-        return self._finish(runner.run(self._turn(query_bundle, history), self.state, nodes))
+        return self._finish(run(self._turn(query_bundle, history), self.state, nodes))
 
     async def _apostprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
@@ -87,11 +76,10 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
         history = (
             None if self.memory is None else await aundisturbed(self.memory, self.memory.aget_all)
         )
-        runner = Runner(self.semantic, self.similarity_cutoff)
-        return self._finish(await runner.arun(self._turn(query_bundle, history), self.state, nodes))
+        return self._finish(await arun(self._turn(query_bundle, history), self.state, nodes))
 
     def _turn(self, query: QueryBundle | None, history: list[ChatMessage] | None) -> Turn:
-        return turn_of_query(Options.of(self), per_call.call_of(self), query, history)
+        return turn_of_query(self, per_call.call_of(self), query, history)
 
     def _finish(self, scanned: Scanned) -> list[NodeWithScore]:
         if self.memory is not None:
@@ -99,4 +87,4 @@ class WorldInfoPostprocessor(BaseNodePostprocessor):
         nodes = nodes_of(scanned)
         if nodes or self.fallback_text is None:
             return nodes
-        return [NodeWithScore(node=TextNode(text=self.fallback_text), score=LORE_SCORE)]
+        return [NodeWithScore(node=TextNode(text=self.fallback_text), score=1)]

@@ -1,22 +1,21 @@
 """The engine as a retriever."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Literal
+from typing import Any
 
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle
 
-from wi_core import Engine, Lorebook, ScanResult, Scene
-from wi_core.adapter import Options, Scanned, Turn
+from wi_core import Engine, Lorebook
+from wi_core.adapter import Scanned, Turn
 from wi_llamaindex import per_call
 from wi_llamaindex.copying import copyable
 from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.nodes import ranked_nodes
-from wi_llamaindex.runner import Runner, State, turn_of_query
+from wi_llamaindex.runner import NodeOptions, State, arun, run, turn_of_query
 
 
 class WorldInfoRetriever(BaseRetriever):
@@ -34,24 +33,10 @@ class WorldInfoRetriever(BaseRetriever):
         memory: BaseMemory | None = None,
         state: State = None,
         books: Sequence[Lorebook] = (),
-        scene: Scene | None = None,
-        semantic: BaseRetriever | None = None,
-        similarity_cutoff: float | None = None,
-        scan_retrieved: bool = False,
-        on_scan: Callable[[ScanResult], object] | None = None,
-        on_semantic_error: Literal["raise", "warn"] = "raise",
-        query_depth: int | None = None,
+        **options: Any,
     ) -> None:
         super().__init__()
-        self._options = Options(
-            engine=engine,
-            scene=scene,
-            scan_retrieved=scan_retrieved,
-            on_scan=on_scan,
-            on_semantic_error=on_semantic_error,
-            query_depth=query_depth,
-        )
-        self._runner, self._memory = Runner(semantic, similarity_cutoff), memory
+        self._options, self._memory = NodeOptions(engine=engine, **options), memory
         self.similarity_top_k, self.state = similarity_top_k, state
         vars(self).update(books=books, trigger="normal", force=())
 
@@ -65,7 +50,7 @@ class WorldInfoRetriever(BaseRetriever):
     def __setattr__(self, name: str, value: Any) -> None:
         per_call.refuse_if_shared(name, getattr(self, "_memory", None))
         if name == "scene":
-            name, value = "_options", dataclasses.replace(self._options, scene=value)
+            name, value = "_options", self._options.model_copy(update={"scene": value})
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, object]:
@@ -73,7 +58,7 @@ class WorldInfoRetriever(BaseRetriever):
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         history = None if self._memory is None else self._memory.get_all()
-        return self._finish(self._runner.run(self._turn(query_bundle, history), self.state))
+        return self._finish(run(self._turn(query_bundle, history), self.state))
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         history = (
@@ -81,7 +66,7 @@ class WorldInfoRetriever(BaseRetriever):
             if self._memory is None
             else await aundisturbed(self._memory, self._memory.aget_all)
         )
-        return self._finish(await self._runner.arun(self._turn(query_bundle, history), self.state))
+        return self._finish(await arun(self._turn(query_bundle, history), self.state))
 
     def _turn(self, query: QueryBundle, history: list[ChatMessage] | None) -> Turn:
         return turn_of_query(self._options, per_call.call_of(self), query, history)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from llama_index.core.base.llms.types import ChatMessage
@@ -11,7 +10,7 @@ from llama_index.core.schema import MetadataMode, NodeWithScore, QueryBundle
 from llama_index_instrumentation import get_dispatcher
 from llama_index_instrumentation.base import BaseEvent
 
-from wi_core.adapter import Call, Options, Scanned, Turn
+from wi_core.adapter import Call, Options, PromptOptions, Scanned, Turn
 from wi_llamaindex.messages import LlamaIndexMessages
 
 State = dict[str, Any] | None
@@ -29,34 +28,41 @@ class WorldInfoScanEvent(BaseEvent):
         return "WorldInfoScanEvent"
 
 
-@dataclass(frozen=True)
-class Runner:
-    semantic: BaseRetriever | None
-    similarity_cutoff: float | None
+class NodeOptions(Options):
+    """`similarity_cutoff` drops the vector hits on lore that score below it."""
 
-    def run(self, turn: Turn, state: State, nodes: Iterable[NodeWithScore] = ()) -> Scanned:
-        self._add(turn, nodes)
-        if self.semantic is not None and (query := turn.query):
-            with turn.searching():
-                self._add(turn, self.semantic.retrieve(query))
-        return _scan_and_report(turn, state)
+    similarity_cutoff: float | None = None
 
-    async def arun(self, turn: Turn, state: State, nodes: Iterable[NodeWithScore] = ()) -> Scanned:
-        self._add(turn, nodes)
-        if self.semantic is not None and (query := turn.query):
-            with turn.searching():
-                self._add(turn, await aretrieve(self.semantic, query))
-        # A scan is quick, but a slow regex key or the tokenizer's first use is not.
-        return await asyncio.to_thread(_scan_and_report, turn, state)
 
-    def _add(self, turn: Turn, nodes: Iterable[NodeWithScore]) -> None:
-        """LlamaIndex's retrievers have no threshold, so they find something even for small talk."""
-        turn.add((node for node in nodes if not self._is_weak_hit(node)), _text_of)
+class ChatOptions(NodeOptions, PromptOptions):
+    """Those of an adapter that builds messages."""
 
-    def _is_weak_hit(self, node: NodeWithScore) -> bool:
-        if self.similarity_cutoff is None or node.score is None:
-            return False
-        return "lore_id" in node.metadata and node.score < self.similarity_cutoff
+
+def run(turn: Turn, state: State, nodes: Iterable[NodeWithScore] = ()) -> Scanned:
+    _add(turn, nodes)
+    if (semantic := turn.options.semantic) is not None and (query := turn.query):
+        with turn.searching():
+            _add(turn, semantic.retrieve(query))
+    return _scan_and_report(turn, state)
+
+
+async def arun(turn: Turn, state: State, nodes: Iterable[NodeWithScore] = ()) -> Scanned:
+    _add(turn, nodes)
+    if (semantic := turn.options.semantic) is not None and (query := turn.query):
+        with turn.searching():
+            _add(turn, await aretrieve(semantic, query))
+    # A scan is quick, but a slow regex key or the tokenizer's first use is not.
+    return await asyncio.to_thread(_scan_and_report, turn, state)
+
+
+def _add(turn: Turn, nodes: Iterable[NodeWithScore]) -> None:
+    """LlamaIndex's retrievers have no threshold, so they find something even for small talk."""
+    cutoff = getattr(turn.options, "similarity_cutoff", None)
+    if cutoff is not None:
+        nodes = [
+            n for n in nodes if "lore_id" not in n.metadata or n.score is None or n.score >= cutoff
+        ]
+    turn.add(nodes, _text_of)
 
 
 def turn_of_query(

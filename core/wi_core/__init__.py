@@ -12,6 +12,7 @@ _HOMES = {
     "model.enums": ["Position", "Reason", "Role", "SelectiveLogic"],
     "model.message": ["Message"],
     "model.note": ["Note"],
+    "prompt.assemble": ["Prompt"],
     "prompt.placement": ["DepthLore"],
     "result": ["Activation", "ScanResult"],
     "scene": ["AuthorsNote", "Scene"],
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from wi_core.model.enums import Position, Reason, Role, SelectiveLogic
     from wi_core.model.message import Message
     from wi_core.model.note import Note
+    from wi_core.prompt.assemble import Prompt
     from wi_core.prompt.placement import DepthLore
     from wi_core.result import Activation, ScanResult
     from wi_core.scene import AuthorsNote, Scene
@@ -72,6 +74,7 @@ __all__ = [
     "Message",
     "Note",
     "Position",
+    "Prompt",
     "Reason",
     "Replay",
     "Report",

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from wi_core.chance import Rng
-from wi_core.chat.clock import MessageCount
+from wi_core.chat.calls import MessageCount
+from wi_core.chat.history import History
 from wi_core.chat.moment import moment_of
 from wi_core.errors import brief, expect
 from wi_core.formats import PathLike
@@ -13,9 +14,8 @@ from wi_core.index.joined import Joins
 from wi_core.lorebook import Lorebook
 from wi_core.model.message import CHAT_ROLES, MessageLike, Messages, taking_turns
 from wi_core.model.text import counted
-from wi_core.result import ScanResult
-from wi_core.scan.cues import cues_of
-from wi_core.scan.run import run_scan
+from wi_core.result import ScanResult, result_of
+from wi_core.scan.scan import arguments_of
 from wi_core.scene import Scene, scene_or_empty
 from wi_core.settings import Settings
 from wi_core.tokens import count_o200k
@@ -91,13 +91,12 @@ class Engine:
             rng: Anything with `random()`, in place of the chat's own seeded generator.
             books: This chat's own books, which compete with the engine's under the same rules.
         """
-        expect(isinstance(trigger, str), "trigger to be a text, such as 'normal'", trigger)
         if message_count is None and isinstance(messages, str):
             message_count = "auto"
         catalog = self._catalog_with(books)
-        cues = cues_of(catalog, trigger, scene, force, similar, rng)
-        moment = moment_of(catalog, messages, state, trigger, message_count)
-        return ScanResult(run_scan(catalog, moment, cues))
+        given = arguments_of(catalog, trigger, scene, force, similar, rng)
+        moment = moment_of(catalog, History(messages), state, trigger, message_count)
+        return result_of(catalog, moment, given)
 
     def search(
         self,

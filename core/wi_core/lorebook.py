@@ -14,11 +14,10 @@ from pydantic import ValidationError
 
 from wi_core.errors import LorebookError, brief, errors_naming, expect
 from wi_core.formats import PathLike
-from wi_core.model.directory import Directory
+from wi_core.model.directory import Directory, assign_uids
 from wi_core.model.entry import Entry, edited
 from wi_core.model.note import Note
 from wi_core.model.text import counted, encodable
-from wi_core.model.uids import assign_uids
 from wi_core.model.values import complaints
 
 if TYPE_CHECKING:  # The readers and writers are loaded when a file is.

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
+from wi_core.chat.moment import Moment
 from wi_core.errors import brief, expect
+from wi_core.index.catalog import Catalog
 from wi_core.model.entry import Entry
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.text import counted
-from wi_core.prompt.format import SystemAtDepth
-from wi_core.prompt.layouts import lay_out
-from wi_core.prompt.placement import SLOTS, DepthLore, place
-from wi_core.scan.outcome import Admitted, Outcome
+from wi_core.prompt.assemble import Prompt, assemble
+from wi_core.prompt.layouts import Chat, LaidOut, Piece, layout_of
+from wi_core.prompt.messages import Dicts, SystemAtDepth, as_dicts
+from wi_core.prompt.placement import SLOTS, DepthLore, by_position
+from wi_core.prompt.providers import for_anthropic
+from wi_core.scan.outcome import Admitted, Candidate, Outcome
+from wi_core.scan.run import run_scan
+from wi_core.scan.scan import Arguments
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
     from wi_core.tools.diff import Diff
@@ -50,24 +56,30 @@ class _Composing(TypedDict, total=False):
 class ScanResult:
     """The entries that fired, their text by position, and the state for the next scan.
 
-    `activated` is in activation order. `tokens` is what it all costs, `ignore_budget` entries
+    `activated` is in activation order. `lingering` has the entries that did not fire, but are
+    still in the prompt under the append layout. `tokens` is what both cost, `ignore_budget` entries
     included. `state` is plain JSON. `warnings` names the keys, entries and ids that were skipped.
     `variables` are those that `keep_variables` has kept.
     `"Dragon" in result` says whether the entry with that id or title fired.
     """
 
-    def __init__(self, outcome: Outcome) -> None:
-        self._outcome, self._positions = outcome, place(outcome)
-        self._placement, state = lay_out(outcome, self._positions, outcome.catalog.settings.layout)
-        self.activated: Sequence[Activation] = activations(outcome)
-        self.at_depth: Sequence[DepthLore] = list(self._positions._in_chat.at_depth)
+    def __init__(self, outcome: Outcome, laid_out: LaidOut) -> None:
+        self._outcome, self._placement = outcome, laid_out.placement
+        self._lingering = [_lingering(piece, outcome) for piece in laid_out.inactive]
+        self.activated: Sequence[Activation] = list(map(_activation, outcome.admitted.values()))
+        self.lingering: Sequence[Activation] = list(map(_activation, self._lingering))
         self.outlets: dict[str, str] = dict(outcome.outlets)
-        self.state: dict[str, Any] = state
-        self.tokens: int = sum([activation.tokens for activation in self.activated])
+        self.state: dict[str, Any] = laid_out.state
+        self.tokens: int = sum([each.tokens for each in (*self.activated, *self.lingering)])
         self.budget: int = outcome.catalog.budget
         self.overflowed: bool = outcome.overflowed
         self.warnings: list[str] = list(outcome.warnings)
         self.variables: dict[str, Any] = dict(outcome.variables)
+
+    @property
+    def at_depth(self) -> Sequence[DepthLore]:
+        """The lore whose position is `at_depth`, under any layout."""
+        return list(by_position(self._outcome)[1].at_depth)
 
     def text(self, position: Position | str) -> str:
         """The lore of before, after, an_top, an_bottom, em_top or em_bottom, under any layout."""
@@ -76,7 +88,7 @@ class ScanResult:
                 f"text() takes one of {', '.join(SLOTS)}, not {brief(position)}; "
                 "the rest is in .at_depth and .outlets"
             )
-        return self._positions.slots.get(Position(position), "")
+        return by_position(self._outcome)[0].get(Position(position), "")
 
     def explain(self, entry_id: str) -> "Explanation":
         """Why the entry with this id or unique title fired, or what stopped it."""
@@ -98,32 +110,35 @@ class ScanResult:
         self, history: Messages, *, format: Literal["anthropic"], **options: Unpack[_Composing]
     ) -> dict[str, Any]: ...
     def compose(
+        self, history: Messages, *, format: str = "openai", **options: Unpack[_Composing]
+    ) -> list[dict[str, Any]] | dict[str, Any]:
+        """The whole prompt: OpenAI-style dicts, or Anthropic's `system` and `messages` arguments.
+
+        The options are those of `prompt`.
+        """
+        if format not in ("openai", "anthropic"):
+            raise ValueError(f"format is 'openai' or 'anthropic', not {brief(format)}")
+        messages = self.prompt(history, **options).messages
+        return for_anthropic(messages) if format == "anthropic" else messages
+
+    def prompt(
         self,
         history: Messages,
         *,
         system: str | list[dict[str, Any]] = "",
         examples: Sequence[MessageLike] = (),
-        system_at_depth: SystemAtDepth = "user",
-        alternate: bool = False,
-        cache_mark: bool = False,
-        format: Literal["openai", "anthropic"] = "openai",
-    ) -> list[dict[str, Any]] | dict[str, Any]:
-        """The whole prompt: OpenAI-style dicts, or Anthropic's `system` and `messages` arguments.
+        **options: Any,
+    ) -> Prompt[dict[str, Any]]:
+        """The whole prompt as OpenAI-style dicts, with its tokens by part.
 
         `{{outlet::name}}` is filled in the system text and the examples. Lore with the system
         role that comes after other messages is sent in the role `system_at_depth`. With
         `alternate`, lore joins its neighbour in place of following a message of its own role.
         `cache_mark` adds Anthropic's mark at the end of what the next prompt will repeat.
         """
-        from wi_core.prompt.dicts import Dicts, as_dicts, for_anthropic
-
-        if format not in ("openai", "anthropic"):
-            raise ValueError(f"format is 'openai' or 'anthropic', not {brief(format)}")
-        form = Dicts(system_at_depth=system_at_depth, alternate=alternate, cache_mark=cache_mark)
-        own = [{"role": "system", "content": system}, *as_dicts(examples)]
+        form, own = Dicts(**options), [{"role": "system", "content": system}, *as_dicts(examples)]
         preamble = form.fill_outlets(self._placement, own)
-        prompt = form.weave(self._placement, preamble, as_dicts(history))
-        return for_anthropic(prompt) if format == "anthropic" else prompt
+        return assemble(form, self._placement, preamble, as_dicts(history))
 
     def to_dict(self) -> dict[str, Any]:
         """What fired and why, as plain JSON, for logs and traces."""
@@ -133,6 +148,7 @@ class ScanResult:
                 {**describe(admitted), "why": self.explain(entry_id).detail}
                 for entry_id, admitted in self._outcome.admitted.items()
             ],
+            "lingering": list(map(describe, self._lingering)),
             "tokens": self.tokens,
             "budget": self.budget,
             "overflowed": self.overflowed,
@@ -165,24 +181,25 @@ class ScanResult:
         return Explainer(self._outcome)
 
 
-def activations(outcome: Outcome) -> list[Activation]:
-    listed = []
-    for admitted in outcome.admitted.values():
-        entry, cause, fields = admitted.entry, admitted.candidate, admitted.entry.fields
-        listed.append(
-            Activation(
-                entry.id,
-                entry.written,
-                admitted.content,
-                admitted.tokens,
-                cause.reason,
-                fields.position,
-                admitted.depth,
-                fields.role,
-                cause.score,
-            )
-        )
-    return listed
+def _lingering(piece: Piece, outcome: Outcome) -> Admitted:
+    entry = outcome.catalog[piece.id]
+    return Admitted(
+        entry, Candidate(entry, Reason.LINGERING), piece.text, piece.tokens, entry.fields.depth
+    )
+
+
+def _activation(admitted: Admitted) -> Activation:
+    entry, cause = admitted.entry, admitted.candidate
+    place = entry.fields.position, admitted.depth, entry.fields.role
+    return Activation(
+        entry.id,
+        entry.written,
+        admitted.content,
+        admitted.tokens,
+        cause.reason,
+        *place,
+        cause.score,
+    )
 
 
 def describe(admitted: Admitted) -> dict[str, Any]:
@@ -198,3 +215,16 @@ def describe(admitted: Admitted) -> dict[str, Any]:
         "tokens": admitted.tokens,
         **({} if score is None else {"score": round(score, 4)}),
     }
+
+
+def result_of(
+    catalog: Catalog,
+    moment: Moment,
+    given: Arguments,
+    documents: str = "",
+    window: int | None = None,
+) -> ScanResult:
+    """One whole turn: the scan, and then its layout."""
+    outcome = run_scan(catalog, moment, given)
+    chat = Chat(moment.history, moment.before, documents, window)
+    return ScanResult(outcome, layout_of(catalog).lay_out(outcome, chat))

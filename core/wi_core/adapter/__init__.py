@@ -4,12 +4,12 @@ An adapter converts messages and stores state. Every rule is on this side of the
 """
 
 from wi_core.adapter.lookup import Lookup
-from wi_core.adapter.options import Call, Options
+from wi_core.adapter.options import Call, Options, PromptOptions
 from wi_core.adapter.recent import Recent
 from wi_core.adapter.records import Record, embeddable
 from wi_core.adapter.turn import Scanned, Turn
 from wi_core.macros.syntax import OUTLET
-from wi_core.prompt.format import MessageFormat
+from wi_core.prompt.messages import MessageFormat
 from wi_core.prompt.placement import Placement
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "MessageFormat",
     "Options",
     "Placement",
+    "PromptOptions",
     "Recent",
     "Record",
     "Scanned",

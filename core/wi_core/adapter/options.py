@@ -4,49 +4,60 @@ import dataclasses
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self, TypeVar
 
-from wi_core.adapter.history import Converted
-from wi_core.chat import retries
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
+
+from wi_core.chat.calls import SIDE_CALL, before_last_exchange
+from wi_core.chat.history import History
 from wi_core.engine import Engine, shelf_of
-from wi_core.errors import brief, expect
+from wi_core.errors import expect
 from wi_core.lorebook import Lorebook
-from wi_core.prompt.format import MessageFormat, kit_of
-from wi_core.prompt.lingering import linger_cap
+from wi_core.prompt.layouts import layout_of
+from wi_core.prompt.messages import MessageFormat, SystemAtDepth, message_of
 from wi_core.result import ScanResult
-from wi_core.scan.cues import TRIGGERS, names_in
+from wi_core.scan.scan import names_in
 from wi_core.scene import Scene, scene_or_empty
 
 M = TypeVar("M")
+Format = TypeVar("Format", bound=MessageFormat[Any])
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The keywords that every adapter takes. docs/hybrid.md describes those for vector search."""
+class Options(BaseModel):
+    """The keywords that every adapter takes. An adapter that is a pydantic model inherits them.
 
-    engine: Engine | Callable[[], Engine]
-    scene: Scene | None = None
+    `semantic` is one of the framework's own retrievers. docs/hybrid.md describes it, and the three
+    options that follow it.
+    """
+
+    model_config = ConfigDict(arbitrary_types_allowed=True, extra="forbid")
+
+    engine: Engine | Callable[[], Engine] = Field(exclude=True)
+    scene: Scene | None = Field(default=None, exclude=True)
+    on_scan: Callable[[ScanResult], object] | None = Field(default=None, exclude=True)
+    semantic: Any = Field(default=None, exclude=True)
     scan_retrieved: bool = False
-    on_scan: Callable[[ScanResult], object] | None = None
     on_semantic_error: Literal["raise", "warn"] = "raise"
-    query_depth: int | None = None
+    query_depth: PositiveInt | None = None
 
-    def __post_init__(self) -> None:
-        is_engine = isinstance(self.engine, Engine) or callable(self.engine)
-        expect(
-            is_engine, "an Engine, as in Engine(book), or a function that gives one", self.engine
-        )
-        is_callback = self.on_scan is None or callable(self.on_scan)
-        expect(is_callback, "on_scan to be a function of the result", self.on_scan)
-        if (choice := self.on_semantic_error) not in ("raise", "warn"):
-            raise ValueError(f"on_semantic_error is 'raise' or 'warn', not {brief(choice)}")
-        if self.query_depth is not None and self.query_depth < 1:
-            raise ValueError(f"query_depth is at least 1, not {self.query_depth!r}")
-
+    @field_validator("engine", mode="before")
     @classmethod
-    def of(cls, adapter: object) -> Self:
-        """From an adapter that has them as attributes."""
-        return cls(**_given(cls, adapter))
+    def _check_engine(cls, engine: object) -> object:
+        is_engine = isinstance(engine, Engine) or callable(engine)
+        expect(is_engine, "an Engine, as in Engine(book), or a function that gives one", engine)
+        return engine
+
+    @field_validator("semantic")
+    @classmethod
+    def _check_semantic(cls, semantic: object) -> object:
+        is_retriever = semantic is None or not isinstance(semantic, str | list | dict)
+        expect(
+            is_retriever and not hasattr(semantic, "as_retriever"),
+            "semantic=store.as_retriever()",
+            semantic,
+        )
+        return semantic
 
     def current_engine(self) -> Engine:
         """The engine, or what the function gives now."""
@@ -58,14 +69,26 @@ class Options:
     def budget(self) -> int:
         """The tokens to leave free for lore. Under `append`, that includes what lingers."""
         catalog = self.current_engine()._catalog
-        if catalog.settings.layout == "append":
-            return max(catalog.budget, linger_cap(catalog))
-        return catalog.budget
+        return layout_of(catalog).room(catalog)
 
     def warn_of_lost_timers(self, remedy: str) -> None:
         """Call it when you have nowhere to keep a chat's state. It warns if that matters."""
-        if needs := self.current_engine()._catalog.needs_state:
+        catalog = self.current_engine()._catalog
+        if needs := catalog.needs_state or "this layout" * layout_of(catalog).needs_state:
             warnings.warn(f"{needs} cannot work where no state is kept: {remedy}", stacklevel=2)
+
+
+class PromptOptions(Options):
+    """The keywords of an adapter that builds messages. docs/caching.md describes the last three."""
+
+    system_at_depth: SystemAtDepth = MessageFormat.system_at_depth
+    alternate: bool = MessageFormat.alternate
+    cache_mark: bool = MessageFormat.cache_mark
+
+    def form(self, kind: type[Format], **more: Any) -> Format:
+        """Your `MessageFormat`, with these options."""
+        names = (field.name for field in dataclasses.fields(MessageFormat))
+        return kind(**{name: getattr(self, name) for name in names}, **more)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,41 +120,24 @@ class Call:
         """From the keys of a mapping, or an object's attributes. `strict` refuses other keys.
 
         `shared` are names that the application uses for data of its own, such as a template's
-        variables. Their values count only if they are plainly options.
+        variables. They are no options, unless the value is a `Scene` or a `Lorebook`.
         """
         known = [field.name for field in dataclasses.fields(cls)]
         if strict and isinstance(values, Mapping) and (unknown := values.keys() - set(known)):
             raise TypeError(f"unknown keywords {sorted(unknown)}; the known are {known}")
-        # An application may have had `books` of its own before that was an option.
-        doubtful = {*shared, *([] if strict else ["books"])}
-        given = _given(cls, values).items()
-        return cls(**{n: v for n, v in given if n not in doubtful or _is_plainly_option(n, v)})
+        given = {}
+        for name in known:
+            value = values.get(name) if isinstance(values, Mapping) else getattr(values, name, None)
+            if value is not None and (name not in shared or isinstance(value, Scene | Lorebook)):
+                given[name] = value
+        return cls(**given)
 
     @property
     def is_side_call(self) -> bool:
         """A summary or a title, say: neither the chat's state nor its history is to change."""
-        return self.trigger == retries.SIDE_CALL
+        return self.trigger == SIDE_CALL
 
     def history_before(self, said: str, history: Sequence[M], form: MessageFormat[M]) -> list[M]:
         """A stored history, less its last exchange if this call does that one again."""
-        if self.trigger not in retries.REDO:
-            return list(history)
-        messages = Converted(history, kit_of(form).message)
-        return list(history[: retries.before_last_exchange(messages, said)])
-
-
-def _is_plainly_option(name: str, value: object) -> bool:
-    if name == "books" and isinstance(value, list | tuple):
-        return any(isinstance(book, Lorebook) for book in value)
-    if name == "trigger":
-        return value in TRIGGERS
-    kinds = {"scene": Scene, "force": list, "message_count": int, "books": Lorebook}
-    return isinstance(value, kinds[name])
-
-
-def _given(cls: type, source: object) -> dict[str, Any]:
-    def value(name: str) -> Any:
-        return source.get(name) if isinstance(source, Mapping) else getattr(source, name, None)
-
-    values = {field.name: value(field.name) for field in dataclasses.fields(cls)}
-    return {name: value for name, value in values.items() if value is not None}
+        read = History(history, partial(message_of, form))
+        return list(history[: before_last_exchange(read, said, self.trigger)])

@@ -10,8 +10,7 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.macros.expand import unconditional
 from wi_core.matching.keys import LiteralKey
 from wi_core.model.enums import Reason
-from wi_core.model.text import cut_to, encodable
-from wi_core.prompt.content import joined
+from wi_core.model.text import cut_to, encodable, joined
 from wi_core.scan import scores
 from wi_core.scan.outcome import Admitted, Outcome
 from wi_core.scene import Scene
@@ -20,7 +19,7 @@ from wi_core.scene import Scene
 _NAMESPACE = uuid.UUID("4d1f6a52-0c3b-4e7e-9b55-7b1f0e6c2a10")
 # In tokens. LlamaIndex's splitters refuse metadata that nearly fills their chunks.
 _LONGEST_SECRET = 400
-_UNASKED = {Reason.CONSTANT: 0.1, Reason.DECORATOR: 0.1, Reason.STICKY: 0.5}
+_UNASKED = {Reason.CONSTANT: 0.1, Reason.DECORATOR: 0.1, Reason.STICKY: 0.5, Reason.LINGERING: 0.1}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

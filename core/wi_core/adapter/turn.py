@@ -5,22 +5,20 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
-from wi_core.adapter.history import Converted
 from wi_core.adapter.options import Call, Options
 from wi_core.adapter.records import Record, standing_of
-from wi_core.chat import retries
-from wi_core.chat.clock import MessageCount
+from wi_core.chat.calls import MessageCount, Origin
 from wi_core.chat.history import History
 from wi_core.chat.moment import moment_of
-from wi_core.model.message import Message, spoken
-from wi_core.prompt.format import MessageFormat, kit_of
-from wi_core.prompt.layouts import lay_out
-from wi_core.prompt.placement import Placement, in_prompt_order, place
-from wi_core.result import ScanResult, describe
-from wi_core.scan.cues import cues_of, unknown_trigger
-from wi_core.scan.run import run_scan
+from wi_core.engine import Engine
+from wi_core.model.message import spoken
+from wi_core.prompt.messages import MessageFormat, message_of
+from wi_core.prompt.placement import Placement, in_prompt_order
+from wi_core.result import ScanResult, describe, result_of
+from wi_core.scan.scan import arguments_of, unknown_trigger
 from wi_core.scene import Scene, overridden
 
 
@@ -34,15 +32,21 @@ class Scanned:
 
     result: ScanResult
     state: dict[str, Any] | None
-    placement: Placement
     passages: list[Any]
+    engine: Engine
     call: Call
     memo: dict[str, Any]
 
-    def records(self, limit: int | None = None) -> list[Record]:
-        """The first `limit` entries to activate, in prompt order."""
+    @property
+    def placement(self) -> Placement:
+        """Where the lore and the documents go. It is the one that `result.compose` uses."""
+        return self.result._placement
+
+    def records(self, limit: int | None = None, *, lingering: bool = False) -> list[Record]:
+        """The first `limit` entries to activate, in prompt order, and then any that linger."""
         outcome = self.result._outcome
         kept = set(list(outcome.admitted)[:limit])
+        shown = [admitted for admitted in in_prompt_order(outcome) if admitted.entry.id in kept]
         return [
             Record(
                 id=admitted.entry.id,
@@ -50,8 +54,7 @@ class Scanned:
                 metadata=describe(admitted),
                 score=standing_of(admitted, outcome),
             )
-            for admitted in in_prompt_order(outcome)
-            if admitted.entry.id in kept
+            for admitted in shown + self.result._lingering * lingering
         ]
 
 
@@ -72,16 +75,16 @@ class Turn:
         messages: Sequence[Any],
         call: Call | None = None,
         *,
-        history: Literal["given", "withheld", "stored", "cleared"] = "given",
+        history: Origin = "given",
         window: Sequence[Any] | None = None,
         seed: int | None = None,
     ) -> None:
-        self._options, self._call, self._history = options, call or Call(), history
+        self.options, self._call, self._origin = options, call or Call(), history
         self._engine, self._seed = options.current_engine(), seed
-        self._messages: Sequence[Message] = Converted(messages, kit_of(form).message)
-        if history == "stored":
-            self._messages = retries.without_resends(self._messages)
-        self._window = None if window is None else Converted(window, kit_of(form).message)
+        read = partial(History, convert=partial(message_of, form), has_resends=history == "stored")
+        self._history = read(messages)
+        is_cut = window is not None and len(window) < len(messages)
+        self._window = len(read(window).since(0)) if is_cut else None
         self._passages: list[tuple[str, Any]] = []
         self._similar: list[str] = []
         self._warnings: list[str] = []
@@ -89,10 +92,8 @@ class Turn:
     @property
     def query(self) -> str:
         """What a vector search should look for. It is empty if there is nothing."""
-        depth = self._options.query_depth or self._engine.settings.scan_depth or 1
-        query = "\n".join(
-            spoken(message) for message in reversed(History(self._messages).newest(depth))
-        )
+        depth = self.options.query_depth or self._engine.settings.scan_depth or 1
+        query = "\n".join(spoken(message) for message in reversed(self._history.newest(depth)))
         return query if query.strip() else ""
 
     @contextmanager
@@ -101,7 +102,7 @@ class Turn:
         try:
             yield
         except Exception as error:
-            if self._options.on_semantic_error == "raise":
+            if self.options.on_semantic_error == "raise":
                 raise
             self._warnings.append(f"the vector search failed, so only keys were used: {error!r}")
             warnings.warn(self._warnings[-1], RuntimeWarning, stacklevel=3)
@@ -117,13 +118,12 @@ class Turn:
 
     def scan(self, state: dict[str, Any] | None) -> Scanned:
         """Scans, from the state that the last turn gave. It does no I/O, but can take a while."""
-        before = retries.restarted(state) if self._history == "cleared" else state
-        scanned = self._scanned(before, self._message_count(before))
+        scanned = self._scanned(state, self._call.message_count)
         for doubt in unknown_trigger(scanned.result._outcome.catalog, self._call.trigger):
             warnings.warn(doubt, stacklevel=2)
-        if self._options.on_scan:
-            self._options.on_scan(scanned.result)
-        return dataclasses.replace(scanned, state=state) if self._call.is_side_call else scanned
+        if self.options.on_scan:
+            self.options.on_scan(scanned.result)
+        return scanned
 
     def resume(self, state: dict[str, Any] | None, memo: Mapping[str, Any]) -> Scanned:
         """A turn that was scanned before, from the `state` and the `memo` that it gave then."""
@@ -134,47 +134,32 @@ class Turn:
     def _scanned(self, before: dict[str, Any] | None, count: MessageCount) -> Scanned:
         call = self._call
         catalog = self._engine._catalog_with(call.books)
-        cues = cues_of(catalog, call.trigger, self._scene(), call.force, self._similar, None)
-        moment = moment_of(catalog, self._messages, before, call.trigger, count, self._seed)
-        result = ScanResult(run_scan(catalog, moment, cues))
-        result.warnings += self._warnings
-        placement = self._placement(result)
+        given = arguments_of(catalog, call.trigger, self._scene(), call.force, self._similar, None)
+        moment = moment_of(
+            catalog, self._history, before, call.trigger, count, self._origin, self._seed
+        )
         texts = [text for text, _ in self._passages]
+        result = result_of(catalog, moment, given, "\n\n".join(texts), self._window)
+        result.warnings += self._warnings
+        memo = {
+            "n": moment.clock.n,
+            "seed": moment.seed,
+            "similar": self._similar,
+            "passages": texts,
+        }
+        passages = [document for _, document in self._passages]
         return Scanned(
             result=result,
-            state=result.state,
-            placement=placement,
-            passages=[document for _, document in self._passages],
+            state=before if moment.clock.kind == "side call" else result.state,
+            passages=passages,
+            engine=self._engine,
             call=call,
-            memo={
-                "n": moment.clock.n,
-                "seed": moment.seed,
-                "similar": self._similar,
-                "passages": texts,
-            },
+            memo=memo,
         )
 
-    def _placement(self, result: ScanResult) -> Placement:
-        """The engine has laid the lore out knowing neither the documents nor the window."""
-        outcome, context = result._outcome, "\n\n".join(text for text, _ in self._passages)
-        if outcome.sent and self._window is not None:
-            oldest = outcome.situation.n - len(History(self._window).since(0))
-            blocks = [block for block in outcome.sent.blocks if block["n"] > oldest or not oldest]
-            outcome = outcome._replace(sent=outcome.sent._replace(blocks=blocks))
-        elif not context:
-            return result._placement
-        layout = outcome.catalog.settings.layout
-        placement, result.state = lay_out(outcome, place(outcome, context), layout)
-        return placement
-
     def _scene(self) -> Scene:
-        scene = overridden(self._options.scene, self._call.scene)
-        if not (self._options.scan_retrieved and self._passages):
+        scene = overridden(self.options.scene, self._call.scene)
+        if not (self.options.scan_retrieved and self._passages):
             return scene
         texts = [*scene.scan_texts, *(text for text, _ in self._passages)]
         return dataclasses.replace(scene, scan_texts=texts)
-
-    def _message_count(self, state: Mapping[str, Any] | None) -> MessageCount:
-        if self._call.message_count != "auto" or self._history == "withheld":
-            return self._call.message_count
-        return retries.count_of_whole(self._messages, state)

@@ -1,20 +1,34 @@
-"""The caller's messages, read from the newest and no further back than needed."""
+"""The caller's messages, read from the newest and no further back than needed.
 
-from collections.abc import Sequence
+A long history must cost no more than a short one, so a message is converted only when it is read.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from wi_core.errors import brief
-from wi_core.model.message import CHAT_ROLES, Message, MessageLike, Messages, as_message
+from wi_core.model.message import CHAT_ROLES, Message, as_message
 
 
 class History:
-    """The user's messages and the assistant's final replies, among a list of any messages."""
+    """The user's messages and the assistant's final replies, among a list of any messages.
 
-    def __init__(self, messages: Messages) -> None:
+    A framework that stores the user's message before the model fails has it twice on a retry.
+    With `has_resends`, only the later of the two counts.
+    """
+
+    def __init__(
+        self,
+        messages: Any,
+        convert: Callable[[Any], Message] = as_message,
+        *,
+        has_resends: bool = False,
+    ) -> None:
         if isinstance(messages, str):
             messages = [messages]
         if not isinstance(messages, Sequence) or isinstance(messages, bytes):
             raise TypeError(f"messages must be a string or a list, not {brief(messages)}")
-        self._items: Sequence[MessageLike] = messages
+        self._items, self._convert, self._has_resends = messages, convert, has_resends
         self._unread = self.length = len(messages)
         self._newest_first: list[Message] = []
         self._places: list[int] = []  # of those, in the list
@@ -38,14 +52,29 @@ class History:
         """The first chat message and whatever precedes it, oldest first."""
         opening = []
         for index in range(self.length):
-            opening.append(as_message(self._items[index]))
+            opening.append(self.at(index))
             if opening[-1].role in CHAT_ROLES:
                 break
         return opening
 
+    def at(self, index: int) -> Message:
+        return self._convert(self._items[index])
+
+    def place_of(self, age: int) -> int | None:
+        """Where in the list the chat message of this age stands. The newest has the age 0."""
+        return self._places[age] if self.newest(1, skip=age) else None
+
+    def age_of_question(self) -> int | None:
+        """The age of the user's newest message."""
+        age = 0
+        while (found := self.newest(1, skip=age)) and found[0].role != "user":
+            age += 1
+        return age if found else None
+
     def _read_one(self) -> None:
         self._unread -= 1
-        message = as_message(self._items[self._unread])
-        if message.role in CHAT_ROLES:
+        message = self.at(self._unread)
+        is_resent = self._has_resends and self._newest_first[-1:] == [message]
+        if message.role in CHAT_ROLES and not (is_resent and message.role == "user"):
             self._newest_first.append(message)
             self._places.append(self._unread)

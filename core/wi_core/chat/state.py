@@ -1,5 +1,13 @@
-"""What a chat carries from one scan to the next. It is plain JSON, and stored by users."""
+"""What a chat carries from one scan to the next, and how older versions of it are read.
 
+The state is plain JSON that users store, so every version that was ever released must open. It
+names entries by id and by checksum, and never holds their text, since it may reach a client.
+
+Variables and the holders of groups are kept in a `Journal`: their values now, and enough of their
+past to undo a retry or a rewind.
+"""
+
+import json
 from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired
@@ -8,12 +16,13 @@ from pydantic import Field, NonNegativeInt, ValidationError
 from typing_extensions import TypedDict
 
 from wi_core.errors import LorebookError, brief
+from wi_core.model.text import fingerprint
 from wi_core.model.values import complaints
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-VERSION = 1
+VERSION = 3  # Both earlier releases wrote 1.
 
 
 class Timer(TypedDict):
@@ -34,7 +43,7 @@ class Seen(TypedDict):
     recent: list[int]  # fingerprints of the last few chat messages, newest first
 
 
-class Steady(TypedDict):
+class Unchanged(TypedDict):
     """The lore ahead of the newest message. Thinking from before a change cannot be sent again."""
 
     mark: int  # its fingerprint
@@ -43,22 +52,22 @@ class Steady(TypedDict):
 
 class Piece(TypedDict):
     id: str
-    text: str
-    tokens: NonNegativeInt
+    checksum: int  # of the text that was sent
 
 
 class Block(TypedDict):
     """The lore that stays with one of the user's messages."""
 
-    n: NonNegativeInt
-    mark: int  # that message's fingerprint
+    n: NonNegativeInt  # that message's number, or 0 for the top of a chat that had none
+    mark: int  # its fingerprint
+    at: NonNegativeInt  # its place in the last list of messages
     pieces: list[Piece]
 
 
 class Lingering(TypedDict):
     """What the append layout has sent."""
 
-    began: NonNegativeInt
+    began: NonNegativeInt  # the clock on the layout's first turn
     top: list[str]  # the ids of the constants at the top
     blocks: list[Block]
 
@@ -82,7 +91,7 @@ class State(TypedDict):
     resting: dict[str, NonNegativeInt]  # regex keys that timed out, and the clock when they did
     variables: NotRequired[Journal]
     holders: NotRequired[Journal]  # by group, who stays until replaced and since when
-    steady: NotRequired[Steady]
+    steady: NotRequired[Unchanged]
     lingering: NotRequired[Lingering]
 
 
@@ -106,12 +115,74 @@ def read_state(state: Mapping[str, Any] | None) -> State | None:
             f"version {VERSION}. Upgrade the package to continue the chat."
         )
     try:
-        if version != VERSION:
+        if version == 1:
+            state = _from_version_1(state)
+        elif version != VERSION:
             raise _damaged(f"field 'version' is {brief(version)}")
         return _schema().validate_python(state)
+    except (KeyError, TypeError, AttributeError):
+        raise _damaged("its lingering lore cannot be read") from None
     except ValidationError as error:
         raise _damaged("; ".join(complaints(error)[:5])) from None
 
 
+def _from_version_1(state: Mapping[str, Any]) -> dict[str, Any]:
+    """It held the text of the lingering lore, where a checksum now stands."""
+    migrated = {**state, "version": VERSION}
+    if lingering := state.get("lingering"):
+        blocks = []
+        for block in lingering["blocks"]:
+            pieces = [{"id": p["id"], "checksum": fingerprint(p["text"])} for p in block["pieces"]]
+            blocks.append({**block, "at": max(0, block["n"] - 1), "pieces": pieces})
+        migrated["lingering"] = {**lingering, "blocks": blocks}
+    return migrated
+
+
 def _damaged(how: str) -> LorebookError:
     return LorebookError(f"the state is damaged: {how}. Pass state=None to start its timers anew.")
+
+
+MAX_UNDO, MAX_CHARACTERS = 16, 20_000
+
+
+def rewound(journal: Journal | None, n: int) -> Journal:
+    """As it was before the scan at message `n`, or as near to that as it can tell."""
+    now, undo = (dict(journal["now"]), list(journal["undo"])) if journal else ({}, [])
+    while undo and undo[-1]["n"] >= n:
+        now |= undo.pop()["was"]
+    return {"now": {name: value for name, value in now.items() if value is not None}, "undo": undo}
+
+
+def changed(journal: Journal, n: int, values: Mapping[str, Any]) -> Journal:
+    """None removes a value. The newest change can always be undone."""
+    was = {
+        name: old for name, new in values.items() if _differs(old := journal["now"].get(name), new)
+    }
+    if not was:
+        return journal
+    now = {name: value for name, value in {**journal["now"], **values}.items() if value is not None}
+    undo: list[Change] = [*journal["undo"][1 - MAX_UNDO :], {"n": n, "was": was}]
+    while undo[1:] and size_of(undo) > MAX_CHARACTERS:
+        del undo[0]
+    return {"now": now, "undo": undo}
+
+
+def within_limit(journal: Journal, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The values that there is room to keep, and the names of the rest."""
+    now, kept, refused = journal["now"], {}, []
+    size = size_of(now) if values else 0
+    for name, value in values.items():
+        growth = size_of({name: value}) - (size_of({name: now[name]}) if name in now else 0)
+        if size + growth <= MAX_CHARACTERS:
+            size, kept[name] = size + growth, value
+        else:
+            refused.append(name)
+    return kept, refused
+
+
+def size_of(data: object) -> int:
+    return len(json.dumps(data, ensure_ascii=False))
+
+
+def _differs(old: object, new: object) -> bool:
+    return old != new or type(old) is not type(new)

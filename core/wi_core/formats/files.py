@@ -7,7 +7,7 @@ from typing import IO, Any
 from zipfile import ZipFile
 
 from wi_core.errors import LorebookError
-from wi_core.formats import charx, png
+from wi_core.formats import packed
 from wi_core.formats.json_text import parse_json
 
 MAX_FILE = 128 * 2**20
@@ -16,19 +16,19 @@ TABLES, MARKDOWN = (".csv", ".tsv"), (".md", ".markdown")
 
 def read_data(path: Path) -> Any:
     with path.open("rb") as file:
-        if not charx.may_be_archive(file):
+        if not packed.may_be_archive(file):
             return parse_data(read_within_limit(file), path.suffix.lower())
-        with charx.opened(file) as (archive, _):
+        with packed.opened(file) as (archive, _):
             return data_of(archive)
 
 
 def data_of(archive: ZipFile) -> Any:
-    return parse_json(decode(charx.card_json(archive)))
+    return parse_json(decode(packed.card_json(archive)))
 
 
 def parse_data(raw: bytes, suffix: str) -> Any:
-    if raw.startswith(png.SIGNATURE):
-        return parse_json(decode(png.embedded_json(raw)))
+    if raw.startswith(packed.PNG_SIGNATURE):
+        return parse_json(decode(packed.embedded_json(raw)))
     return parse_text(decode(raw), named_yaml=suffix in (".yaml", ".yml"))
 
 

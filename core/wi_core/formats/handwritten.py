@@ -7,8 +7,8 @@ from typing import Any
 
 from wi_core.conditions.syntax import Malformed
 from wi_core.formats.draft import Draft, rows_of, without
+from wi_core.model.directory import assign_uids
 from wi_core.model.entry import CharacterFilter, Entry, set_fields
-from wi_core.model.uids import assign_uids
 
 
 def recognises(data: Mapping[str, Any]) -> bool:

@@ -11,10 +11,10 @@ from wi_core.errors import LorebookError, brief
 from wi_core.formats import doubts
 from wi_core.formats.draft import Draft, Origin, Row, child, without
 from wi_core.formats.remarks import ODD_VALUES, Remarks
+from wi_core.model.directory import assign_uids
 from wi_core.model.entry import TOO_LONG, Entry, edited, live_names
 from wi_core.model.note import Note
 from wi_core.model.text import counted, squash
-from wi_core.model.uids import assign_uids
 from wi_core.model.values import as_condition, as_uid, complaints
 
 MAX_LISTED = 200

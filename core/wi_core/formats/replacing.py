@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 
 from wi_core.errors import LorebookError
-from wi_core.formats import charx, png
+from wi_core.formats import packed
 from wi_core.formats.detect import HANDWRITTEN, WORLD
 from wi_core.formats.draft import Draft
 from wi_core.formats.files import TABLES, decode, read_bytes
@@ -31,7 +31,7 @@ def write_file(path: Path, text: str, kind: str, *, overwrite: bool) -> None:
 def _kind_of(path: Path) -> str:
     """A book that holds more than loading gives is a kind of its own, which we never write."""
     with path.open("rb") as file:
-        is_archive = charx.may_be_archive(file)
+        is_archive = packed.may_be_archive(file)
         file.seek(0)
         opening = file.read(200)
     if opening.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html")):
@@ -40,7 +40,7 @@ def _kind_of(path: Path) -> str:
         draft = read_path(path, {}, None)
     except (LorebookError, RecursionError):
         return "another kind of file, or a damaged lorebook"
-    if draft.container or is_archive or opening.startswith(png.SIGNATURE):
+    if draft.container or is_archive or opening.startswith(packed.PNG_SIGNATURE):
         return draft.container or "a workbook, an archive or a picture"
     if draft.is_partial or any(row.is_no_entry for row in draft.rows):
         return "a book with parts that loading leaves out"

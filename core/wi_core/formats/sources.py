@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wi_core.errors import LorebookError
-from wi_core.formats import charx
+from wi_core.formats import packed
 from wi_core.formats.detect import read_draft
 from wi_core.formats.draft import Draft, check_count
 from wi_core.formats.files import MARKDOWN, TABLES, data_of, decode, parse_data, read_within_limit
@@ -21,9 +21,9 @@ def read_path(path: Path, columns: Mapping[str, str], max_entries: int | None) -
 
         return read_folder(path, max_entries)
     with path.open("rb") as file:
-        if not charx.may_be_archive(file):
+        if not packed.may_be_archive(file):
             return _read_bytes(read_within_limit(file), path, columns, max_entries)
-        with charx.opened(file) as (archive, stream):
+        with packed.opened(file) as (archive, stream):
             if "xl/workbook.xml" not in archive.namelist():
                 return within(read_draft(data_of(archive)), max_entries)
             from wi_core.formats.workbook import read_workbook

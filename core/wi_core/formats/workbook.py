@@ -9,9 +9,9 @@ from typing import IO, Any
 from python_calamine import CalamineError, CalamineWorkbook
 
 from wi_core.errors import LorebookError, brief
-from wi_core.formats.charx import read_part
 from wi_core.formats.columns import SEARCHED_ROWS, Header, likeness
 from wi_core.formats.draft import Draft, check_count, with_stable_uids
+from wi_core.formats.packed import read_part
 from wi_core.formats.table import is_rule, numbered, read_table
 
 MAX_UNPACKED, MAX_CELLS = 64 * 2**20, 10_000_000

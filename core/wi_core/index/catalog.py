@@ -1,25 +1,34 @@
-"""What an engine prepares once, so that no scan has to visit every entry."""
+"""What an engine prepares once, so that no scan has to visit every entry.
+
+A `Catalog` holds the compiled entries of some books in scan order, one index of all their keys,
+and the keys that each entry's own content would trigger.
+"""
 
 import dataclasses
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from wi_core.chance import NoChance
 from wi_core.conditions.syntax import Malformed
-from wi_core.errors import brief
-from wi_core.index.compiled import SCENE_FIELDS, CompiledEntry, Compiler, key_style
+from wi_core.errors import LorebookError, brief
+from wi_core.index.compiled import (
+    SCENE_FIELDS,
+    CompiledEntry,
+    Compiler,
+    is_plain_constant,
+    key_style,
+    script_of,
+    wording_of,
+)
 from wi_core.index.dialect import DIALECTS, Dialect
 from wi_core.index.gates import Recursion, UnrunCode
 from wi_core.index.identity import Identities, Identity
-from wi_core.index.order import scan_order
-from wi_core.index.scripts import is_plain_constant, script_of
-from wi_core.lorebook import Lorebook
+from wi_core.lorebook import Lorebook, Scope, as_sillytavern_reads, id_of
 from wi_core.macros.expand import Macros
-from wi_core.macros.syntax import SCENE_MACROS
-from wi_core.macros.tree import MacroError
+from wi_core.macros.syntax import SCENE_MACROS, MacroError
 from wi_core.matching.index import KeyIndex, Reading
 from wi_core.matching.keys import (
     AsWritten,
@@ -31,12 +40,51 @@ from wi_core.matching.keys import (
     plain_key,
 )
 from wi_core.model.directory import Directory
+from wi_core.model.entry import Entry
 from wi_core.model.text import listed
 from wi_core.scene import Scene
 from wi_core.settings import Settings
 
+_TIERS = {
+    "character_first": {"chat": 0, "persona": 1, "character": 2, "global": 3},
+    "global_first": {"chat": 0, "persona": 1, "global": 2, "character": 3},
+    "evenly": {"chat": 0, "persona": 1, "global": 2, "character": 2},
+}
+
+
+def standing(scope: str, entry: Entry, strategy: str, dialect: Dialect) -> tuple[float, ...]:
+    """Lower goes first. Entries that stand alike keep the order of their books and files."""
+    has_priority = entry.priority is not None and dialect.reads_priority
+    importance = (entry.priority if has_priority else entry.order) or 0
+    return _TIERS[strategy][scope], -importance, scope == "character"
+
+
+def scan_order(
+    books: Sequence[Lorebook], strategy: str, dialect: Dialect
+) -> list[tuple[str, Scope, Entry]]:
+    """Each entry, after its id and its book's scope."""
+    refuse_repeated_names(books)
+    entries = [
+        (id_of(book, entry), book.scope, entry)
+        for book in books
+        for entry in (book.entries if dialect.reads_any_spelling else as_sillytavern_reads(book))
+    ]
+    _refuse_repeats((entry_id for entry_id, _, _ in entries), "two entries have the id")
+    return sorted(entries, key=lambda item: standing(item[1], item[2], strategy, dialect))
+
+
+def refuse_repeated_names(books: Sequence[Lorebook]) -> None:
+    _refuse_repeats((book.name for book in books), "two books are named")
+
+
+def _refuse_repeats(names: Iterable[str], complaint: str) -> None:
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise LorebookError(f"{complaint} {brief(name)}; give one book another name=")
+
+
 if TYPE_CHECKING:
-    from wi_core.index.wording import Wording
+    from wi_core.ranking import Wording
 
 CACHED_TEXTS = 2048
 CACHED_SCENES = 64
@@ -148,11 +196,11 @@ class Catalog:
         return set().union(*self._scene_key_owners.values())
 
     @cached_property
-    def wording(self) -> "Wording":
+    def wording(self) -> "Wording[CompiledEntry]":
         """Built with the engine if it selects by relevance, and otherwise by its first search."""
-        from wi_core.index.wording import Wording
+        from wi_core.ranking import Wording
 
-        return Wording.of(self.enabled, self._stem)
+        return Wording.of(self.enabled, wording_of, self._stem)
 
     @cached_property
     def scripted(self) -> dict[CompiledEntry, str]:
@@ -165,7 +213,7 @@ class Catalog:
             return "sticky and cooldown"
         if self.lasting_groups or self.settings.keep_variables:
             return "until_replaced" if self.lasting_groups else "keep_variables"
-        return "the append layout" if self.settings.layout == "append" else None
+        return None
 
     @cached_property
     def titles(self) -> KeyIndex[CompiledEntry]:

@@ -9,12 +9,28 @@ from typing import Any
 
 from wi_core.index import gates
 from wi_core.index.dialect import Dialect
-from wi_core.index.gates import ENDLESS, Gate, Recursion, Situation
-from wi_core.index.key_gates import AdditionalKeys, ExcludeKeys, KeyGate, SecondaryKeys
-from wi_core.index.when import When, when_of
+from wi_core.index.gates import (
+    ENDLESS,
+    AdditionalKeys,
+    ExcludeKeys,
+    Gate,
+    KeyGate,
+    Recursion,
+    SecondaryKeys,
+    Situation,
+    When,
+    when_of,
+)
 from wi_core.macros.branches import unrun_code
 from wi_core.macros.expand import Expansion, preview
-from wi_core.macros.syntax import needs_expanding
+from wi_core.macros.syntax import (
+    SETTING_MACROS,
+    VARYING_MACROS,
+    VOLATILE_MACROS,
+    needs_expanding,
+    uses_any,
+    without_macros,
+)
 from wi_core.matching.keys import Key, Matching, make_key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
@@ -226,3 +242,48 @@ def _field_changes(entry: Entry, values: dict[str, str]) -> dict[str, Any]:
     if "dont_activate_after_match" in values:
         changes["cooldown"] = ENDLESS
     return changes
+
+
+_AT_THE_TOP = (Position.BEFORE, Position.AFTER, Position.EM_TOP, Position.EM_BOTTOM)
+
+
+def is_plain_constant(entry: CompiledEntry) -> bool:
+    """Whether it is the same, and in the same place, on every turn with one character."""
+    is_gated = not all(isinstance(gate, gates.Characters) for gate in entry.gates)
+    is_conditional = is_gated or entry.when or entry.fields.delay_until_recursion
+    is_by_chance = entry.groups or entry.probability < 100
+    varies = entry.has_macros and uses_any(VARYING_MACROS, entry.content)
+    is_on_top = entry.always_on and entry.fields.position in _AT_THE_TOP
+    return bool(is_on_top) and not (is_conditional or is_by_chance or varies)
+
+
+def is_plain_fact(entry: CompiledEntry) -> bool:
+    """Whether no rule governs it, so that its text is as true later on as when it fired."""
+    fields = entry.fields
+    has_rule = entry.gates or entry.when or fields.sticky or fields.delay_until_recursion
+    varies = entry.has_macros and uses_any(VOLATILE_MACROS, entry.content)
+    return not (has_rule or entry.groups or entry.probability < 100 or varies)
+
+
+def wording_of(entry: CompiledEntry) -> str:
+    """The text by which an entry may be found without its keys."""
+    if entry.fields.exact:  # Its content is a secret.
+        return entry.fields.comment
+    content = without_macros(entry.content) if entry.has_macros else entry.content
+    return f"{entry.fields.comment}\n{content}"
+
+
+def script_of(entry: CompiledEntry) -> str | None:
+    """What makes it scripted, if anything. Such an entry is never guessed."""
+    fields = entry.fields
+    has_timer = fields.sticky or fields.cooldown or fields.delay
+    scripts = {
+        "exact: true": fields.exact,
+        "a timer": has_timer or any(isinstance(gate, gates.Replies) for gate in entry.gates),
+        "a probability": entry.probability < 100,
+        "a group": entry.groups,
+        "delay_until_recursion": fields.delay_until_recursion,
+        "its own scan depth": entry.scan_depth is not None,
+        "a setvar": entry.has_macros and uses_any(SETTING_MACROS, entry.content),
+    }
+    return next(filter(scripts.get, scripts), None)

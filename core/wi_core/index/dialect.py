@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wi_core.matching.folding import AsciiFolding, Folding, UnicodeFolding
+from wi_core.matching.keys import AsciiFolding, Folding, UnicodeFolding
 from wi_core.model import decorators
 
 

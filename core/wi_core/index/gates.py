@@ -1,17 +1,29 @@
-"""The rules that can keep an entry out. Each holds its test and its reason.
+"""The rules that can keep an entry out. Each is a gate, which holds its test and its reason.
 
-The scan, `explain` and `check` all ask these. An entry has only the gates that its fields call
-for, and most have none.
+The scan, `explain`, `check` and the lookup tool all ask the same gates, so they cannot disagree.
+An entry has only the gates that its fields call for, and most have none. They come in four kinds,
+by what they need to know:
+
+- the `Situation`, which holds for a whole scan: switches, filters, delays and cooldowns;
+- how far a pass is into `Recursion`;
+- which other keys were `Found`, once a primary key has matched;
+- the `World` of variables, for the entry's `when`.
 """
 
+import ast
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from wi_core.conditions.evaluate import Evaluation
+from wi_core.conditions.reasons import why_false
+from wi_core.conditions.syntax import ConditionError, Malformed, parse, said_in
+from wi_core.errors import brief
+from wi_core.matching.keys import Key
 from wi_core.model.entry import CharacterFilter
-from wi_core.model.enums import Reason
-from wi_core.model.text import counted
+from wi_core.model.enums import Reason, SelectiveLogic
+from wi_core.model.text import counted, listed
 from wi_core.scene import Scene
 
 ENDLESS = 10**15  # messages, for a timer that lasts the whole chat
@@ -200,3 +212,113 @@ def until(last: int, n: int) -> str:
     if last >= ENDLESS - 1:
         return "for the rest of the chat"
     return f"through message {last} ({counted(last - n + 1, 'message')} left, counting this one)"
+
+
+Found = Mapping[Key, bool]  # each of a gate's keys, but for those whose macros come to nothing
+
+_RULES = {
+    SelectiveLogic.AND_ANY: "it also needs one of",
+    SelectiveLogic.AND_ALL: "it also needs all of",
+    SelectiveLogic.NOT_ANY: "it is blocked by any of",
+    SelectiveLogic.NOT_ALL: "it is blocked by all of",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class KeyGate(Gate[Found]):
+    reason = Reason.SECONDARY_KEYS
+    keys: tuple[Key, ...]
+
+    @property
+    def opens_at_one_key(self) -> bool:
+        return False
+
+    def is_shut_by(self, *said: Key) -> bool:
+        """Outside any scan: whether it would be shut if just these of its keys were said."""
+        return self.is_shut({key: key in said for key in self.keys})
+
+
+@dataclass(frozen=True, slots=True)
+class SecondaryKeys(KeyGate):
+    logic: SelectiveLogic
+
+    def is_shut(self, found: Found) -> bool:
+        match self.logic:
+            case SelectiveLogic.AND_ANY:
+                return bool(found) and not any(found.values())
+            case SelectiveLogic.AND_ALL:
+                return not all(found.values())
+            case SelectiveLogic.NOT_ANY:
+                return any(found.values())
+            case SelectiveLogic.NOT_ALL:
+                return bool(found) and all(found.values())
+
+    def why(self, found: Found) -> str:
+        return f"{_RULES[self.logic]} {quoted(self.keys)} (found: {_said(found) or 'none'})"
+
+    @property
+    def opens_at_one_key(self) -> bool:
+        return self.logic is SelectiveLogic.AND_ANY
+
+
+class ExcludeKeys(KeyGate):
+    def is_shut(self, found: Found) -> bool:
+        return any(found.values())
+
+    def why(self, found: Found) -> str:
+        return f"@@exclude_keys blocks it on {_said(found)}"
+
+
+class AdditionalKeys(KeyGate):
+    def is_shut(self, found: Found) -> bool:
+        return not any(found.values())
+
+    def why(self, found: Found) -> str:
+        return f"@@additional_keys also needs one of {quoted(self.keys)}"
+
+
+def quoted(keys: Iterable[Key]) -> str:
+    return listed([brief(key.text) for key in keys], 5)
+
+
+def _said(found: Found) -> str:
+    return quoted(key for key, is_found in found.items() if is_found)
+
+
+class World(NamedTuple):
+    variables: Mapping[str, Any]
+    found: Mapping[Key, bool]  # for the keys of `said`
+
+
+@dataclass(frozen=True, slots=True)
+class When(Gate[World]):
+    reason = Reason.CONDITION
+    text: str
+    tree: ast.expr
+    said: Mapping[str, Key]
+
+    def is_shut(self, world: World) -> bool:
+        return self.verdict(world) is not True
+
+    def verdict(self, world: World) -> bool | str:
+        """Whether it holds, or else what kept it from being worked out."""
+        if isinstance(self.text, Malformed):
+            return f"its condition is malformed: {self.text.problem}"
+        try:
+            return bool(self._evaluation(world).of(self.tree))
+        except ConditionError as error:
+            return f"its condition cannot be worked out: {error}"
+
+    def why(self, world: World) -> str:
+        verdict = self.verdict(world)
+        is_broken = isinstance(verdict, str)
+        return str(verdict) if is_broken else why_false(self.tree, self._evaluation(world))
+
+    def _evaluation(self, world: World) -> Evaluation:
+        return Evaluation.over(world.variables, lambda key: world.found.get(self.said[key], False))
+
+
+def when_of(text: str, keys: Callable[[list[str]], tuple[Key, ...]]) -> When:
+    tree = parse("false" if isinstance(text, Malformed) else text)
+    texts = said_in(tree) if "said" in text else []
+    return When(text, tree, dict(zip(texts, keys(texts), strict=True)))

@@ -7,14 +7,13 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from wi_core.errors import UnknownEntryError, brief
-from wi_core.index.catalog import Catalog, SceneKeys
+from wi_core.index.catalog import Catalog, SceneKeys, refuse_repeated_names, standing
 from wi_core.index.compiled import SCENE_FIELDS, CompiledEntry, by_rank
-from wi_core.index.order import refuse_repeated_names, standing
 from wi_core.lorebook import Lorebook
 from wi_core.scene import Scene
 
 if TYPE_CHECKING:
-    from wi_core.index.wording import Wording
+    from wi_core.ranking import Wording
 
 CACHED_BOOKS = 64
 
@@ -76,7 +75,7 @@ class JoinedCatalog(Catalog):
         return sorted(self._base.entries + self._own.entries, key=by_rank)
 
     @cached_property
-    def wording(self) -> "Wording":
+    def wording(self) -> "Wording[CompiledEntry]":
         return self._base.wording.joined(self._own.wording)
 
     @cached_property

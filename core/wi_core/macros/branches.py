@@ -14,9 +14,18 @@ from typing import NamedTuple
 
 from wi_core.conditions import syntax as conditions
 from wi_core.errors import brief
-from wi_core.macros.blocks import BLOCK_PARTS, CONDITIONALS
-from wi_core.macros.syntax import VARIABLE, macro_of, parse
-from wi_core.macros.tree import Macro, MacroError, MacroLimitError, Template, macros_in
+from wi_core.macros.syntax import (
+    BLOCK_PARTS,
+    CONDITIONALS,
+    VARIABLE,
+    Macro,
+    MacroError,
+    MacroLimitError,
+    Template,
+    macro_of,
+    macros_in,
+    parse,
+)
 
 _INNER = "\0"  # stands for a macro within a condition
 _QUOTED = r""""[^"]*"|'[^']*'"""

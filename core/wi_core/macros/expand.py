@@ -12,8 +12,16 @@ from wi_core.conditions.syntax import ConditionError
 from wi_core.errors import brief
 from wi_core.macros import logic
 from wi_core.macros.branches import Expression, condition_of, value_of
-from wi_core.macros.syntax import COMPARISONS, SCENE_MACROS, SETTING_MACROS, parse
-from wi_core.macros.tree import Macro, MacroError, MacroLimitError, Template
+from wi_core.macros.syntax import (
+    COMPARISONS,
+    SCENE_MACROS,
+    SETTING_MACROS,
+    Macro,
+    MacroError,
+    MacroLimitError,
+    Template,
+    parse,
+)
 from wi_core.model.variables import as_number, as_text, from_text
 from wi_core.scene import Scene
 

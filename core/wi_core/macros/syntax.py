@@ -1,11 +1,126 @@
-"""Text to a tree of macros. Parsing comes first so that no substituted value is read as syntax."""
+"""Text to a tree of macros.
 
+A text is parsed before anything in it is run, so no substituted value is ever read as syntax.
+First the braces are paired, and each pair becomes a `Macro`. Then the macros that open and close a
+block, such as `{{if}}` and `{{/if}}`, are paired in turn, and take in the text between them.
+"""
+
+import dataclasses
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 
-from wi_core.macros.blocks import SETVAR_BLOCK, with_blocks
-from wi_core.macros.tree import Macro, MacroLimitError, Template, depth_over, macros_in
+MAX_DEPTH = 16
+
+
+class MacroError(Exception):
+    """A text's macros cannot be run, so none of it may be shown."""
+
+
+class MacroLimitError(MacroError):
+    """Macros are nested too deeply, or grow too large."""
+
+
+@dataclass(frozen=True, slots=True)
+class Macro:
+    name: str | None  # None if unknown
+    arguments: tuple["Template", ...]
+    body: "Template"  # what stands between the braces, as typed
+    number: int  # tells two macros of one text apart
+    depth: int
+    branches: tuple["Template", ...] = ()  # of a block: its text, and its text after {{else}}
+
+
+Template = tuple[str | Macro, ...]
+
+
+def depth_over(*templates: Template) -> int:
+    inner = (piece.depth for part in templates for piece in part if isinstance(piece, Macro))
+    if (depth := 1 + max(inner, default=0)) > MAX_DEPTH:
+        raise MacroLimitError(f"its macros are nested more than {MAX_DEPTH} deep")
+    return depth
+
+
+def macros_in(template: Template) -> Iterator[Macro]:
+    for piece in template:
+        if isinstance(piece, Macro):
+            yield piece
+            for part in (piece.body, *piece.branches) if piece.name != "comment" else ():
+                yield from macros_in(part)
+
+
+CONDITIONALS = ("if", "#if", "#when")
+SETVAR_BLOCK = "setvar block"
+BLOCK_PARTS = (*CONDITIONALS, SETVAR_BLOCK, "else", "/if", "/when", "/setvar", "/")
+
+
+@dataclass(slots=True)
+class _Open:
+    macro: Macro | None = None
+    otherwise: Macro | None = None
+    branches: list[list[str | Macro]] = field(default_factory=lambda: [[]])
+
+    def as_typed(self) -> list[str | Macro]:
+        marks = [_unknown(mark) for mark in (self.macro, self.otherwise) if mark]
+        return [
+            x for mark, branch in zip(marks, self.branches, strict=True) for x in (mark, *branch)
+        ]
+
+
+def with_blocks(template: Template) -> Template:
+    """A part of a block that lacks its other end stays as typed."""
+    stack = [_Open()]
+    for piece in _without_comments(template):
+        top = stack[-1]
+        if isinstance(piece, str) or piece.name not in BLOCK_PARTS or piece.branches:
+            top.branches[-1].append(piece)
+        elif piece.name in (*CONDITIONALS, SETVAR_BLOCK):
+            if len(stack) > MAX_DEPTH:
+                raise MacroLimitError(f"its blocks are nested more than {MAX_DEPTH} deep")
+            stack.append(_Open(piece))
+        elif top.macro and piece.name == "else" and not top.otherwise:
+            top.otherwise = piece
+            top.branches.append([])
+        elif top.macro and _closes(piece, top.macro):
+            stack[-2].branches[-1].append(_closed(top.macro, stack.pop().branches))
+        else:
+            top.branches[-1].append(_unknown(piece))
+    return (*stack[0].branches[0], *(piece for block in stack[1:] for piece in block.as_typed()))
+
+
+def _closes(piece: Macro, opening: Macro) -> bool:
+    return piece.name != "else" and (piece.name == "/setvar") == (opening.name == SETVAR_BLOCK)
+
+
+def _closed(opening: Macro, branches: list[list[str | Macro]]) -> Macro:
+    then, otherwise, *_ = (*map(tuple, branches), ())
+    depth = depth_over(opening.body, then, otherwise)
+    if opening.name == SETVAR_BLOCK:
+        arguments, body = (*opening.arguments, then), (*opening.body, *then)
+        return Macro("setvar", arguments, body, opening.number, depth)
+    return dataclasses.replace(opening, branches=(then, otherwise), depth=depth)
+
+
+def _unknown(macro: Macro) -> Macro:
+    return dataclasses.replace(macro, name=None)
+
+
+def _without_comments(template: Template) -> list[str | Macro]:
+    kept: list[str | Macro] = []
+    start = None
+    for piece in template:
+        is_comment = isinstance(piece, Macro) and piece.name == "comment"
+        typed = str(piece.body[0]).strip() if isinstance(piece, Macro) and is_comment else ""
+        if typed == "///" and start is not None:
+            del kept[start:]
+            start = None
+            continue
+        if typed == "//" and start is None:
+            start = len(kept)
+        kept.append(piece)
+    return kept
+
 
 SCENE_MACROS = ("user", "char", "description", "personality", "scenario", "persona")
 SETTING_MACROS = frozenset(
@@ -85,6 +200,14 @@ def _is_inline(parts: tuple[Template, ...]) -> bool:
     """`{{if .x::text}}` is a whole conditional, but `{{if getvar::x}}` only opens one."""
     name = str(parts[0][0]).strip().removeprefix("!").lower()
     return len(parts) > 1 and _ALIASES.get(name, name) not in _WITH_ARGUMENTS
+
+
+def without_macros(text: str) -> str:
+    """What is sure to be sent. A branch that is not taken must not bring its entry in."""
+    try:
+        return " ".join(piece for piece in parse(text) if isinstance(piece, str))
+    except MacroLimitError:
+        return ""
 
 
 def uses_any(names: Collection[str], text: str) -> bool:

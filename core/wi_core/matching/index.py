@@ -6,8 +6,7 @@ from typing import Generic, TypeVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from wi_core.matching.folding import Passage
-from wi_core.matching.keys import Key, LiteralKey, RegexKey
+from wi_core.matching.keys import Key, LiteralKey, Passage, RegexKey
 from wi_core.model.text import to_bytes
 
 # The automaton only proposes keys, so their starts are enough. Together with the window, this

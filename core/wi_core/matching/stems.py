@@ -10,8 +10,7 @@ from typing import Any
 import regex
 import Stemmer
 
-from wi_core.matching.folding import Folding, Passage, UnicodeFolding
-from wi_core.matching.keys import LiteralKey
+from wi_core.matching.keys import Folding, LiteralKey, Passage, UnicodeFolding
 from wi_core.model.text import UNSPACED, encodable
 
 _CACHED_WORDS = 50_000

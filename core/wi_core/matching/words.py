@@ -7,7 +7,7 @@ from itertools import filterfalse
 
 import regex
 
-from wi_core.matching.folding import UnicodeFolding
+from wi_core.matching.keys import UnicodeFolding
 from wi_core.model.text import UNSPACED
 
 Term = int  # of 64 bits, so that a book's terms pack into arrays. It holds only in this process.

@@ -62,7 +62,7 @@ class SelectiveLogic(Numbered):
 
 
 class Reason(StrEnum):
-    """Why an entry was activated (the first eight), or what stopped it."""
+    """Why an entry is in the prompt (the first nine), or what stopped it."""
 
     KEY = auto()
     CONSTANT = auto()
@@ -72,6 +72,7 @@ class Reason(StrEnum):
     DECORATOR = auto()
     RECALLED = auto()
     RELATED = auto()
+    LINGERING = auto()
 
     DISABLED = auto()
     TRIGGER = auto()

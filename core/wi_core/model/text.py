@@ -80,6 +80,10 @@ def fingerprint(text: str) -> int:
     return zlib.crc32(to_bytes(text))
 
 
+def joined(*texts: str) -> str:
+    return "\n".join(filter(None, texts))
+
+
 def listed(texts: Sequence[str], most: int) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if texts[most:] else "")
 

@@ -1,138 +1,324 @@
-"""Where lore goes: by its position, with the newest message, or with the one it first fired at."""
+"""The three layouts, which decide where a turn's lore goes.
 
-from collections.abc import Callable, Iterator
+A provider reuses its work on a prompt's opening, up to the first token that differs.
+
+- `Positions` puts each entry where its author said. Lore near the top changes on most turns, so
+  the whole chat is read again.
+- `Tail` keeps only the unchanging constants at the top, and sends the rest with the user's newest
+  message. It is gone from there on the next turn.
+- `Append` leaves lore with the message at which it fired, so that each prompt extends the last.
+
+A turn is laid out once, here, and whatever reports on the prompt reads that one result.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from wi_core.chat.sent import Sent
-from wi_core.chat.state import Lingering, Piece, Steady
-from wi_core.index.compiled import CompiledEntry
+from wi_core.chat.history import History
+from wi_core.chat.state import Block, Lingering, State, Unchanged
+from wi_core.index.catalog import Catalog
+from wi_core.index.compiled import CompiledEntry, is_plain_fact
 from wi_core.index.gates import first_shut
-from wi_core.model.enums import Position
-from wi_core.model.text import encodable, fingerprint
-from wi_core.prompt.content import joined
-from wi_core.prompt.lingering import Due, append
-from wi_core.prompt.placement import Attachment, InChat, Placement, in_prompt_order
+from wi_core.model.enums import Position, Reason
+from wi_core.model.text import encodable, fingerprint, joined
+from wi_core.prompt.placement import Attachment, InChat, Placement, by_position, in_prompt_order
 from wi_core.scan.outcome import Outcome
 
-_NOTE = ""  # its id among the pieces, which no entry can have
+REPEAT_AFTER = 10  # messages, for guidance that is meant to stand near the end of the chat
+_NOTE = ""  # the Author's Note's id, which no entry can have
 _NEAR_THE_END = (Position.AT_DEPTH, Position.AN_TOP, Position.AN_BOTTOM)
 
 
+class Chat(NamedTuple):
+    """What a layout knows beside the outcome."""
+
+    history: History
+    before: State | None
+    documents: str = ""
+    window: int | None = None  # how many of the newest chat messages are sent, if not all
+
+
+class Piece(NamedTuple):
+    """The text of one entry, or of the Author's Note."""
+
+    id: str
+    text: str
+    tokens: int
+
+
 class Draft(NamedTuple):
-    placement: Placement
-    is_fleeting: bool  # Some of its lore will have moved, or gone, in the next prompt.
-    has_rewritten: bool = False  # It changed lore that an earlier message had.
+    slots: dict[Position, str]
+    in_chat: InChat
+    is_fleeting: bool  # Some of this lore will have moved, or gone, in the next prompt.
+    has_rewritten: bool = False  # It changes lore that an earlier message had.
+    inactive: tuple[Piece, ...] = ()  # in the prompt, although they did not fire on this turn
     lingering: Lingering | None = None
 
 
-def by_position(outcome: Outcome, positions: Placement) -> Draft:
-    slots, chat = positions.slots, positions._in_chat
-    has_note = chat.note.text or Position.AN_TOP in slots or Position.AN_BOTTOM in slots
-    return Draft(positions, bool(chat.at_depth or has_note))
+class LaidOut(NamedTuple):
+    placement: Placement
+    inactive: tuple[Piece, ...]
+    state: dict[str, Any]  # the whole of the chat's next state
 
 
-def at_the_tail(outcome: Outcome, positions: Placement) -> Draft:
-    top = [a.entry for a in outcome.by_order if a.entry.id in outcome.catalog.plain_constants]
-    texts = [due.piece["text"] for due in _due(outcome, top)]
-    placement = _with_top(outcome, top, positions.context, fleeting=joined(*texts))
-    return Draft(placement, bool(texts or positions.context))
+class Layout:
+    needs_state = False
 
+    def room(self, catalog: Catalog) -> int:
+        """The most tokens that its lore can take."""
+        return catalog.budget
 
-def appended(outcome: Outcome, positions: Placement) -> Draft:
-    sent, n = outcome.sent, outcome.situation.n
-    assert sent is not None
-    top = _lasting_top(outcome, sent)
-    blocks, needed, has_cut = append(outcome.catalog, sent, list(_due(outcome, top)))
-    attachments = [
-        Attachment(
-            age=n - block["n"] if block["n"] else None,
-            mark=None if block["n"] == sent.anchor.n else block["mark"],
-            text=joined(*(piece["text"] for piece in block["pieces"])),
-            needed=joined(*(p["text"] for p in block["pieces"] if (block["n"], p["id"]) in needed)),
-        )
-        for block in blocks
-    ]
-    return Draft(
-        _with_top(outcome, top, positions.context, attachments=attachments),
-        is_fleeting=bool(positions.context),
-        has_rewritten=has_cut or (sent.anchor.n < n and blocks != sent.blocks),
-        lingering={"began": sent.began, "top": [entry.id for entry in top], "blocks": blocks},
-    )
+    def draft(self, outcome: Outcome, chat: Chat) -> Draft:
+        raise NotImplementedError
 
-
-LAYOUTS: dict[str, Callable[[Outcome, Placement], Draft]] = {
-    "positions": by_position,
-    "tail": at_the_tail,
-    "append": appended,
-}
-
-
-def lay_out(
-    outcome: Outcome, positions: Placement, layout: str
-) -> tuple[Placement, dict[str, Any]]:
-    """The placement, and the chat's next state."""
-    draft, state = LAYOUTS[layout](outcome, positions), dict(outcome.state)
-    if draft.lingering:
-        state["lingering"] = draft.lingering
-    placement = draft.placement
-    if steady := _steady(outcome, draft):
-        state["steady"] = steady
-        in_chat = placement._in_chat._replace(unchanged_for=outcome.situation.n - steady["since"])
+    def lay_out(self, outcome: Outcome, chat: Chat) -> LaidOut:
+        draft, state = self.draft(outcome, chat), dict(outcome.state)
+        in_chat = draft.in_chat
+        if draft.lingering:
+            state["lingering"] = draft.lingering
+        if unchanged := _unchanged(outcome, chat, draft):
+            state["steady"] = unchanged
+            in_chat = in_chat._replace(unchanged_for=outcome.situation.n - unchanged["since"])
         placement = Placement(
-            slots=placement.slots,
-            outlets=placement.outlets,
-            context=placement.context,
+            slots=draft.slots,
+            outlets=outcome.outlets,
+            context=chat.documents,
             _in_chat=in_chat,
+            _count=outcome.catalog.count_tokens,
         )
-    return placement, state
+        return LaidOut(placement, draft.inactive, state)
 
 
-def _steady(outcome: Outcome, draft: Draft) -> Steady | None:
+class Positions(Layout):
+    def draft(self, outcome: Outcome, chat: Chat) -> Draft:
+        slots, in_chat = by_position(outcome)
+        has_note = in_chat.note.text or Position.AN_TOP in slots or Position.AN_BOTTOM in slots
+        return Draft(slots, in_chat, is_fleeting=bool(in_chat.at_depth or has_note))
+
+
+class Tail(Layout):
+    def draft(self, outcome: Outcome, chat: Chat) -> Draft:
+        top = _constants(outcome, (admitted.entry.id for admitted in outcome.by_order))
+        text = _text_of(_active(outcome, top))
+        in_chat = InChat(by_message=True, fleeting=text)
+        return Draft(_slots(top), in_chat, is_fleeting=bool(text or chat.documents))
+
+
+class _Sent(NamedTuple):
+    """One of the user's messages, as a `Block` of the state names it, with the lore that it has."""
+
+    n: int
+    mark: int
+    at: int
+    pieces: list[Piece]
+
+
+class Append(Layout):
+    """What may linger is a plain fact, which is still true after the talk has moved on.
+
+    An entry that a rule governs stays only while it is active. The state has no text, so each turn
+    takes it from the books that are present. A piece whose entry is gone, is refused or has
+    changed is dropped, although that costs a cache miss.
+    """
+
+    needs_state = True
+
+    def room(self, catalog: Catalog) -> int:
+        return max(catalog.budget, self._cap(catalog))
+
+    def draft(self, outcome: Outcome, chat: Chat) -> Draft:
+        n, before = outcome.situation.n, chat.before.get("lingering") if chat.before else None
+        # The top is settled on the first turn, since to change it later costs the whole cache.
+        began, top_ids = n, [admitted.entry.id for admitted in outcome.by_order]
+        if before and n > before["began"]:
+            began, top_ids = before["began"], before["top"]
+        top = _constants(outcome, top_ids)
+        active = {piece.id: piece for piece in _active(outcome, top)}
+        earlier = list(_still_in_chat(before["blocks"] if before else [], chat, outcome))
+        sent = [_still_true(block, outcome, active, top) for block in earlier]
+        fleeting = self._send_what_is_new(
+            sent, newest := _question(chat.history, n), active, outcome
+        )
+        if sum(piece.tokens for piece in _all_pieces(top, sent)) > self._cap(outcome.catalog):
+            sent = _only_active(sent, active)
+        sent = [message for message in sent if message.pieces]
+        blocks = [_block(message) for message in sent]
+        is_new_turn = newest.n == n
+        shown = {piece.id: piece for piece in _all_pieces(top, sent)}
+        return Draft(
+            _slots(top),
+            InChat(
+                by_message=True, attachments=_attachments(sent, newest, active), fleeting=fleeting
+            ),
+            is_fleeting=bool(fleeting or chat.documents),
+            has_rewritten=earlier != [b for b in blocks if not (is_new_turn and b["n"] == n)],
+            inactive=tuple(p for p in shown.values() if p.id and p.id not in outcome.admitted),
+            lingering={"began": began, "top": [entry.id for entry in top], "blocks": blocks},
+        )
+
+    def _send_what_is_new(
+        self, sent: list[_Sent], newest: _Sent, active: dict[str, Piece], outcome: Outcome
+    ) -> str:
+        """Adds it to the newest message. Gives the text that is for this call alone."""
+        if not sent or sent[-1].n != newest.n:  # A continued reply's question has lore already.
+            sent.append(newest)
+        last_sent = {piece.id: message.n for message in sent for piece in message.pieces}
+        fleeting: list[Piece] = []
+        for piece in active.values():
+            admitted = outcome.admitted.get(piece.id)
+            entry = admitted.entry if admitted else None
+            is_guidance = entry is None or (
+                entry.always_on and entry.fields.position in _NEAR_THE_END
+            )
+            if piece.id in last_sent and not (
+                is_guidance and newest.n - last_sent[piece.id] >= REPEAT_AFTER
+            ):
+                continue
+            is_forced = admitted and admitted.candidate.reason is Reason.FORCED
+            (fleeting if is_forced else sent[-1].pieces).append(piece)
+        return _text_of(fleeting)
+
+    def _cap(self, catalog: Catalog) -> int:
+        cap = catalog.settings.linger_cap
+        return 3 * catalog.budget if cap is None else cap
+
+
+LAYOUTS = {"positions": Positions(), "tail": Tail(), "append": Append()}
+
+
+def layout_of(catalog: Catalog) -> Layout:
+    return LAYOUTS[catalog.settings.layout]
+
+
+def _constants(outcome: Outcome, ids: Iterable[str]) -> dict[CompiledEntry, Piece]:
+    """Those of these entries that can stand at the top: plain constants that no filter rejects."""
+    catalog = outcome.catalog
+    entries = (catalog[entry_id] for entry_id in ids if entry_id in catalog.plain_constants)
+    return {e: _piece(e, outcome) for e in entries if not first_shut(e.gates, outcome.situation)}
+
+
+def _piece(entry: CompiledEntry, outcome: Outcome) -> Piece:
+    text = encodable(entry.preview(outcome.situation.scene).text)
+    return Piece(entry.id, text, outcome.catalog.cost(text))
+
+
+def _slots(top: dict[CompiledEntry, Piece]) -> dict[Position, str]:
+    slots: dict[Position, str] = {}
+    for entry, piece in top.items():
+        slots[entry.fields.position] = joined(slots.get(entry.fields.position, ""), piece.text)
+    return slots
+
+
+def _active(outcome: Outcome, top: dict[CompiledEntry, Piece]) -> Iterator[Piece]:
+    """The lore that goes with a user's message, in the order of its positions. The note is last."""
+    for admitted in in_prompt_order(outcome):
+        entry = admitted.entry
+        if admitted.content and entry not in top and entry.fields.position is not Position.OUTLET:
+            yield Piece(entry.id, admitted.content, admitted.tokens)
+    if outcome.note:
+        yield Piece(_NOTE, outcome.note, outcome.catalog.cost(outcome.note))
+
+
+def _all_pieces(top: dict[CompiledEntry, Piece], sent: list[_Sent]) -> list[Piece]:
+    return [*top.values(), *(piece for message in sent for piece in message.pieces)]
+
+
+def _text_of(pieces: Iterable[Piece]) -> str:
+    return joined(*(piece.text for piece in pieces))
+
+
+def _question(history: History, n: int) -> _Sent:
+    """The user's newest message. Number 0 is the top of a chat that has none."""
+    age = history.age_of_question()
+    if age is None or (at := history.place_of(age)) is None:
+        return _Sent(0, 0, 0, [])
+    return _Sent(max(1, n - age), fingerprint(history.at(at).text), at, [])
+
+
+def _still_in_chat(blocks: list[Block], chat: Chat, outcome: Outcome) -> Iterator[Block]:
+    """A retry, an edit or a rewind forgets the lore of its own message and of all later ones."""
+    history, n = chat.history, outcome.situation.n
+    is_whole = n == outcome.state["seen"]["messages"]
+    oldest = 0 if chat.window is None else n - chat.window
+
+    def is_at(block: Block, at: int | None) -> bool:
+        message = history.at(at) if at is not None and at < history.length else None
+        return bool(
+            message and message.role == "user" and fingerprint(message.text) == block["mark"]
+        )
+
+    for block in blocks:
+        if block["n"] >= n or (oldest > 0 and block["n"] <= oldest):
+            continue
+        # In a chat that only grows a message keeps its place, which spares us counting back to it.
+        if is_whole and (block["n"] == 0 or is_at(block, block["at"])):
+            yield block
+        elif block["n"] and is_at(block, at := history.place_of(n - block["n"])):
+            yield {**block, "at": at or 0}
+
+
+def _still_true(
+    block: Block, outcome: Outcome, active: dict[str, Piece], top: dict[CompiledEntry, Piece]
+) -> _Sent:
+    pieces = []
+    for stored in block["pieces"]:
+        piece, entry = active.get(stored["id"]), outcome.catalog.get(stored["id"])
+        if piece is None and entry and entry not in top and _may_linger(entry, outcome):
+            piece = _piece(entry, outcome)
+        if piece and fingerprint(piece.text) == stored["checksum"]:
+            pieces.append(piece)
+    return _Sent(block["n"], block["mark"], block["at"], pieces)
+
+
+def _may_linger(entry: CompiledEntry, outcome: Outcome) -> bool:
+    refusal = outcome.refusals.get(entry.id)
+    is_refused = refusal is not None and refusal.reason is Reason.SECONDARY_KEYS
+    return is_plain_fact(entry) and not is_refused and entry.fields.position is not Position.OUTLET
+
+
+def _only_active(sent: list[_Sent], active: dict[str, Piece]) -> list[_Sent]:
+    """The newest copy of each active piece."""
+    newest = {piece.id: message.n for message in sent for piece in message.pieces}
+    return [
+        message._replace(
+            pieces=[p for p in message.pieces if p.id in active and newest[p.id] == message.n]
+        )
+        for message in sent
+    ]
+
+
+def _block(message: _Sent) -> Block:
+    pieces: list[Any] = [{"id": p.id, "checksum": fingerprint(p.text)} for p in message.pieces]
+    return Block(n=message.n, mark=message.mark, at=message.at, pieces=pieces)
+
+
+def _attachments(sent: list[_Sent], newest: _Sent, active: dict[str, Piece]) -> list[Attachment]:
+    return [
+        Attachment(
+            back=newest.at - message.at if message.n else None,
+            mark=None if message.n == newest.n else message.mark,
+            text=_text_of(message.pieces),
+            active=_text_of(needed.pieces),
+        )
+        for message, needed in zip(sent, _only_active(sent, active), strict=True)
+    ]
+
+
+def _unchanged(outcome: Outcome, chat: Chat, draft: Draft) -> Unchanged | None:
     """Since when the lore ahead of the newest message has been the same. None if it always was."""
-    before, placement, n = outcome.steady, draft.placement, outcome.situation.n
-    is_moving = draft.is_fleeting or draft.has_rewritten
-    if not (before or is_moving or _has_varying_top(outcome, placement)):
+    before, n = chat.before.get("steady") if chat.before else None, outcome.situation.n
+    varies_at_top = (
+        outcome.outlets
+        or chat.documents
+        or (
+            not draft.in_chat.by_message
+            and not outcome.admitted.keys() <= outcome.catalog.plain_constants
+        )
+    )
+    if not (before or draft.is_fleeting or draft.has_rewritten or varies_at_top):
         return None
-    top = str(n) if draft.is_fleeting else joined(*placement.slots.values(), placement.context)
-    mark = fingerprint(joined(top, *placement.outlets.values()))
+    top = str(n) if draft.is_fleeting else joined(*draft.slots.values(), chat.documents)
+    mark = fingerprint(joined(top, *outcome.outlets.values()))
     if before and before["mark"] == mark and not draft.has_rewritten:
         return {"mark": mark, "since": min(n, before["since"])}
     return {"mark": mark, "since": n}
-
-
-def _has_varying_top(outcome: Outcome, placement: Placement) -> bool:
-    if placement.outlets or placement.context:
-        return True
-    return (
-        not placement._in_chat.by_message
-        and not outcome.admitted.keys() <= outcome.catalog.plain_constants
-    )
-
-
-def _lasting_top(outcome: Outcome, sent: Sent) -> list[CompiledEntry]:
-    """The first turn's plain constants. To add or cut one later would cost the whole cache."""
-    catalog = outcome.catalog
-    ids = [a.entry.id for a in outcome.by_order] if sent.top is None else sent.top
-    entries = (catalog[entry_id] for entry_id in ids if entry_id in catalog.plain_constants)
-    return [entry for entry in entries if not first_shut(entry.gates, outcome.situation)]
-
-
-def _with_top(outcome: Outcome, top: list[CompiledEntry], context: str, **lore: Any) -> Placement:
-    slots: dict[Position, str] = {}
-    for entry in top:
-        position, text = entry.fields.position, entry.preview(outcome.situation.scene).text
-        slots[position] = joined(slots.get(position, ""), encodable(text))
-    in_chat = InChat(by_message=True, **lore)
-    return Placement(slots=slots, outlets=outcome.outlets, context=context, _in_chat=in_chat)
-
-
-def _due(outcome: Outcome, top: list[CompiledEntry]) -> Iterator[Due]:
-    """The lore that goes with a user's message, in the order of its positions. The note is last."""
-    at_top = {entry.id for entry in top}
-    for admitted in in_prompt_order(outcome):
-        entry, position = admitted.entry, admitted.entry.fields.position
-        if admitted.content and entry.id not in at_top and position is not Position.OUTLET:
-            piece = Piece(id=entry.id, text=admitted.content, tokens=admitted.tokens)
-            yield Due(piece, bool(entry.always_on) and position in _NEAR_THE_END)
-    if note := outcome.note:
-        yield Due(Piece(id=_NOTE, text=note, tokens=outcome.catalog.cost(note)), stays_near=True)

@@ -1,16 +1,17 @@
-"""The activated entries' text, joined by where it goes."""
+"""A turn's lore, joined by where it goes. A layout decides it, and `assemble` carries it out."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from wi_core.model.enums import Position, Role
 from wi_core.scan.outcome import Admitted, Outcome
 from wi_core.scene import NOTE_DEPTH, note_of
+from wi_core.tokens import count_o200k
 
 SLOTS = tuple(p for p in Position if p not in (Position.AT_DEPTH, Position.OUTLET))
-ROLES_IN_ORDER = (Role.ASSISTANT, Role.USER, Role.SYSTEM)
+_ROLES_IN_ORDER = (Role.ASSISTANT, Role.USER, Role.SYSTEM)
 
 
 class DepthLore(NamedTuple):
@@ -24,10 +25,10 @@ class DepthLore(NamedTuple):
 class Attachment(NamedTuple):
     """Lore that stays with one of the user's messages."""
 
-    age: int | None  # of that message; None is the top of the chat
-    mark: int | None  # its fingerprint; None is the newest message
+    back: int | None  # how many places before the user's newest it stands; None is the chat's top
+    mark: int | None  # that message's fingerprint; None is the newest
     text: str
-    needed: str  # the part that is active now
+    active: str  # the part of the text that must be sent even if its message is not
 
 
 class InChat(NamedTuple):
@@ -53,6 +54,7 @@ class Placement:
     outlets: Mapping[str, str]
     context: str = ""
     _in_chat: InChat
+    _count: Callable[[str], int] = field(default=count_o200k, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         """For an agent's checkpoint, between the steps of one turn."""
@@ -80,25 +82,20 @@ class Placement:
         return cls(slots=slots, outlets=outlets, context=data["context"], _in_chat=InChat(**lore))
 
 
-def place(outcome: Outcome, context: str = "") -> Placement:
+def by_position(outcome: Outcome) -> tuple[dict[Position, str], InChat]:
+    """The active lore where each entry's `position` says: in the six slots, and in the chat."""
     slots: dict[Position, list[str]] = defaultdict(list)
     depths: dict[tuple[int, Role], list[str]] = defaultdict(list)
-    at_depth = Position.AT_DEPTH
     for admitted in outcome.by_order:
         fields, content = admitted.entry.fields, admitted.content
-        if content and fields.position is at_depth:
+        if content and fields.position is Position.AT_DEPTH:
             depths[admitted.depth, fields.role].append(content)
         elif content:
             slots[fields.position].append(content)
-    return Placement(
-        slots={position: "\n".join(slots[position]) for position in slots if position in SLOTS},
-        outlets=outcome.outlets,
-        context=context,
-        _in_chat=InChat(
-            [DepthLore(*spot, "\n".join(depths[spot])) for spot in sorted(depths)],
-            DepthLore(*_note_spot(outcome), outcome.note),
-        ),
-    )
+    at_depth = [DepthLore(*spot, "\n".join(depths[spot])) for spot in sorted(depths)]
+    slots.pop(Position.OUTLET, None)
+    texts = {position: "\n".join(contents) for position, contents in slots.items()}
+    return texts, InChat(at_depth, DepthLore(*_note_spot(outcome), outcome.note))
 
 
 def in_prompt_order(outcome: Outcome) -> list[Admitted]:
@@ -121,7 +118,7 @@ def in_prompt_order(outcome: Outcome) -> list[Admitted]:
 
 
 def reading_order(depth: int, role: Role) -> tuple[int, int]:
-    return -depth, ROLES_IN_ORDER.index(role)
+    return -depth, _ROLES_IN_ORDER.index(role)
 
 
 def _note_spot(outcome: Outcome) -> tuple[int, Role]:

@@ -1,4 +1,8 @@
-"""The last steps for a candidate: the roll, its macros, the budget, and what it feeds."""
+"""The last steps for a candidate: its roll, its macros, and the token budget.
+
+An entry that gets through all three is active, and its text is handed on to the next pass, where
+it can trigger other entries. The two dialects count the budget differently.
+"""
 
 from functools import partial
 
@@ -7,13 +11,46 @@ from wi_core.chat.moment import Moment
 from wi_core.index.catalog import LONGEST_CACHED, Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.macros.expand import Expansion, Macros
-from wi_core.macros.tree import MacroError, MacroLimitError
+from wi_core.macros.syntax import MacroError, MacroLimitError
 from wi_core.model.enums import Reason
 from wi_core.model.text import encodable
-from wi_core.scan.budget import new_budget
-from wi_core.scan.ledger import Ledger
-from wi_core.scan.outcome import Admitted, Candidate, Refusal, Shortfall
+from wi_core.scan.outcome import Admitted, Candidate, Ledger, Refusal, Shortfall
 from wi_core.scan.search import Feed, ScanText
+
+
+class Budget:
+    """Every activated entry counts, and the total never exceeds the limit."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit, self.spent = limit, 0
+
+    def admits(self, tokens: int, exempt: bool) -> bool:
+        if exempt:
+            return True
+        if self.spent + tokens > self.limit:
+            return False
+        self.spent += tokens
+        return True
+
+    def end_pass(self, fed_tokens: int) -> None:
+        """Takes the cost of the pass's feed."""
+
+
+class FeedBudget(Budget):
+    """SillyTavern's: of earlier passes only the feeds count, so the total can exceed the limit."""
+
+    _fed = 0
+
+    def admits(self, tokens: int, exempt: bool) -> bool:
+        self.spent += tokens
+        return exempt or self.spent < self.limit
+
+    def end_pass(self, fed_tokens: int) -> None:
+        self.spent = self._fed = self._fed + fed_tokens
+
+
+def new_budget(catalog: Catalog) -> Budget:
+    return (Budget if catalog.dialect.budget_counts_every_entry else FeedBudget)(catalog.budget)
 
 
 class Admission:

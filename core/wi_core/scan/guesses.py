@@ -21,7 +21,7 @@ class Guesswork:
         text.add_scene(scan.scan_texts)
         text.show(look_back)
         self._topic = scores.Topic(scan.catalog, text.messages)
-        self._hits = {e: scores.vector_hit(rank) for rank, e in enumerate(scan.cues.similar)}
+        self._hits = {e: scores.vector_hit(rank) for rank, e in enumerate(scan.given.similar)}
 
     def _recall(self, newest_first: Iterable[Message]) -> set[CompiledEntry]:
         """The entries that these messages name, until newer topics have displaced the older."""

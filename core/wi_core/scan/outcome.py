@@ -1,16 +1,16 @@
-"""A finished scan, as a value. Nothing here refers back to the scan or to the caller's lists."""
+"""What became of each entry: noted in a `Ledger` while a scan runs, and frozen as an `Outcome`.
+
+An outcome knows nothing of prompts, and refers neither to the scan nor to the caller's lists.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from wi_core.chat.sent import Sent
-from wi_core.chat.state import State, Steady
+from wi_core.chat.state import State
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
-from wi_core.index.gates import Situation
-from wi_core.index.key_gates import Found, KeyGate
-from wi_core.index.when import World
+from wi_core.index.gates import Found, KeyGate, Situation, World
 from wi_core.matching.keys import MacroKey, PlainKey
 from wi_core.model.enums import Reason
 from wi_core.model.message import Message
@@ -95,6 +95,34 @@ class Outcome(NamedTuple):
     variables: Mapping[str, Any]  # those that are kept
     note: str  # the Author's Note, expanded
     warnings: tuple[str, ...]
-    state: State  # but for what a layout adds, from these two
-    steady: Steady | None
-    sent: Sent | None
+    state: State  # the scan's part of the next state
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.admitted: dict[str, Admitted] = {}
+        self.refusals: dict[str, Refusal] = {}
+        self.holders: dict[str, CompiledEntry] = {}  # the active entry of each group
+        self.settled: set[CompiledEntry] = set()  # No later pass considers these.
+        self.warnings: list[str] = []
+
+    def admit(self, admitted: Admitted) -> None:
+        entry = admitted.entry
+        self.admitted[entry.id] = admitted
+        self.settled.add(entry)
+        self.refusals.pop(entry.id, None)
+        for group in entry.groups:
+            self.holders[group] = entry
+
+    def refuse(self, refusal: Refusal, *, for_good: bool = False) -> None:
+        entry = refusal.candidate.entry
+        if for_good:
+            self.settled.add(entry)
+        if not _is_same_defeat(self.refusals.get(entry.id), refusal):
+            self.refusals[entry.id] = refusal
+
+
+def _is_same_defeat(earlier: Refusal | None, later: Refusal) -> bool:
+    """A group's loser loses again in each later pass, but the first defeat says why."""
+    first, again = earlier and earlier.evidence, later.evidence
+    return isinstance(first, Defeat) and isinstance(again, Defeat) and first.winner is again.winner

@@ -1,34 +1,93 @@
-"""One scan, from its cues to its outcome."""
+"""One scan, from its arguments to its outcome.
+
+A selection decides in which order candidates meet the budget, and what follows when one does not
+fit. The one here goes by the author's order, and `relevance` has the other.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from typing import Protocol
 
-from wi_core.chat import journal
-from wi_core.chat.clock import REMEMBERED
+from wi_core.chat.calls import REMEMBERED
 from wi_core.chat.moment import Moment
-from wi_core.chat.state import State
+from wi_core.chat.state import MAX_CHARACTERS, VERSION, State, changed, within_limit
 from wi_core.errors import brief
 from wi_core.index.catalog import Catalog
 from wi_core.index.dialect import Dialect
-from wi_core.model.enums import Position
+from wi_core.index.gates import NO_RECURSION
+from wi_core.model.enums import Position, Reason
 from wi_core.model.text import encodable
 from wi_core.model.variables import from_text
-from wi_core.scan.cues import Cues
-from wi_core.scan.outcome import Admitted, Outcome, Shown
-from wi_core.scan.scan import Scan
-from wi_core.scan.selection import selection_for
+from wi_core.scan.outcome import Admitted, Candidate, Outcome, Shown
+from wi_core.scan.passes import Stage
+from wi_core.scan.scan import Arguments, Scan
+from wi_core.settings import Settings
 
 
-def run_scan(catalog: Catalog, moment: Moment, cues: Cues) -> Outcome:
+class Selection(Protocol):
+    stops_at_overflow: bool
+
+    def queues(self, scan: Scan) -> Iterator[Iterable[Candidate]]:
+        """One for each pass. Each is played before the next is asked for."""
+
+
+def selection_for(settings: Settings) -> Selection:
+    if settings.selection == "order":
+        return ByOrder()
+    from wi_core.scan.relevance import ByRelevance  # Those who do not use it do not load it.
+
+    return ByRelevance()
+
+
+class ByOrder:
+    """The author's order decides, and the first entry that does not fit ends the scan."""
+
+    stops_at_overflow = True
+
+    def queues(self, scan: Scan) -> Iterator[Iterable[Candidate]]:
+        yield _in_order(scan)
+        while scan.next_pass():
+            yield _in_order(scan)
+        is_wanted = scan.given.similar and not scan.catalog.dialect.similar_are_forced
+        if is_wanted and not scan.admission.is_full:
+            scan.extra_pass(Stage.GUESSES)
+            yield _similar(scan)
+            while scan.next_pass():
+                yield _in_order(scan)
+
+
+def _in_order(scan: Scan) -> list[Candidate]:
+    queue, sticky = scan.candidates(), scan.moment.timers.sticky
+    if (scan.given.forced or scan.given.similar) and scan.catalog.dialect.forced_go_first:
+        queue.sort(key=lambda candidate: candidate.reason not in (Reason.FORCED, Reason.SIMILAR))
+    if sticky:
+        queue.sort(key=lambda candidate: candidate.entry.id not in sticky)
+    return scan.contest.winners(queue)
+
+
+def _similar(scan: Scan) -> Iterator[Candidate]:
+    """Best first, into what the keys have left: a guess displaces no match."""
+    ledger, screening = scan.ledger, scan.screening
+    enough = len(ledger.admitted) + scan.catalog.settings.max_similar
+    for entry in scan.given.similar:
+        if len(ledger.admitted) >= enough:
+            return
+        candidate = Candidate(entry, Reason.SIMILAR)
+        is_open = entry not in ledger.settled and screening.lets_in(entry, NO_RECURSION)
+        if is_open and screening.rest_agree(candidate, scan.text):
+            yield from scan.contest.winners([candidate])
+
+
+def run_scan(catalog: Catalog, moment: Moment, given: Arguments) -> Outcome:
     selection = selection_for(catalog.settings)
-    scan = Scan(catalog, moment, cues, stops_at_overflow=selection.stops_at_overflow)
+    scan = Scan(catalog, moment, given, stops_at_overflow=selection.stops_at_overflow)
     for queue in selection.queues(scan):
         scan.play(queue)
     return _outcome(scan)
 
 
 def _outcome(scan: Scan) -> Outcome:
-    catalog, moment, cues, ledger = scan.catalog, scan.moment, scan.cues, scan.ledger
+    catalog, moment, given, ledger = scan.catalog, scan.moment, scan.given, scan.ledger
     by_order = _by_order(ledger.admitted.values(), catalog.dialect)
     outlets = _outlets(by_order) if catalog.has_outlets else {}
     note, allowance = scan.note(outlets), scan.text.allowance
@@ -36,7 +95,7 @@ def _outcome(scan: Scan) -> Outcome:
     warnings = (
         *catalog.warnings,
         *moment.warnings,
-        *cues.warnings,
+        *given.warnings,
         *ledger.warnings,
         *allowance.warnings.values(),
     )
@@ -44,8 +103,8 @@ def _outcome(scan: Scan) -> Outcome:
         catalog=catalog,
         situation=scan.situation,
         sticky=moment.timers.sticky,
-        forced=frozenset([entry.id for entry in cues.forced]),
-        similar=tuple([entry.id for entry in cues.similar]),
+        forced=frozenset([entry.id for entry in given.forced]),
+        similar=tuple([entry.id for entry in given.similar]),
         passes=tuple(scan.passes.so_far),
         shown=_shown(scan),
         admitted=ledger.admitted,
@@ -58,18 +117,23 @@ def _outcome(scan: Scan) -> Outcome:
         note=note,
         warnings=tuple(dict.fromkeys(warnings)),
         state=state,
-        steady=moment.steady,
-        sent=moment.sent,
     )
 
 
 def _next_state(scan: Scan) -> State:
     moment, ledger, n = scan.moment, scan.ledger, scan.situation.n
     activated = [admitted.entry for admitted in ledger.admitted.values()]
-    state = moment.state_after(activated, scan.text.allowance.timed_out)
+    state: State = {
+        "version": VERSION,
+        "n": n,
+        "seed": moment.seed,
+        "seen": moment.clock.seen,
+        "timers": moment.timers.records_after(activated),
+        "resting": moment.paused_keys | dict.fromkeys(scan.text.allowance.timed_out, n),
+    }
     if moment.holders and scan.succession:
         changes = scan.succession.changes(ledger, scan.catalog)
-        state["holders"] = journal.changed(moment.holders, n, changes)
+        state["holders"] = changed(moment.holders, n, changes)
     if moment.variables:
         assigned = {
             encodable(name): None if text is None else from_text(encodable(text))
@@ -77,10 +141,10 @@ def _next_state(scan: Scan) -> State:
         }
         settled = moment.already_set()
         new = {name: v for name, v in assigned.items() if name not in settled}
-        kept, refused = journal.within_limit(moment.variables, new)
-        state["variables"] = journal.changed(moment.variables, n, kept)
+        kept, refused = within_limit(moment.variables, new)
+        state["variables"] = changed(moment.variables, n, kept)
         if refused:
-            limit = f"kept variables are limited to {journal.MAX_CHARACTERS:,} characters"
+            limit = f"kept variables are limited to {MAX_CHARACTERS:,} characters"
             ledger.warnings.append(f"{brief(refused)} will not last: {limit}")
     return state
 

@@ -1,30 +1,88 @@
-"""One scan while it runs: its texts, its passes and what it has decided so far."""
+"""One scan while it runs: its texts, its passes and what it has decided so far.
+
+The caller's `Arguments` say who is talking and which entries need no key. In each pass the scan
+asks for the candidates, plays them through the budget, and shows the next pass what they feed.
+"""
 
 from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
-from wi_core.chance import NoChance
+from wi_core.chance import Chance, NoChance, Rng
+from wi_core.chat.calls import TRIGGERS
 from wi_core.chat.moment import Moment
+from wi_core.errors import brief, expect, likely
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import Situation
 from wi_core.macros.branches import unrun_code
 from wi_core.macros.expand import Macros
-from wi_core.macros.syntax import needs_expanding
-from wi_core.macros.tree import MacroError
+from wi_core.macros.syntax import MacroError, needs_expanding
 from wi_core.matching.allowance import Allowance
 from wi_core.matching.keys import MacroKey, PlainKey
 from wi_core.model.enums import Reason
 from wi_core.model.text import encodable
 from wi_core.scan.admission import Admission, has_text
 from wi_core.scan.candidates import Screening
-from wi_core.scan.cues import Cues
-from wi_core.scan.groups import Contest
-from wi_core.scan.ledger import Ledger
-from wi_core.scan.outcome import Candidate
+from wi_core.scan.groups import Contest, Succession
+from wi_core.scan.outcome import Candidate, Ledger
 from wi_core.scan.passes import Passes, Stage
 from wi_core.scan.search import Feed, ScanText
-from wi_core.scan.succession import Succession
-from wi_core.scene import note_of
+from wi_core.scene import Scene, note_of, scene_or_empty
+
+
+class Arguments(NamedTuple):
+    """What the caller gives a scan beside the chat, checked and looked up."""
+
+    scene: Scene
+    forced: tuple[CompiledEntry, ...] = ()
+    similar: tuple[CompiledEntry, ...] = ()  # best first
+    rng: Rng | None = None
+    warnings: tuple[str, ...] = ()
+    chance: type[Chance] = Chance
+
+
+def arguments_of(
+    catalog: Catalog,
+    trigger: str,
+    scene: Scene | None,
+    force: Iterable[str],
+    similar: Iterable[str],
+    rng: Rng | None,
+) -> Arguments:
+    expect(isinstance(trigger, str), "trigger to be a text, such as 'normal'", trigger)
+    expect(rng is None or hasattr(rng, "random"), "rng to be like random.Random(1)", rng)
+    forced = tuple([catalog[name] for name in names_in(force, "force")]) if force != () else ()
+    warnings = () if trigger in TRIGGERS else unknown_trigger(catalog, trigger)
+    if not similar:
+        return Arguments(scene_or_empty(scene), forced, (), rng, warnings)
+    found = {name: catalog.get(name) for name in names_in(similar, "similar")}
+    # A vector store may still hold entries that were deleted from the book.
+    gone = (name for name, entry in found.items() if entry is None)
+    warnings += tuple(
+        f"similar entry {brief(name)} is in no book, and was ignored" for name in gone
+    )
+    hits = tuple(dict.fromkeys(filter(None, found.values())))
+    return Arguments(scene_or_empty(scene), forced, hits, rng, warnings)
+
+
+def unknown_trigger(catalog: Catalog, trigger: str) -> tuple[str, ...]:
+    if trigger in TRIGGERS or trigger in catalog.triggers:
+        return ()
+    guess = likely(trigger, [*TRIGGERS, *catalog.triggers])
+    hint = f"; did you mean {guess!r}?" if guess else ""
+    return (f"the trigger {brief(trigger)} is not a standard one, and no entry lists it{hint}",)
+
+
+def names_in(given: Iterable[str], option: str) -> list[str]:
+    names: list[Any] = (
+        [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    )
+    for name in names:
+        expect(
+            isinstance(name, str | int), f"{option} to list ids or titles, as in ['Dragon']", name
+        )
+    return names
+
 
 # An entry that is held back is looked at again in every pass. Thousands of such entries and
 # thousands of passes, which only a contrived book has, would take minutes.
@@ -44,24 +102,24 @@ class MacroKeys(dict[MacroKey, PlainKey | None]):
 
 class Scan:
     def __init__(
-        self, catalog: Catalog, moment: Moment, cues: Cues, *, stops_at_overflow: bool
+        self, catalog: Catalog, moment: Moment, given: Arguments, *, stops_at_overflow: bool
     ) -> None:
-        self.catalog, self.moment, self.cues = catalog, moment, cues
+        self.catalog, self.moment, self.given = catalog, moment, given
         clock, timers = moment.clock, moment.timers
         kept = moment.variables["now"] | moment.already_set() if moment.variables else {}
         variables = {name: v for name, v in kept.items() if v is not None}
-        variables |= cues.scene.variables
+        variables |= given.scene.variables
         self.situation = Situation(
-            cues.scene, moment.trigger, clock.n, clock.replies, timers.cooling, variables
+            given.scene, moment.trigger, clock.n, clock.replies, timers.cooling, variables
         )
         is_random = catalog.settings.randomness
-        chance = cues.chance(moment.seed, clock.n, cues.rng) if is_random else NoChance()
+        chance = given.chance(moment.seed, clock.n, given.rng) if is_random else NoChance()
         is_strict = catalog.dialect.reads_conditions_strictly
-        self.macros = Macros(cues.scene, chance, variables, is_strict=is_strict)
+        self.macros = Macros(given.scene, chance, variables, is_strict=is_strict)
         self.ledger = Ledger()
         self.macro_keys = MacroKeys(catalog, self.macros)
         allowance = Allowance(moment.paused_keys)
-        self.text = ScanText(catalog, cues.scene, self.macro_keys.resolve, allowance)
+        self.text = ScanText(catalog, given.scene, self.macro_keys.resolve, allowance)
         self.passes = Passes(catalog, clock.seen["messages"])
         self.screening = Screening(
             self.situation, timers.sticky, self._keyless(), self.text, self.ledger
@@ -123,7 +181,7 @@ class Scan:
 
     def note(self, outlets: Mapping[str, str]) -> str:
         """The Author's Note, with its macros expanded."""
-        note = note_of(self.cues.scene)
+        note = note_of(self.given.scene)
         text = note.text if note else ""
         try:
             if self.catalog.dialect.reads_conditions_strictly and (code := unrun_code(text)):
@@ -137,20 +195,20 @@ class Scan:
 
     def _keyless(self) -> dict[CompiledEntry, Reason]:
         """Of several reasons, the later one here is given."""
-        catalog, cues = self.catalog, self.cues
+        catalog, given = self.catalog, self.given
         keyless = {catalog[entry_id]: Reason.STICKY for entry_id in self.moment.timers.sticky}
         keyless |= catalog.always_on
-        if cues.similar or cues.forced:
+        if given.similar or given.forced:
             forced_hits = catalog.settings.max_similar * catalog.dialect.similar_are_forced
-            given = dict.fromkeys(cues.similar[:forced_hits], Reason.SIMILAR)
-            given |= dict.fromkeys(cues.forced, Reason.FORCED)
-            keyless |= {e: why for e, why in given.items() if e.always_on is not Reason.DECORATOR}
+            asked = dict.fromkeys(given.similar[:forced_hits], Reason.SIMILAR)
+            asked |= dict.fromkeys(given.forced, Reason.FORCED)
+            keyless |= {e: why for e, why in asked.items() if e.always_on is not Reason.DECORATOR}
         return keyless
 
     def _scan_texts(self) -> tuple[str, ...]:
-        note = note_of(self.cues.scene)
+        note = note_of(self.given.scene)
         scanned_note = self.note({}) if note and note.scan else ""
-        return (*filter(None, [scanned_note]), *self.cues.scene.scan_texts)
+        return (*filter(None, [scanned_note]), *self.given.scene.scan_texts)
 
     def _show_texts(self) -> None:
         text, current = self.text, self.passes.current

@@ -7,9 +7,17 @@ from typing import Literal
 from wi_core.index.catalog import LONGEST_CACHED, Catalog, never_matches
 from wi_core.index.compiled import CompiledEntry
 from wi_core.matching.allowance import Allowance
-from wi_core.matching.folding import Passage
 from wi_core.matching.index import Reading
-from wi_core.matching.keys import MARK, Key, LiteralKey, MacroKey, PlainKey, RefusedKey, RegexKey
+from wi_core.matching.keys import (
+    MARK,
+    Key,
+    LiteralKey,
+    MacroKey,
+    Passage,
+    PlainKey,
+    RefusedKey,
+    RegexKey,
+)
 from wi_core.model.message import Message, spoken
 from wi_core.scene import Scene
 

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from typing import Any
 
-from wi_core.chat.clock import Clock
 from wi_core.chat.history import History
-from wi_core.chat.sent import still_sent
 from wi_core.model.message import Message
-from wi_core.prompt.dicts import Dicts, as_dicts
-from wi_core.prompt.layouts import LAYOUTS, lay_out
-from wi_core.prompt.placement import place
+from wi_core.prompt.layouts import LAYOUTS, Chat, Layout
+from wi_core.prompt.messages import Dicts, as_dicts
 from wi_core.scan.outcome import Outcome
 
 CACHED_PRICE = 0.1  # of a fresh token's
@@ -20,17 +18,18 @@ def bills(outcomes: Sequence[Outcome], chat: Sequence[Message]) -> dict[str, int
     if not outcomes:
         return dict.fromkeys(LAYOUTS, 0)
     count = cache(outcomes[0].catalog.count_tokens)
-    return {layout: _bill(_prompts(outcomes, chat, layout), count) for layout in LAYOUTS}
+    return {name: _bill(_prompts(outcomes, chat, each), count) for name, each in LAYOUTS.items()}
 
 
-def _prompts(outcomes: Sequence[Outcome], chat: Sequence[Message], layout: str) -> Iterator[Prompt]:
+def _prompts(
+    outcomes: Sequence[Outcome], chat: Sequence[Message], layout: Layout
+) -> Iterator[Prompt]:
     """No layout changes what fires, so one set of scans serves them all."""
-    messages, lingering = as_dicts(chat), None
+    messages = as_dicts(chat)
+    state: Any = None
     for outcome in outcomes:
         n = outcome.situation.n
-        sent = still_sent(History(chat[:n]), Clock(n, outcome.state["seen"]), lingering)
-        placement, state = lay_out(outcome._replace(sent=sent), place(outcome), layout)
-        lingering = state.get("lingering")
+        placement, _, state = layout.lay_out(outcome, Chat(History(chat[:n]), state))
         yield Dicts().weave(placement, [], messages[:n])
 
 

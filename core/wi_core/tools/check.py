@@ -4,14 +4,14 @@ from wi_core.index.catalog import Catalog
 from wi_core.scene import Scene
 from wi_core.tools.findings import SEVERITIES, Report
 from wi_core.tools.progress import Progress, tracked
-from wi_core.tools.rules import budget, dialect, entries, keys, notes, world
+from wi_core.tools.rules import budget, dialect, entries, keys, notes
 from wi_core.tools.survey import Survey
 
 RULES = (
     entries.never_fires,
     entries.private_tags,
-    world.conditions,
-    world.never_replaced,
+    entries.conditions,
+    entries.never_replaced,
     keys.invalid_regex,
     keys.slow_regex,
     keys.common_key,

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING
 
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
-from wi_core.index.gates import NO_RECURSION, Gate, Recursion, first_shut, until
-from wi_core.index.key_gates import quoted
-from wi_core.index.when import World
+from wi_core.index.gates import NO_RECURSION, Gate, Recursion, World, first_shut, quoted, until
 from wi_core.model.enums import Reason
 from wi_core.model.text import counted
 from wi_core.scan.outcome import Candidate, Defeat, Outcome, Refusal, Shortfall, ShutGate

@@ -12,10 +12,9 @@ from wi_core.chance import NoChance
 from wi_core.conditions.syntax import ConditionError
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
-from wi_core.index.gates import Characters, Gate, Situation, first_shut
-from wi_core.index.when import World
+from wi_core.index.gates import Characters, Gate, Situation, World, first_shut
 from wi_core.macros.expand import Macros
-from wi_core.macros.tree import MacroError
+from wi_core.macros.syntax import MacroError
 from wi_core.matching.allowance import Allowance
 from wi_core.model.entry import Entry
 from wi_core.model.enums import Reason

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from wi_core.chance import SteadyChance
+from wi_core.chat.history import History
 from wi_core.chat.moment import moment_of
 from wi_core.errors import LorebookError
 from wi_core.index.catalog import Catalog
@@ -17,9 +18,8 @@ from wi_core.model.directory import resembling
 from wi_core.model.message import Message
 from wi_core.model.values import complaints
 from wi_core.model.variables import assignment
-from wi_core.result import ScanResult
-from wi_core.scan.cues import Cues
-from wi_core.scan.run import run_scan
+from wi_core.result import ScanResult, result_of
+from wi_core.scan.scan import Arguments
 from wi_core.scene import Scene
 from wi_core.tools.replay import last_turn
 
@@ -94,9 +94,9 @@ class Experiment:
         return last_turn(self._scan, self.chat, self.scene)
 
     def _scan(self, chat: Sequence[Message], *, state: Any, scene: Scene) -> ScanResult:
-        moment = moment_of(self.catalog, chat, state)
+        moment = moment_of(self.catalog, History(chat), state)
         moment = moment._replace(seed=self.catalog.settings.seed or 0)
-        return ScanResult(run_scan(self.catalog, moment, Cues(scene, chance=SteadyChance)))
+        return result_of(self.catalog, moment, Arguments(scene, chance=SteadyChance))
 
 
 def _names(entry: CompiledEntry) -> str:

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from wi_core.matching.allowance import Allowance
-from wi_core.matching.folding import Passage
-from wi_core.matching.keys import MARK, LiteralKey, Matching, RegexKey
+from wi_core.matching.keys import MARK, LiteralKey, Matching, Passage, RegexKey
 from wi_core.model.text import span_in
 
 MAX_MARKS = 20  # for one key in one message

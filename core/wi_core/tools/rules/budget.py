@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from wi_core.chat.history import History
 from wi_core.chat.moment import moment_of
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import ENDLESS
 from wi_core.model.text import counted
-from wi_core.scan.budget import new_budget
-from wi_core.scan.cues import Cues
+from wi_core.scan.admission import new_budget
 from wi_core.scan.outcome import Outcome
-from wi_core.scan.run import run_scan
-from wi_core.scan.selection import selection_for
+from wi_core.scan.run import run_scan, selection_for
+from wi_core.scan.scan import Arguments
 from wi_core.tools.findings import Finding, Severity, finding, once
 from wi_core.tools.survey import Survey, is_open_at_first
 
@@ -25,8 +25,8 @@ class _EveryRollPasses:
 def _trial(survey: Survey, *forced: CompiledEntry, after: Outcome | None = None) -> Outcome:
     """A real scan of an empty chat, late enough that no delay applies."""
     state = {**after.state, "timers": {}} if after else None  # Slow keys stay paused.
-    moment = moment_of(survey.catalog, [], state, message_count=ENDLESS)
-    return run_scan(survey.catalog, moment, Cues(survey.scene, forced, rng=_EveryRollPasses()))
+    moment = moment_of(survey.catalog, History([]), state, message_count=ENDLESS)
+    return run_scan(survey.catalog, moment, Arguments(survey.scene, forced, rng=_EveryRollPasses()))
 
 
 def oversized_entry(survey: Survey) -> Iterator[Finding]:

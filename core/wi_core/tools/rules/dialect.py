@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from wi_core.index.compiled import CompiledEntry, key_style
 from wi_core.lorebook import id_of
-from wi_core.matching.folding import UnicodeFolding
-from wi_core.matching.keys import LiteralKey
+from wi_core.matching.keys import LiteralKey, UnicodeFolding
 from wi_core.model.decorators import CARD_V3, SILLYTAVERN, in_effect
 from wi_core.model.text import is_spaced_letter
 from wi_core.tools.findings import Finding, finding, once

@@ -1,12 +1,14 @@
-"""Entries whose fields defeat their purpose."""
+"""Entries whose fields or conditions defeat their purpose."""
 
 import re
 from collections.abc import Iterator
 
+from wi_core.conditions import syntax
+from wi_core.conditions.reasons import never_holds
+from wi_core.conditions.syntax import Malformed
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
-from wi_core.macros.syntax import parse
-from wi_core.macros.tree import MacroLimitError, macros_in
+from wi_core.macros.syntax import MacroLimitError, macros_in, parse
 from wi_core.matching.keys import Key
 from wi_core.model.enums import Position
 from wi_core.model.text import listed
@@ -129,3 +131,23 @@ def _private_tags(entry: CompiledEntry, survey: Survey) -> Iterator[Finding]:
         message = f"its character filter holds SillyTavern's private tag ids, {effect}"
         fix = "put the tags' names in place of their ids, or remove them"
         yield finding("private-tags", "error" if is_dead else "warning", entry, message, fix)
+
+
+def conditions(survey: Survey) -> Iterator[Finding]:
+    for entry in survey.entries:
+        if isinstance(text := entry.fields.when, Malformed):
+            message = (
+                f"it stays off, as its condition {brief(str(text))} is malformed: {text.problem}"
+            )
+            yield finding("invalid-condition", "error", entry, message, "correct the condition")
+        elif text and never_holds(syntax.parse(text)):
+            message = f"its condition {brief(text)} can never hold"
+            yield finding("never-fires", "error", entry, message, "correct the condition")
+
+
+def never_replaced(survey: Survey) -> Iterator[Finding]:
+    for entry in survey.entries:
+        if entry.fields.until_replaced and not entry.groups:
+            message = "it has until_replaced but no group, so it does not stay"
+            fix = "put it in a group with the entries that replace it"
+            yield finding("no-group", "warning", entry, message, fix)

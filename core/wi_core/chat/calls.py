@@ -1,0 +1,185 @@
+"""What a call is, and so how many messages old its chat is.
+
+Timers count chat messages. That count is the clock, `n`. It cannot simply be the length of the
+list in hand, since applications trim and summarise their history. So the state keeps fingerprints
+of the last few messages, and each call looks for them in its own list.
+
+| The list, compared with the last call's            | The call is | The clock           |
+|----------------------------------------------------|-------------|---------------------|
+| has more messages after the familiar ones          | a new turn  | goes on by as many  |
+| is a lone message, or a summary and nothing known  | a new turn  | goes on by two      |
+| … but the trigger is regenerate, swipe or continue | a retry     | stays               |
+| is the same, or has only gained tool calls         | a retry     | stays               |
+| differs in its newest message                      | an edit     | stays               |
+| has lost its newest messages                       | a rewind    | goes back           |
+| has nothing familiar, or there is no state         | a new turn  | is the list's length |
+| is any of these, and the trigger is quiet          | a side call | is not stored       |
+
+A caller who gives `message_count` sets the clock outright. Everything that lasts is stored with
+the clock at which it began, so a retry, an edit or a rewind undoes whatever began at `n` or later.
+"""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from wi_core.chat.history import History
+from wi_core.chat.state import Seen, State
+from wi_core.errors import brief
+from wi_core.model.message import Message
+from wi_core.model.text import fingerprint
+
+REMEMBERED = 6  # messages whose fingerprints the state keeps
+EXCHANGE = 2  # messages in one turn
+SIDE_CALL = "quiet"  # A summary or a title, say: it reads the chat's state and must not move it.
+REDO = ("regenerate", "swipe")
+CONTINUE = "continue"
+TRIGGERS = ("normal", CONTINUE, "impersonate", *REDO, SIDE_CALL)
+
+MessageCount = int | Literal["auto"] | None
+Kind = Literal["new turn", "retry", "edit", "rewind", "side call"]
+# Where the earlier messages come from. They are "withheld" by a caller who may pass the newest
+# alone, "given" whole or trimmed, "stored" by a framework, or "cleared", so that there are none.
+Origin = Literal["withheld", "given", "stored", "cleared"]
+
+
+class Clock(NamedTuple):
+    kind: Kind
+    n: int
+    seen: Seen
+
+    @property
+    def replies(self) -> int:
+        """Of the messages that were trimmed away, half are taken to be the assistant's."""
+        return self.seen["replies"] + max(0, self.n - self.seen["messages"]) // 2
+
+
+def read_call(
+    history: History, before: State | None, trigger: str, count: MessageCount, origin: Origin
+) -> Clock:
+    seen = observe(history, before["seen"] if before else None)
+    if count is None or (count == "auto" and origin == "cleared"):
+        n = seen["messages"]
+    elif count == "auto":
+        is_known = before is not None and before["seen"]["recent"]
+        n = (
+            _follow(history, seen, before, trigger, origin)
+            if before and is_known
+            else seen["messages"]
+        )
+    elif type(count) is int and count >= 0:
+        n = count
+    else:
+        raise ValueError(f"message_count is a count, 'auto' or None, not {brief(count)}")
+    return Clock(_kind(n, seen, before, trigger), n, seen)
+
+
+def before_last_exchange(history: History, said: str, trigger: str) -> int:
+    """The length of a stored history without its last exchange, if this call does that again."""
+    age = history.age_of_question() if trigger in REDO else None
+    place = None if age is None else history.place_of(age)
+    return place if place is not None and history.at(place).text == said else history.length
+
+
+def _kind(n: int, seen: Seen, before: State | None, trigger: str) -> Kind:
+    if trigger == SIDE_CALL:
+        return "side call"
+    if before is None or n != before["n"]:
+        return "rewind" if before and n < before["n"] else "new turn"
+    return "retry" if seen["recent"][:1] == before["seen"]["recent"][:1] else "edit"
+
+
+def observe(history: History, before: Seen | None) -> Seen:
+    """Counts the chat. If it has only grown since the last scan, only the new part is read."""
+    opening = fingerprint("\n".join(message.text for message in history.opening()))
+    if before and before["items"] <= history.length and before["opening"] == opening:
+        added = history.since(before["items"])
+        recent = _fingerprints(history.newest(len(added) + REMEMBERED))
+        if recent[len(added) :] == before["recent"]:
+            messages, replies = before["messages"] + len(added), before["replies"] + _replies(added)
+            return _seen(history, messages, replies, opening, recent[:REMEMBERED])
+    whole = history.since(0)
+    return _seen(history, len(whole), _replies(whole), opening, _fingerprints(whole[:REMEMBERED]))
+
+
+def _seen(history: History, messages: int, replies: int, opening: int, recent: list[int]) -> Seen:
+    return Seen(
+        items=history.length, messages=messages, replies=replies, opening=opening, recent=recent
+    )
+
+
+def _replies(messages: list[Message]) -> int:
+    return [message.role for message in messages].count("assistant")
+
+
+def _fingerprints(messages: Iterable[Message]) -> list[int]:
+    return [fingerprint(message.role + message.text) for message in messages]
+
+
+def _follow(history: History, seen: Seen, state: State, trigger: str, origin: Origin) -> int:
+    one_exchange_on = state["n"] + (0 if trigger in (*REDO, CONTINUE) else EXCHANGE)
+    if seen["messages"] == 1:
+        return _clock_of_lone_message(history, seen, state, origin) or one_exchange_on
+    shift = _shift(history, seen, state)
+    if shift is not None:
+        return max(state["n"] + shift, seen["messages"])
+    if _is_still_whole(seen, state):
+        return seen["messages"]
+    if _continues(history, seen, state["seen"]):
+        return max(one_exchange_on, seen["messages"])
+    return seen["messages"]
+
+
+def _clock_of_lone_message(
+    history: History, seen: Seen, state: State, origin: Origin
+) -> int | None:
+    """A lone message is a new turn, and gives None, unless it is plainly the whole chat again."""
+    n, is_same = state["n"], seen["recent"] == state["seen"]["recent"]
+    if is_same and not history.since(history.length - 1):  # Only tool calls have followed it.
+        return n
+    if origin == "withheld":
+        return None
+    if is_same and seen["opening"] == state["seen"]["opening"]:
+        return n if n == 1 or history.length > 1 else None  # It is the first, or follows a summary.
+    return 1 if history.length == 1 and 1 < n == state["seen"]["messages"] else None
+
+
+def _shift(history: History, seen: Seen, state: State) -> int | None:
+    """How many messages the chat has moved on, or back, judging by those that both lists have."""
+    before = state["seen"]
+    old, growth = before["recent"], seen["messages"] - before["messages"]
+    if growth >= 0 and _fingerprints(history.newest(len(old), skip=growth)) == old:
+        return growth
+    new = _fingerprints(history.since(0))
+    shifts = {i - j for i, mark in enumerate(new) for j in range(len(old)) if old[j] == mark}
+
+    def agreement(shift: int) -> list[bool]:
+        return [new[j + shift] == mark for j, mark in enumerate(old) if 0 <= j + shift < len(new)]
+
+    def fit(shift: int) -> int:
+        """A message that differs may have been edited, but it weighs more than one that agrees."""
+        return sum(1 if agrees else -2 for agrees in agreement(shift))
+
+    if _is_still_whole(seen, state) and growth in shifts and (growth or fit(growth) >= 0):
+        return growth
+    if EXCHANGE in shifts and all(agreement(EXCHANGE)):  # A new turn is likelier than an edit.
+        return EXCHANGE
+    plausible = [shift for shift in shifts if fit(shift) >= 0]
+
+    def likelihood(shift: int) -> tuple[int, ...]:
+        return fit(shift), sum(agreement(shift)), shift >= 0, -abs(shift)
+
+    return max(plausible, key=likelihood, default=None)
+
+
+def _is_still_whole(seen: Seen, state: State) -> bool:
+    """The last list was the whole chat, and this one opens as it did."""
+    return seen["opening"] == state["seen"]["opening"] and state["n"] == state["seen"]["messages"]
+
+
+def _continues(history: History, seen: Seen, before: Seen) -> bool:
+    """Whether a list with nothing familiar in it is still the same chat, one exchange later."""
+    is_summarised = seen["opening"] != before["opening"] and any(
+        message.role == "system" for message in history.opening()
+    )
+    is_next_exchange = [message.role for message in history.newest(3)] == ["user", "assistant"]
+    return bool(seen["messages"]) and (is_summarised or is_next_exchange)

@@ -1,0 +1,195 @@
+"""Reading and writing any framework's messages.
+
+A `MessageFormat` knows three things about a framework's messages: how to read one, make one and
+copy one with other content. All else is built from those. Content is a text or a list of blocks,
+and a block keeps its own settings whatever is put beside it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from wi_core.errors import brief
+from wi_core.macros.syntax import OUTLET
+from wi_core.model.message import (
+    ANSWER,
+    SUMMARY,
+    Message,
+    MessageLike,
+    Messages,
+    as_message,
+    as_plain,
+    field_of,
+    is_roleless_item,
+    role_named,
+)
+from wi_core.model.text import joined
+from wi_core.prompt.placement import Placement
+
+M = TypeVar("M")
+Dict = dict[str, Any]
+SystemAtDepth = Literal["user", "system"]
+_SENT_AS = {SUMMARY: "user", ANSWER: "tool"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageFormat(ABC, Generic[M]):
+    """Subclass it with `read`, `make` and `replace`, and it places lore in your messages.
+
+    Its keywords are those of `ScanResult.compose`.
+    """
+
+    system_at_depth: SystemAtDepth = "user"
+    alternate: bool = False
+    cache_mark: bool = False
+
+    def __post_init__(self) -> None:
+        if (role := self.system_at_depth) not in ("user", "system"):
+            raise ValueError(f"system_at_depth is 'user' or 'system', not {brief(role)}")
+
+    @abstractmethod
+    def read(self, message: M) -> Mapping[str, Any]:
+        """The message as an OpenAI-style dict: its `role`, its `content` and any `name`.
+
+        The role is "tool" for a tool's call or result, "answer" for a result that ends the turn,
+        and "summary" for a digest of older messages that is sent as the user's. Any unknown role
+        is a user. The content is a text or a list of blocks.
+        """
+
+    @abstractmethod
+    def make(self, role: str, text: str) -> M:
+        """A new message, whose role is "system", "user" or "assistant"."""
+
+    @abstractmethod
+    def replace(self, message: M, content: Any) -> M:
+        """A copy of the message with other content, in the form that `read` gives."""
+
+    def with_blocks(self, messages: Sequence[M]) -> list[int]:
+        """The places of the messages whose content is a list of blocks.
+
+        This is the one step that visits a whole history, so override it if you can be quicker.
+        """
+        return [i for i, m in enumerate(messages) if isinstance(content_of(self, m), list)]
+
+    def fill_outlets(self, placement: Placement, messages: Iterable[M]) -> list[M]:
+        """Copies with each `{{outlet::name}}` filled, less any that have nothing in them.
+
+        It is for a prompt's own messages, never for the chat's.
+        """
+
+        def fill(text: str) -> str:
+            return OUTLET.sub(lambda macro: placement.outlets.get(macro[1].strip(), ""), text)
+
+        filled = []
+        for message in messages:
+            content = _with_text_changed(written := content_of(self, message), fill)
+            if content not in ("", []) or role_of(self, message) == "tool":
+                filled.append(message if content == written else self.replace(message, content))
+        return filled
+
+    def weave(
+        self,
+        placement: Placement,
+        preamble: Sequence[M],
+        chat: Sequence[M],
+        *,
+        placed: Collection[str] = (),
+    ) -> list[M]:
+        """The messages of the whole prompt. The preamble is the system text and the examples.
+
+        `placed` names what you have put in yourself: any of the placement's slots, or "context".
+        """
+        from wi_core.prompt.assemble import assemble  # It is built on this class.
+
+        return assemble(self, placement, preamble, chat, placed).messages
+
+
+def message_of(form: MessageFormat[M], item: M) -> Message:
+    fields = form.read(item)
+    role = fields.get("role")
+    return as_message({**fields, "role": role_named(role)} if role else fields)
+
+
+def role_of(form: MessageFormat[M], item: M) -> str:
+    return message_of(form, item).role
+
+
+def sent_role(form: MessageFormat[M], item: M) -> str:
+    """As the provider sees it."""
+    return _SENT_AS.get(form.read(item).get("role", "")) or role_of(form, item)
+
+
+def content_of(form: MessageFormat[M], item: M) -> Any:
+    return form.read(item).get("content")
+
+
+def surrounded(
+    form: MessageFormat[M], item: M, before: str, after: str, stays_ahead: Callable[[Any], bool]
+) -> M:
+    """A copy with text at either end. Blocks that `stays_ahead` picks keep their lead."""
+    if not isinstance(content := content_of(form, item), list):
+        return form.replace(item, joined(before, content, after))
+    start = max((index + 1 for index, block in enumerate(content) if stays_ahead(block)), default=0)
+    first, last = ([_text_block(text, content)] if text else [] for text in (before, after))
+    return form.replace(item, [*content[:start], *first, *content[start:], *last])
+
+
+def as_blocks(content: Any) -> list[Any]:
+    parts = content if isinstance(content, list) else [content] * bool(content)
+    return [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts]
+
+
+def _text_block(text: str, beside: list[Any]) -> Dict:
+    """OpenAI's Responses API has its own names for a text block."""
+    for block in beside:
+        kind = str(field_of(block, "type"))
+        if kind in ("input_text", "input_image", "input_file"):
+            return {"type": "input_text", "text": text}
+        if kind == "output_text":
+            return {"type": kind, "text": text, "annotations": []}
+    return {"type": "text", "text": text}
+
+
+def _with_text_changed(content: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(content, list):
+        return [_with_text_changed(block, change) for block in content]
+    if isinstance(content, Mapping) and "text" in content:
+        return {**content, "text": _with_text_changed(content["text"], change)}
+    return change(content) if isinstance(content, str) else content
+
+
+class Dicts(MessageFormat[Dict]):
+    """OpenAI-style dicts, for `ScanResult.compose`."""
+
+    def read(self, message: Dict) -> Dict:
+        return message
+
+    def make(self, role: str, text: str) -> Dict:
+        return {"role": role, "content": text}
+
+    def replace(self, message: Dict, content: Any) -> Dict:
+        return message | {"content": content}
+
+    def with_blocks(self, messages: Sequence[Dict]) -> list[int]:
+        return [i for i, message in enumerate(messages) if type(message.get("content")) is list]
+
+
+def as_dicts(messages: Messages) -> list[Dict]:
+    items = [messages] if isinstance(messages, str) else messages
+    return [dict(x) if type(x) is dict and "role" in x else _as_dict(x) for x in items]
+
+
+def _as_dict(item: MessageLike) -> Dict:
+    if isinstance(item, Mapping) and "role" in item:
+        return dict(item)
+    message = as_message(item)
+    if isinstance(item, str | Message):
+        name = {"name": message.name} if message.name else {}
+        return {"role": message.role, "content": message.text, **name}
+    fields = as_plain(item)
+    if "stop_reason" in fields:  # It is Anthropic's whole response, which its API does not take.
+        return {"role": fields["role"], "content": fields["content"]}
+    return (
+        fields if is_roleless_item(item) else {"role": field_of(item, "role") or "user", **fields}
+    )
