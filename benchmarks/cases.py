@@ -39,11 +39,12 @@ def calls(case: Case) -> Iterator[tuple[list[Message], dict[str, Any]]]:
     ]
     for turn in case["turns"]:
         options = {name: turn[name] for name in ("trigger", "force") if name in turn}
-        yield chat[: turn["length"]], {"scene": scene, "rng": FixedRoll(turn["roll"]), **options}
+        options |= {"scene": scene, "rng": FixedRoll(turn["roll"]), "message_count": turn["length"]}
+        yield chat[: turn["length"]], options
 
 
 def play(case: Case, engine: Engine) -> Iterator[ScanResult]:
-    state = None
+    state: dict[str, Any] = {}
     for messages, options in calls(case):
         result = engine.scan(messages, state=state, **options)
         state = json.loads(json.dumps(result.state))

@@ -37,7 +37,7 @@ def chatter(case: Case, older: int = 2, **settings: str) -> Callable[[], None]:
         Scene(**case["scene"]),
     )
     history, unsaid = [chat[i % 2] for i in range(older - 1)], iter(chat[1:])
-    state = engine.scan(history).state
+    state = engine.scan(history, state={}).state
 
     def turn() -> None:
         nonlocal state
@@ -166,7 +166,7 @@ def prompt_overhead() -> str:
     def bare() -> None:
         nonlocal state
         values, messages = next(for_bare)
-        state = engine.scan(messages, state=state, message_count="auto").state
+        state = engine.scan(messages, state=state).state
         template.invoke(values, config)
 
     return compared(*alternating_ms([bare, lambda: prompt.invoke(next(for_prompt), config)], 60))
@@ -199,6 +199,18 @@ def long_prompt(**settings: object) -> str:
     return compared(*alternating_ms([lambda: template.invoke(values, config), turn], 30))
 
 
+def without_state() -> str:
+    """The example world has timers, places and a counter, so its earlier turns are played."""
+    engine, talk = Engine(Lorebook.load(EXAMPLE)), workload(300)["chat"]
+    keys = [entry.keys[0] for entry in engine.books[0] if entry.keys]
+    chat = [
+        Message(f"{talk[n % 120]['text']} {keys[n * 7 % len(keys)]}", ("user", "assistant")[n % 2])
+        for n in range(2_001)
+    ]
+    times = alternating_ms([partial(engine.scan, chat[: n + 1]) for n in (20, 200, 2_000)], 5)
+    return ", ".join(f"{each:,.0f}" for each in times) + " ms"
+
+
 def chain() -> str:
     def scan(length: int) -> Callable[[], object]:
         entries = [Entry(keys=[f"k{i}"], content=f"k{i + 1}") for i in range(length)]
@@ -226,6 +238,7 @@ def figures() -> dict[str, str]:
         found["Turn, 10,000 messages of history against 20"] = history()
         found["The same, by relevance"] = history(selection="relevance")
         found["Turn with a new book of 10 entries, 30,000 entries against 300"] = own_book()
+        found["Turn with no state, at 20, 200 and 2,000 messages"] = without_state()
         found["WorldInfoPrompt against the template plus the scan"] = prompt_overhead()
     if WORKLOAD.exists() and sys.platform == "linux":
         found |= building()

@@ -22,7 +22,7 @@ from wi_langchain import WorldInfoPrompt, lore_tool
 CAST = ("Mira", "Hodd", "Sister Ash")
 WORLD = Lorebook.load(Path(__file__).with_name("game.yaml"))
 # Speaking in turn, the third character has two replies between it and the player's question.
-ENGINE = Engine(WORLD, settings=Settings(scan_depth=len(CAST), keep_variables=True))
+ENGINE = Engine(WORLD, settings=Settings(scan_depth=len(CAST)))
 TEMPLATE = ChatPromptTemplate([("system", "You are {name}."), ("placeholder", "{history}")])
 
 

@@ -1,6 +1,7 @@
 """The names that the packages export."""
 
 import inspect
+from functools import cached_property
 
 import wi_core
 import wi_core.adapter
@@ -17,6 +18,8 @@ EXPORTS = {
 def own_members(cls):
     """Methods and properties that this project defines."""
     for name, member in vars(cls).items():
-        is_code = isinstance(member, property | classmethod) or inspect.isfunction(member)
+        is_code = isinstance(
+            member, property | cached_property | classmethod
+        ) or inspect.isfunction(member)
         if is_code and not name.startswith(("_", "model_")):
             yield name, getattr(cls, name)

@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import inspect
 import re
+from functools import cached_property
 from pathlib import Path
 
 import pydantic
@@ -66,7 +67,7 @@ def section(name, value):
     yield shape(value)
     yield OUTLET if name == "OUTLET" else prose(value)
     for member, code in own_members(value) if inspect.isclass(value) else ():
-        call = "" if isinstance(code, property) else signature(code)
+        call = "" if isinstance(code, property | cached_property) else signature(code)
         yield f"- **{member}**{f'`{call}`' * bool(call)}: {prose(code, '  ')}"
 
 

@@ -61,11 +61,13 @@ def random_turns(rng, window):
 @pytest.mark.parametrize("name", ONE_OF_EACH)
 def test_the_clock_is_a_plain_count_of_the_true_history(name, window):
     for seed in range(300 if name == "Core" else 8):
-        app, fired_at = APPS[name](TIMED), None
+        app, said_at = APPS[name](TIMED), {}
         for history, said, n in random_turns(random.Random(seed), window):
-            fired_at = fired_at if fired_at and fired_at < n <= fired_at + 4 else None
-            fired_at = fired_at or (n if said == "dragon" else None)
-            due = {"dragon"} if fired_at else set()
+            said_at[n], last_sticky = said, 0
+            for then in range(2, n + 1, 2):
+                if said_at[then] == "dragon" and then > last_sticky:
+                    last_sticky = then + 4
+            due = {"dragon"} if n <= last_sticky else set()
             assert lore_in(app.say(history, said)) == due | ({"late"} if n > 10 else set())
 
 
@@ -140,15 +142,12 @@ def inside_a_graph(checkpointer):
     return graph.compile(checkpointer=InMemorySaver()), model.log
 
 
-def test_an_agent_that_would_lose_its_timers_warns_with_a_cure_that_works():
-    with pytest.warns(UserWarning, match="give the agent a checkpointer"):
-        say(agent_of(WorldInfoMiddleware(ENGINE), checkpointer=None)[0], "dragon")
-    with pytest.warns(UserWarning, match="checkpointer=True"):
-        say(inside_a_graph(None)[0], "dragon")
-    cured, log = inside_a_graph(True)
-    with warnings.catch_warnings(action="error"):
-        say(cured, "dragon")
-        say(cured, "Go on.")
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("checkpointer", [None, True])
+def test_an_agent_inside_a_graph_keeps_its_timers(checkpointer):
+    graph, log = inside_a_graph(checkpointer)
+    say(graph, "dragon")
+    say(graph, "Go on.")
     assert "dragon" in lore_in(log.text)
 
 

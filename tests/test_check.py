@@ -138,10 +138,13 @@ def test_private_tags_are_an_error_only_if_nothing_can_fire():
 def test_the_fix_for_a_real_books_cascades_clears_them(name):
     needs_shared()
     book = Lorebook.load(SHARED / "lorebooks" / name)
-    [found] = [found for found in Engine(book).check() if found.code == "cascade"]
+    recursive = Settings(recursive=True)
+    [found] = [
+        found for found in Engine(book, settings=recursive).check() if found.code == "cascade"
+    ]
     for entry_id in found.entries:
         book = book.edit(entry_id, prevent_recursion=True)
-    assert "cascade" not in [found.code for found in Engine(book).check()]
+    assert "cascade" not in [found.code for found in Engine(book, settings=recursive).check()]
 
 
 @pytest.mark.parametrize("typed", ["ellen", "Elen Joe", "ELLEN JOE [MAID OF THE HOUSE]", "Elen"])

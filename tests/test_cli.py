@@ -36,7 +36,9 @@ def test_scan_says_what_fired_and_explains_on_request():
 @pytest.mark.parametrize("command", ["scan", "check", "replay"])
 def test_every_setting_has_a_flag(command):
     text = run(command, "--help").stdout
-    assert all(f"--{f.name.replace('_', '-')} " in text for f in dataclasses.fields(Settings))
+    assert all(
+        f"--{f.name.replace('_', '-')} " in text for f in dataclasses.fields(Settings) if f.repr
+    )
 
 
 def test_the_flags_take_effect():

@@ -92,7 +92,7 @@ def test_only_the_tail_of_a_known_chat_is_read():
             return f"message {index}"
 
     state = ENGINE.scan([f"message {i}" for i in range(9_999)]).state
-    for message_count in (None, "auto"):
+    for message_count in (10_001, "auto"):
         history = Watched()
         assert ENGINE.scan(history, state=state, message_count=message_count).state["n"] == 10_001
         assert history.reads < 12
@@ -101,7 +101,7 @@ def test_only_the_tail_of_a_known_chat_is_read():
 def test_a_retry_draws_the_same_and_chats_differ():
     engine = engine_of(*(entry(f"n{i}", "x", probability=50) for i in range(40)))
     first = engine.scan(chat("x"))
-    assert fired(engine.scan(chat("x"), state=first.state)) == fired(first)
+    assert fired(engine.scan(chat("x"), state=first.state, trigger="regenerate")) == fired(first)
     assert fired(engine.scan(chat("x"))) != fired(first)
 
 

@@ -77,7 +77,7 @@ class Witness:
     def budget(self, entry, why):
         if figures := re.search(r"needs (\d+) tokens?, with (\d+) of", why.detail):
             assert int(figures[2]) <= int(figures[1]) == len(entry.content) + 1
-        return self.result.overflowed
+        return self.result.overflowed or len(entry.content) + 1 > self.result.budget
 
     def secondary_keys(self, entry, why):
         keys, listed = set(entry.secondary_keys), re.search(r"found: (.*?)\)", why.detail)[1]

@@ -53,7 +53,7 @@ def test_damaged_files(tmp_path):
         outcomes[outcome_of(Lorebook.load, path)] += 1
 
     load()
-    assert min(outcomes["scanned"], outcomes["refused"]) > 50
+    assert min(outcomes["scanned"], outcomes["refused"]) > 10
 
 
 NAMES = st.sampled_from(

@@ -32,6 +32,7 @@ LAYERS = [
     "prompt",
     "tools",
     "result",
+    "turns",
     "engine",
     "adapter",
     "views",

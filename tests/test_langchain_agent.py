@@ -116,9 +116,3 @@ async def test_what_fired_reaches_astream_events():
     events = agent.astream_events({"messages": [("user", "bell")]}, THREAD)
     [data] = [event["data"] async for event in events if event["name"] == "world_info"]
     assert [item["lore_id"] for item in data["activated"]] == ["world.bell"]
-
-
-def test_timers_without_a_thread_warn():
-    agent, _ = agent_with(WorldInfoMiddleware(ENGINE), checkpointer=None)
-    with pytest.warns(UserWarning, match="checkpointer"):
-        agent.invoke({"messages": [("user", "bell")]})

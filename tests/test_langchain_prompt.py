@@ -1,6 +1,5 @@
 import pickle
 import random
-import warnings
 
 import pytest
 from langchain_anthropic import ChatAnthropic
@@ -143,15 +142,6 @@ def test_a_damaged_store_says_how_to_go_on():
     damaged.mset([(stored.key_for("chat"), b"{")])
     with pytest.raises(LorebookError, match="forget"):
         has_lore(WorldInfoPrompt(STICKY, TEMPLATE, store=damaged), "x")
-
-
-def test_timers_without_a_chat_id_warn_once():
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        has_lore(WorldInfoPrompt(engine_of(entry("a", "x")), TEMPLATE), "x", None)
-        prompt = WorldInfoPrompt(STICKY, TEMPLATE)
-        assert [has_lore(prompt, text, None) for text in "xy"] == [True, False]
-    assert ["thread_id" in str(warning.message) for warning in caught] == [True]
 
 
 def test_a_prompt_pickles_with_its_chats():

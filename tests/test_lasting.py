@@ -5,7 +5,7 @@ import json
 import pytest
 
 from helpers import chat, engine_of, entry, fired, talk
-from wi_core import Scene
+from wi_core import Lorebook, Scene
 
 PLACES = [entry(name, name, group="place", until_replaced=True) for name in ("docks", "inn")]
 
@@ -52,7 +52,7 @@ def test_it_survives_an_edit_and_a_rewind(settings):
     *_, last = results(engine, "docks", "a", "inn", "b")
     for texts in (["docks", "ok", "a", "ok", "edited"], ["docks", "ok", "a"]):
         assert fired(engine.scan(chat(*texts), state=last.state)) == ["docks"]
-    assert fired(engine.scan(chat("nowhere"), state=last.state)) == []
+    assert fired(engine.scan(chat("nowhere"), state=last.state, message_count=1)) == []
 
 
 def test_force_moves_the_party_for_good_and_a_constant_is_where_it_starts():
@@ -126,8 +126,17 @@ def test_a_continuation_keeps_what_its_turn_set_even_if_that_entry_does_not_fire
     }
 
 
-def test_a_window_that_stops_the_clock_warns():
-    engine, whole = engine_of(*PLACES), chat(*"abcde")
+def test_a_window_of_the_chat_keeps_the_clock_going():
+    engine, whole = (
+        engine_of(entry("a", "a", sticky=4), entry("late", constant=True, delay=4)),
+        chat(*"abcde"),
+    )
     state = engine.scan(whole[:3]).state
-    assert "message_count='auto'" in engine.scan(whole[2:], state=state).warnings[0]
-    assert engine.scan(whole[2:], state=state, message_count="auto").warnings == []
+    assert fired(engine.scan(whole[2:], state=state)) == ["a", "late"]
+
+
+def test_a_call_without_a_groups_book_leaves_the_group_as_it_stood():
+    engine, places = engine_of(), [Lorebook(name="places", entries=PLACES)]
+    state = engine.scan("docks", books=places).state
+    state = engine.scan("a side remark", state=state).state
+    assert fired(engine.scan("b", state=state, books=places)) == ["docks"]

@@ -57,7 +57,7 @@ def test_plain_constants_and_outlets_stay_and_the_rest_joins_the_user(layout):
         DRAGON,
         layout=layout,
     )
-    result = engine.scan(history := chat("a", "b", "dragon"))
+    result = engine.scan(history := chat("a", "b", "dragon"), state={})
     assert contents(result.compose(history, system="S {{outlet::o}}")) == [
         "User's world\nS <_out_>",
         *"ab",

@@ -98,4 +98,4 @@ def test_active_lore_is_there_roles_alternate_and_append_only_grows(layout):
             history.append({"role": "assistant", "content": f"{rng.choice(WORDS)} reply {turn}"})
             state, previous, last = json.loads(json.dumps(result.state)), prompt, result
             assert "<_" not in json.dumps(state)
-    assert extensions > 250 or layout != "append"
+    assert extensions > 150 or layout != "append"

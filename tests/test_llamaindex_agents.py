@@ -106,10 +106,3 @@ async def test_the_tool_keeps_secrets_and_bounds_its_answer():
     assert mira.call("gold").content == (await mira.acall(query="gold")).content == "<_secret_>"
     assert "Nothing is known" in hodd.call("gold").content
     assert 40 < len(hodd.call("saga").content) <= 50
-
-
-async def test_a_chat_that_goes_on_in_a_new_context_warns():
-    agent, memory = agent_of(WorldInfoFunctionAgent), Memory.from_defaults()
-    await agent.run("dragon", memory=memory)
-    with pytest.warns(UserWarning, match="the same ctx="):
-        await agent.run("Go on.", memory=memory)

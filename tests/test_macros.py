@@ -55,14 +55,16 @@ def test_pick_is_fixed_for_a_chat_and_random_is_not():
     assert len({engine.scan("a").text("before").split()[0] for _ in range(6)}) > 1
 
 
-def test_only_an_activated_entrys_setvar_lasts_and_only_for_the_scan():
+@pytest.mark.parametrize(("settings", "later"), [({}, "[yes]"), ({"keep_variables": False}, "[]")])
+def test_only_an_activated_entrys_setvar_lasts(settings, later):
     engine = engine_of(
         entry("sets", "set", content="{{setvar::x::yes}}"),
         entry("cut", "set", content="{{setvar::x::no}}" + "." * 99),
-        entry("reads", constant=True, content="[{{getvar::x}}]", ignore_budget=True),
+        entry("reads", "set", "other", content="[{{getvar::x}}]"),
         budget=50,
+        **settings,
     )
-    assert [result.text("before") for result in talk(engine, "set", "other")] == ["[yes]", "[]"]
+    assert [result.text("before") for result in talk(engine, "set", "other")] == ["[yes]", later]
 
 
 def test_a_hidden_key_is_there_for_recursion():

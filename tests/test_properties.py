@@ -26,17 +26,21 @@ def naive_match(key, text, dialect, case_sensitive, whole_words):
         return text if case_sensitive else text.casefold()
 
     def in_word(c):
-        return (c == "_" or unicodedata.category(c)[0] in "LMN") and not UNSPACED.match(c)
+        return unicodedata.category(c)[0] in "LMN" and not UNSPACED.match(c)
 
-    def runs_on(edge, neighbour):
+    def runs_on(edge, beyond):
         if dialect == "standard":
-            return in_word(edge) and in_word(neighbour)
-        return len(key.split()) == 1 and neighbour.isascii() and in_word(neighbour)
+            return in_word(edge) and in_word(beyond.lstrip("_")[0])
+        return (
+            len(key.split()) == 1
+            and beyond[0].isascii()
+            and (beyond[0] == "_" or in_word(beyond[0]))
+        )
 
     key, text = fold(key), f"\x01{fold(text)}\x01"
     return any(
         not whole_words
-        or not (runs_on(key[0], text[i - 1]) or runs_on(key[-1], text[i + len(key)]))
+        or not (runs_on(key[0], text[:i][::-1]) or runs_on(key[-1], text[i + len(key) :]))
         for i in range(len(text))
         if text.startswith(key, i)
     )

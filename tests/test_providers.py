@@ -8,6 +8,7 @@ import pytest
 from langchain.agents import create_agent
 from langchain_anthropic import ChatAnthropic
 from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
+from langchain_core.prompts import ChatPromptTemplate
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -166,15 +167,18 @@ def chained(server):
     )
 
 
-@pytest.mark.parametrize("layout", ["tail", "append"])
-def test_the_new_layouts_reach_a_model_that_is_sent_only_the_newest_messages(server, layout):
+@pytest.mark.parametrize("layout", ["positions", "tail", "append"])
+def test_every_layout_reaches_a_model_that_is_sent_only_the_newest_messages(server, layout):
     play_agent(chained(server), WorldInfoMiddleware(engine_of(*ENTRIES, layout=layout)))
     assert "previous_response_id" in server.requests[2]
     assert lore_in(json.dumps(server.requests[2])) == {"dragon", "ferry"}
 
 
-def test_the_default_layout_warns_of_such_a_model(server):
-    with pytest.warns(UserWarning, match="use_previous_response_id"):
-        play_agent(chained(server), WorldInfoMiddleware(engine_of(*ENTRIES[:2])))
-    with pytest.warns(UserWarning, match="use_previous_response_id"):
-        WorldInfoPrompt(engine_of(), TEMPLATE) | chained(server).bind_tools([look])
+def test_a_prompt_piped_into_such_a_model_reaches_it_with_its_outlets_too(server):
+    engine = engine_of(entry("a", "x"), entry("b", "x", position="outlet", outlet_name="o"))
+    template = ChatPromptTemplate([("system", "{{outlet::o}}."), *TEMPLATE.messages[1:]])
+    chain = WorldInfoPrompt(engine, template) | chained(server)
+    reply = chain.invoke({"input": "Hello."})
+    chain.invoke({"input": "x", "history": [("user", "Hello."), reply]})
+    assert "previous_response_id" in server.requests[-1]
+    assert lore_in(json.dumps(server.requests[-1])) == {"a", "b"}

@@ -35,14 +35,16 @@ def test_what_needs_no_key_then_matches_then_guesses():
         entry("constant", constant=True, order=1),
     )
     result = engine.scan(chat("elf", "orc", "dragon"), force=["forced"])
-    assert fired(result) == ["forced", "constant", "urged", "just now", "just before", "old", "hop"]
+    assert fired(result) == ["constant", "forced", "urged", "just now", "just before", "old", "hop"]
     assert [round(a.score, 2) for a in result.activated[-2:]] == [0.81, 0.25]
 
 
 def test_an_entry_that_does_not_fit_is_skipped():
-    entries = entry("large", constant=True, content="x" * 99), entry("small", "a", content="lair")
-    result = relevant(*entries, entry("lair", "lair"), budget=30).scan("a")
-    assert (fired(result), result.overflowed) == (["small", "lair"], True)
+    large = [entry(name, constant=True, content="x" * 20) for name in ("one", "other")]
+    result = relevant(
+        *large, entry("small", "a", content="lair"), entry("lair", "lair"), budget=35
+    ).scan("a")
+    assert (fired(result), result.overflowed) == (["one", "small", "lair"], True)
 
 
 @pytest.mark.parametrize(

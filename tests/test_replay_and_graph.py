@@ -71,7 +71,7 @@ def test_titles_stay_text_in_mermaid():
 def test_every_cut_has_a_record_and_so_on_request_has_every_blocked_entry():
     engine = engine_of(
         entry("Inn", "inn", content="A dragon.", order=3),
-        entry("Saga", "inn", content="x" * 99, order=2),
+        entry("Saga", "inn", content="x" * 45, order=2),
         entry("Dragon", "dragon"),  # The scan ends before recursion reaches it.
         entry("Late", "inn", delay=9),
         budget=50,

@@ -153,8 +153,8 @@ def test_decorators_force_and_constant_need_no_key():
         entry("constant", constant=True),
     )
     result = engine.scan("x", force=["forced", "barred"])
-    assert [a.reason for a in result.activated] == ["decorator", "forced", "constant"]
-    assert result.activated[0].content == "text"
+    assert [a.reason for a in result.activated] == ["constant", "decorator", "forced"]
+    assert result.activated[1].content == "text"
 
 
 def test_timers_come_before_decorators():
@@ -283,7 +283,7 @@ def test_the_budget_is_a_quarter_of_the_context():
 def test_an_overflow_ends_activation_and_recursion_except_for_ignore_budget():
     engine = engine_of(
         entry("fits", "x", content="next"),
-        entry("too big", "x", content="y" * 20),
+        entry("too big", "x", content="y" * 18),
         entry("small", "x", content="z"),
         entry("exempt", "x", content="y" * 50, ignore_budget=True),
         entry("next", "next", content="z", ignore_budget=True),

@@ -51,7 +51,9 @@ def test_the_best_hits_fill_max_similar_whatever_the_step_cap():
 
 def test_no_guess_is_tried_after_an_overflow():
     engine = engine_of(
-        entry("big", "x", content="." * 99), entry("guess", ignore_budget=True), budget=50
+        *(entry(n, "x", content="." * 30) for n in "ab"),
+        entry("guess", ignore_budget=True),
+        budget=50,
     )
     assert engine.scan("x", similar=["guess"]).explain("guess").reason == "budget"
 

@@ -17,8 +17,8 @@ from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt
 from wi_llamaindex import WorldInfoFunctionAgent
 
 STORED = json.loads((ROOT / "tests" / "data" / "v3" / "stored.json").read_bytes())
-GULLS = Entry(comment="Gulls", keys=["docks"], content="Gulls cry.")
-ENGINE = Engine(BOOK.add(GULLS), settings=Settings(layout="append", keep_variables=True))
+GULLS = Entry(comment="Gulls", keys=["well"], content="Gulls cry.")
+ENGINE = Engine(BOOK.add(GULLS), settings=Settings(layout="append"))
 
 
 async def test_a_state_a_store_a_checkpoint_and_a_context_go_on():

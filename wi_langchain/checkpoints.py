@@ -12,13 +12,11 @@ from itertools import pairwise
 from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.runnables import RunnableConfig
 from langgraph.channels import LastValue
 from pydantic import SecretStr
 from typing_extensions import TypedDict
 
 from wi_core.adapter import Call, Scanned
-from wi_langchain.stored import chat_id_of
 
 AgentState = Mapping[str, Any]
 _MAX_UNANSWERED = 50
@@ -103,17 +101,6 @@ class Slots:
     @property
     def _calls(self) -> str:
         return f"{self.name}_calls"
-
-
-def why_state_is_lost(config: RunnableConfig) -> str | None:
-    """The cure, if this run's state will not be there on the next turn."""
-    configurable = config.get("configurable", {})
-    if chat_id_of(config) is None or configurable.get("__pregel_checkpointer", True) is None:
-        return 'give the agent a checkpointer, and pass config={"configurable": {"thread_id": …}}'
-    # A graph within a graph gets a new place in the checkpoints for each call, as in "agent:id".
-    if ":" in configurable.get("checkpoint_ns", "").rpartition("|")[0]:
-        return "an agent inside another graph needs create_agent(…, checkpointer=True)"
-    return None
 
 
 def _id_of(state: AgentState) -> str:

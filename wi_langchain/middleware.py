@@ -1,8 +1,9 @@
 """Lore for agents made by `create_agent`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from langchain.agents.middleware.types import (
@@ -11,16 +12,16 @@ from langchain.agents.middleware.types import (
     ModelRequest,
     ModelResponse,
 )
-from langchain_core.messages import SystemMessage
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from wi_core import Engine, LorebookError
 from wi_core.adapter import Call, Placement, PromptOptions, Recent, Scanned, Turn
-from wi_langchain.checkpoints import Slots, why_state_is_lost
+from wi_langchain.checkpoints import Slots
 from wi_langchain.messages import LangChainMessages
-from wi_langchain.runner import arun, check_model, run
+from wi_langchain.requests import with_prompt
+from wi_langchain.runner import arun, for_chained_model, is_chained, run
 from wi_langchain.tool import current_turns
 
 Request = ModelRequest[Any]
@@ -33,7 +34,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
 
     The timers live in the agent's checkpointer, under `name`; the stored messages stay as they
     are. `scene`, `trigger`, `force`, `message_count` and `books` may be fields of the runtime
-    context. List it after any that replaces the system prompt. It takes the `PromptOptions`.
+    context. It takes the `PromptOptions`.
     """
 
     def __init__(
@@ -41,7 +42,6 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
     ) -> None:
         self._options = PromptOptions(engine=engine, **options)
         self._name, self._slots = name, Slots(name)
-        self._has_warned = False
         # What no checkpoint may hold of a turn: its books, and its lore once it has been scanned.
         self._turns: Recent[Call | Scanned] = Recent(_RECENT_TURNS)
         self.state_schema = self._slots.schema()
@@ -60,9 +60,6 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         """Begins a turn. The scan waits for the model call, as middleware may redact the chat."""
-        if not self._has_warned and (remedy := why_state_is_lost(get_config())):
-            self._has_warned = True
-            self._options.warn_of_lost_timers(remedy)
         update = self._slots.begin(state, call := Call.of(runtime.context))
         self._turns.put((self._slots.turn(update) or {})["id"], call)
         return update
@@ -150,6 +147,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
             Call(**stored["call"], books=books),
             history="stored",
             seed=stored.get("seed"),
+            is_chained=is_chained(getattr(request, "model", None)),
         )
 
     def _form(self, state: Mapping[str, Any]) -> LangChainMessages:
@@ -162,19 +160,29 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
             return request, {}
         # Versions 1 and 2 stored the turn's lore itself.
         placement = scanned.placement if scanned else Placement.from_json(stored)
-        check_model(self._options, request.model)
         form = self._form(request.state)
         preamble = form.fill_outlets(placement, filter(None, [request.system_message]))
-        messages: list[Any] = form.weave(placement, preamble, request.messages)
-        system = messages.pop(0) if messages and isinstance(messages[0], SystemMessage) else None
+        prompt = form.weave(placement, preamble, request.messages)
+        if is_chained(request.model):
+            prompt = for_chained_model(form, placement, prompt)
         update = self._slots.scanned(stored, scanned) if scanned and "memo" not in stored else {}
-        return request.override(system_message=system, messages=messages), update
+        return with_prompt(request, prompt, partial(_restored, form, placement, prompt)), update
 
     def _answer(self, request: Request, response: Response, update: dict[str, Any]) -> Any:
         update = update | self._slots.after_step(
             request.state, _calls_on_the_way(request, response)
         )
         return ExtendedModelResponse(response, Command(update=update)) if update else response
+
+
+def _restored(
+    form: LangChainMessages, placement: Placement, ours: list[Any], theirs: Sequence[Any]
+) -> list[Any]:
+    """A later middleware's own system text may have outlets too."""
+    own = int(bool(theirs) and theirs[0].type == "system" and theirs[0] is not ours[0])
+    return form.restore(
+        placement, ours, [*form.fill_outlets(placement, theirs[:own]), *theirs[own:]]
+    )
 
 
 def _calls_on_the_way(request: Request, response: Response) -> list[str]:

@@ -1,17 +1,20 @@
 """A chat template with the lore in it."""
 
+import copy
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.prompts import ChatPromptTemplate
-from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence, ensure_config
 from pydantic import BaseModel, ConfigDict, create_model
 
 from wi_core import Engine
 from wi_core.adapter import Call, PromptOptions, Scanned, Turn
+from wi_langchain.later_steps import RestorablePrompt, cuts_messages, keeping_lore
 from wi_langchain.messages import LangChainMessages
-from wi_langchain.runner import State, arun, check_model, run, turn_of
+from wi_langchain.runner import State, arun, for_chained_model, is_chained, run, turn_of
 from wi_langchain.store import RecentChats, as_store
 from wi_langchain.stored import Books, Shelf, chat_id_of, key_for
 from wi_langchain.template import Template
@@ -42,7 +45,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         self._history_key, self._input_key, self._context_key = history_key, input_key, context_key
         self._store, self._state_name = as_store(store), name
         self._known: tuple[Engine, Books] | None = None
-        self._has_warned = False
+        self._next_step: object = None
 
     def invoke(
         self, input: dict[str, Any], config: RunnableConfig | None = None, **kwargs: Any
@@ -121,8 +124,14 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         return create_model("WorldInfoPromptInput", __config__=ConfigDict(extra="allow"), **fields)
 
     def __or__(self, other: Any) -> Any:
-        check_model(self._options, other)
-        return super().__or__(other)
+        """The next step decides where the lore can go, so the chain gets a copy that knows it."""
+        prompt = copy.copy(self)
+        prompt._next_step = other
+        return RunnableSequence(prompt, keeping_lore(other) if cuts_messages(other) else other)
+
+    def pipe(self, *others: Any, name: str | None = None) -> Any:
+        """The same as `|`."""
+        return (self | others[0]).pipe(*others[1:], name=name)
 
     def get_state(self, chat_id: object, *, user_id: object = None) -> State:
         """The stored state of a chat, or None."""
@@ -135,14 +144,8 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         self._store.mdelete(shelf.own_keys(self._store.mget(shelf.keys)))
 
     def _shelf_in(self, config: RunnableConfig) -> Shelf | None:
-        if (chat_id := chat_id_of(config)) is not None:
-            return self._shelf(chat_id, config["configurable"].get("user_id"))
-        if not self._has_warned:
-            self._has_warned = True
-            self._options.warn_of_lost_timers(
-                'pass config={"configurable": {"thread_id": …}} (or "session_id")'
-            )
-        return None
+        chat_id, user_id = chat_id_of(config), config["configurable"].get("user_id")
+        return None if chat_id is None else self._shelf(chat_id, user_id)
 
     def _shelf(self, chat_id: object, user_id: object) -> Shelf:
         engine, known, scene = self._options.current_engine(), self._known, self._options.scene
@@ -168,7 +171,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     def _turn(self, values: Mapping[str, Any], keywords: Mapping[str, Any]) -> Turn:
         call = Call.of(values, shared=self._template.variables - keywords.keys())
         keys = self._history_key, self._input_key, self._context_key
-        return turn_of(self._options, values, call, keys)
+        return turn_of(self._options, values, call, keys, is_chained=is_chained(self._next_step))
 
     def _prompt(self, values: dict[str, Any], scanned: Scanned) -> ChatPromptValue:
         template, placement, key = self._template, scanned.placement, self._context_key
@@ -177,4 +180,11 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         placed = [*template.slots, *["context"] * (key in template.variables)]
         preamble, chat = template.render(values, placement)
         form = self._options.form(LangChainMessages)
-        return ChatPromptValue(messages=form.weave(placement, preamble, chat, placed=placed))
+        messages = form.weave(placement, preamble, chat, placed=placed)
+        if is_chained(self._next_step):
+            messages = for_chained_model(form, placement, messages)
+        if not cuts_messages(self._next_step):
+            return ChatPromptValue(messages=messages)
+        prompt = RestorablePrompt(messages=messages)
+        prompt._restore = partial(form.restore, placement, messages)
+        return prompt

@@ -1,15 +1,15 @@
 """One scan inside a LangChain run: the vector search before it, and the event after it."""
 
 import asyncio
-import warnings
 from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any
 
 from langchain_core.callbacks import adispatch_custom_event, dispatch_custom_event
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
-from wi_core.adapter import Call, Options, Scanned, Turn
+from wi_core.adapter import Call, Options, Placement, Scanned, Turn
 from wi_langchain.documents import as_documents
 from wi_langchain.messages import LangChainMessages, chat_of
 
@@ -23,24 +23,38 @@ def turn_of(
     values: Mapping[str, Any],
     call: Call,
     keys: tuple[str, str, str] = ("history", "input", "context"),
+    *,
+    is_chained: bool = False,
 ) -> Turn:
     """From a runnable's input. `keys` name its history, its new message and its documents."""
     earlier, said, documents = map(values.get, keys)
     origin: Any = "withheld" if earlier is None else "given"
-    turn = Turn(options, LangChainMessages(), chat_of(earlier, said), call, history=origin)
+    turn = Turn(
+        options,
+        LangChainMessages(),
+        chat_of(earlier, said),
+        call,
+        history=origin,
+        is_chained=is_chained,
+    )
     turn.add(as_documents(documents), _text_of)
     return turn
 
 
-def check_model(options: Options, model: object) -> None:
-    """Such a model is sent only what follows its last reply, and lore by position does not."""
-    is_chained = getattr(getattr(model, "bound", model), "use_previous_response_id", False)
-    if is_chained is True and options.current_engine().settings.layout == "positions":
-        warnings.warn(
-            "with use_previous_response_id=True, lore does not reach the model after the first "
-            'turn; use Settings(layout="append") or "tail"',
-            stacklevel=3,
-        )
+def is_chained(model: object) -> bool:
+    """Such a model is sent only the messages that follow its last reply."""
+    return getattr(getattr(model, "bound", model), "use_previous_response_id", False) is True
+
+
+def for_chained_model(
+    form: LangChainMessages, placement: Placement, prompt: list[BaseMessage]
+) -> list[BaseMessage]:
+    """Outlets are filled in the system text, which such a model is sent only on the first turn."""
+    start = next((i for i in range(len(prompt), 0, -1) if prompt[i - 1].type == "ai"), 0)
+    if not (start and placement.outlets and any(m.type == "human" for m in prompt[start:])):
+        return prompt
+    outlets = [form.make("system", text) for text in placement.outlets.values()]
+    return prompt[:start] + form.restore(placement, outlets, prompt[start:])
 
 
 def run(turn: Turn, state: State, config: RunnableConfig | None) -> Scanned:

@@ -2,7 +2,6 @@
 
 import hashlib
 import uuid
-from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -10,14 +9,15 @@ from typing import Any
 from llama_index.core.agent.workflow import AgentInput, AgentOutput, FunctionAgent, ReActAgent
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
-from pydantic import ConfigDict, PrivateAttr
+from pydantic import ConfigDict
 
 from wi_core.adapter import Call, Placement, Recent, Scanned, Turn
 from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.messages import LlamaIndexMessages
 from wi_llamaindex.runner import ChatOptions, arun
 
-CALL_KEY, TURN_KEY = "world_info_options", "world_info-turn"
+CALL_KEY, ONCE_KEY, TURN_KEY = "world_info_options", "world_info-once", "world_info-turn"
+_FOR_ONE_TURN = {"force", "trigger", "message_count"}
 # The scans of the turns under way, by their ids. A `Context` is stored, so it holds no lore.
 _turns: Recent[Scanned] = Recent(1000)
 
@@ -28,6 +28,27 @@ async def chat_of(ctx: Any) -> Scanned | Call:
     caller = await ctx.store.get("current_agent_name", default=current.get("agent"))
     known = _turns.get(current["id"]) if current and current["agent"] == caller else None
     return known or Call.of(await ctx.store.get(CALL_KEY, default={}))
+
+
+async def _call_in(ctx: Any, history: list[ChatMessage], *, has_begun: bool) -> Call:
+    """The scene and the books hold until they are changed. The other options are for one turn.
+
+    So they move to a key of their own, where an agent that is handed the turn still finds them.
+    """
+    options = await ctx.store.get(CALL_KEY, default={})
+    Call.of(options, strict=True)
+    once = {name: options[name] for name in options.keys() & _FOR_ONE_TURN}
+    earlier = await ctx.store.get(ONCE_KEY, default={})
+    is_resent = history[-2:-1] == history[-1:]  # The last run failed, and left its question.
+    if once:
+        await ctx.store.set(
+            CALL_KEY, {name: options[name] for name in options.keys() - once.keys()}
+        )
+    elif is_resent or (has_begun and earlier.get("question") == _fingerprint(history)):
+        once = earlier.get("options", {})
+    if once or earlier:
+        await ctx.store.set(ONCE_KEY, {"question": _fingerprint(history), "options": once})
+    return Call.of({**options, **once})
 
 
 class _AsSaid(LlamaIndexMessages):
@@ -43,7 +64,6 @@ class _WithLore(ChatOptions):
     model_config = ConfigDict(extra="ignore")  # An agent hands its workflow's keywords on too.
 
     name: str
-    _asked: deque[str] = PrivateAttr(default_factory=lambda: deque(maxlen=100))
 
     @property
     def _key(self) -> str:
@@ -61,10 +81,9 @@ class _WithLore(ChatOptions):
         is_under_way = has_begun and kept.get("question") == question
         if is_under_way and "lore" in kept:  # Version 2 stored the turn's lore itself.
             return Placement.from_json(kept["lore"])
-        call = Call.of(await ctx.store.get(CALL_KEY, default={}), strict=True)
+        call = await _call_in(ctx, history, has_begun=bool(has_begun))
         turn = Turn(self, _AsSaid(), history, call, history="stored", window=window)
         if not is_under_way:
-            self._check_context(history, is_new=not kept)
             scanned = await arun(turn, kept.get("state"))
             kept = {"question": question, "id": uuid.uuid4().hex}
             await ctx.store.set(self._key, kept | {"state": scanned.state, "memo": scanned.memo})
@@ -75,16 +94,6 @@ class _WithLore(ChatOptions):
         _turns.put(kept["id"], scanned)
         await ctx.store.set(TURN_KEY, {"agent": self.name, "id": kept["id"]})
         return scanned.placement
-
-    def _check_context(self, history: list[ChatMessage], *, is_new: bool) -> None:
-        """A new context, in a chat whose last turn this agent took, has lost that turn's state."""
-        if (
-            is_new
-            and history[:-1]
-            and _fingerprint(_up_to_the_question(history[:-1])) in self._asked
-        ):
-            self.warn_of_lost_timers("pass the same ctx= to each run of a chat")
-        self._asked.append(_fingerprint(history))
 
     def _woven(
         self, placement: Placement, prompt: list[ChatMessage], own: int

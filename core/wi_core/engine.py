@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from wi_core.chance import Rng
 from wi_core.chat.calls import MessageCount
 from wi_core.chat.history import History
-from wi_core.chat.moment import moment_of
 from wi_core.errors import brief, expect
 from wi_core.formats import PathLike
 from wi_core.index.catalog import Catalog
@@ -14,11 +13,12 @@ from wi_core.index.joined import Joins
 from wi_core.lorebook import Lorebook
 from wi_core.model.message import CHAT_ROLES, MessageLike, Messages, taking_turns
 from wi_core.model.text import counted
-from wi_core.result import ScanResult, result_of
+from wi_core.result import ScanResult
 from wi_core.scan.scan import arguments_of
 from wi_core.scene import Scene, scene_or_empty
 from wi_core.settings import Settings
 from wi_core.tokens import count_o200k
+from wi_core.turns import Request, take_turn
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
     from wi_core.tools.findings import Report
@@ -61,8 +61,8 @@ class Engine:
 
     @property
     def settings(self) -> Settings:
-        """The settings in force."""
-        return self._catalog.settings
+        """The settings in force, with whatever the books have decided."""
+        return self._catalog.settings_in_force()
 
     def scan(
         self,
@@ -73,7 +73,7 @@ class Engine:
         trigger: str = "normal",
         force: Iterable[str] = (),
         similar: Iterable[str] = (),
-        message_count: MessageCount = None,
+        message_count: MessageCount = "auto",
         rng: Rng | None = None,
         books: Lorebook | Iterable[Lorebook] = (),
     ) -> ScanResult:
@@ -81,22 +81,20 @@ class Engine:
 
         Args:
             messages: One string, or the chat so far, oldest first.
-            state: The previous result's `state`, which carries the timers.
+            state: The previous result's `state`, which carries the timers. Without it, they are
+                rebuilt from the chat. `{}` says that none is running.
             scene: Names, card texts and the Author's Note.
             trigger: The kind of generation, for entries that have `triggers`.
             force: Ids or titles of entries that need no key this time.
             similar: Ids that a vector search found, best first.
-            message_count: The chat's true length. "auto" follows it through trimming and
-                summaries; the default is the number of chat messages given.
+            message_count: The chat's true length. "auto" follows it through trimming and summaries.
             rng: Anything with `random()`, in place of the chat's own seeded generator.
             books: This chat's own books, which compete with the engine's under the same rules.
         """
-        if message_count is None and isinstance(messages, str):
-            message_count = "auto"
         catalog = self._catalog_with(books)
         given = arguments_of(catalog, trigger, scene, force, similar, rng)
-        moment = moment_of(catalog, History(messages), state, trigger, message_count)
-        return result_of(catalog, moment, given)
+        request = Request(History(messages), given, trigger, message_count)
+        return take_turn(catalog, request, state)[0]
 
     def search(
         self,
@@ -164,7 +162,8 @@ class Engine:
 
     def __repr__(self) -> str:
         size = counted(len(self._catalog.entries), "entry", "entries")
-        return f"<Engine {[book.name for book in self.books]}: {size}, {self.settings.dialect}>"
+        names = [book.name for book in self.books]
+        return f"<Engine {names}: {size}, {self._catalog.settings.dialect}>"
 
 
 def shelf_of(books: Lorebook | Iterable[Lorebook]) -> tuple[Lorebook, ...]:

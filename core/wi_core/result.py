@@ -5,21 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
-from wi_core.chat.moment import Moment
 from wi_core.errors import brief, expect
-from wi_core.index.catalog import Catalog
 from wi_core.model.entry import Entry
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.text import counted
 from wi_core.prompt.assemble import Prompt, assemble
-from wi_core.prompt.layouts import Chat, LaidOut, Piece, layout_of
+from wi_core.prompt.layouts import LaidOut, Piece
 from wi_core.prompt.messages import Dicts, SystemAtDepth, as_dicts
 from wi_core.prompt.placement import SLOTS, DepthLore, by_position
 from wi_core.prompt.providers import for_anthropic
 from wi_core.scan.outcome import Admitted, Candidate, Outcome
-from wi_core.scan.run import run_scan
-from wi_core.scan.scan import Arguments
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
     from wi_core.tools.diff import Diff
@@ -56,9 +52,8 @@ class _Composing(TypedDict, total=False):
 class ScanResult:
     """The entries that fired, their text by position, and the state for the next scan.
 
-    `activated` is in activation order. `lingering` has the entries that did not fire, but are
-    still in the prompt under the append layout. `tokens` is what both cost, `ignore_budget` entries
-    included. `state` is plain JSON. `warnings` names the keys, entries and ids that were skipped.
+    `tokens` is what the active and the lingering entries cost, `ignore_budget` ones included.
+    `state` is plain JSON. `warnings` names the keys, entries and ids that were skipped.
     `variables` are those that `keep_variables` has kept.
     `"Dragon" in result` says whether the entry with that id or title fired.
     """
@@ -66,15 +61,25 @@ class ScanResult:
     def __init__(self, outcome: Outcome, laid_out: LaidOut) -> None:
         self._outcome, self._placement = outcome, laid_out.placement
         self._lingering = [_lingering(piece, outcome) for piece in laid_out.inactive]
-        self.activated: Sequence[Activation] = list(map(_activation, outcome.admitted.values()))
-        self.lingering: Sequence[Activation] = list(map(_activation, self._lingering))
         self.outlets: dict[str, str] = dict(outcome.outlets)
         self.state: dict[str, Any] = laid_out.state
-        self.tokens: int = sum([each.tokens for each in (*self.activated, *self.lingering)])
-        self.budget: int = outcome.catalog.budget
+        self.tokens: int = sum(
+            [each.tokens for each in (*outcome.admitted.values(), *self._lingering)]
+        )
+        self.budget: int = outcome.budget
         self.overflowed: bool = outcome.overflowed
         self.warnings: list[str] = list(outcome.warnings)
         self.variables: dict[str, Any] = dict(outcome.variables)
+
+    @cached_property
+    def activated(self) -> Sequence[Activation]:
+        """The entries that fired, in order of activation."""
+        return list(map(_activation, self._outcome.admitted.values()))
+
+    @cached_property
+    def lingering(self) -> Sequence[Activation]:
+        """The entries that did not fire, but are still in the prompt under the append layout."""
+        return list(map(_activation, self._lingering))
 
     @property
     def at_depth(self) -> Sequence[DepthLore]:
@@ -215,16 +220,3 @@ def describe(admitted: Admitted) -> dict[str, Any]:
         "tokens": admitted.tokens,
         **({} if score is None else {"score": round(score, 4)}),
     }
-
-
-def result_of(
-    catalog: Catalog,
-    moment: Moment,
-    given: Arguments,
-    documents: str = "",
-    window: int | None = None,
-) -> ScanResult:
-    """One whole turn: the scan, and then its layout."""
-    outcome = run_scan(catalog, moment, given)
-    chat = Chat(moment.history, moment.before, documents, window)
-    return ScanResult(outcome, layout_of(catalog).lay_out(outcome, chat))

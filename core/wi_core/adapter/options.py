@@ -1,7 +1,6 @@
 """The options that all adapters share: those set once, and those of one call."""
 
 import dataclasses
-import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -70,12 +69,6 @@ class Options(BaseModel):
         """The tokens to leave free for lore. Under `append`, that includes what lingers."""
         catalog = self.current_engine()._catalog
         return layout_of(catalog).room(catalog)
-
-    def warn_of_lost_timers(self, remedy: str) -> None:
-        """Call it when you have nowhere to keep a chat's state. It warns if that matters."""
-        catalog = self.current_engine()._catalog
-        if needs := catalog.needs_state or "this layout" * layout_of(catalog).needs_state:
-            warnings.warn(f"{needs} cannot work where no state is kept: {remedy}", stacklevel=2)
 
 
 class PromptOptions(Options):

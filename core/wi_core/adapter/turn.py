@@ -1,6 +1,5 @@
 """One turn as every adapter runs it: search by meaning, scan, report."""
 
-import dataclasses
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,14 +11,14 @@ from wi_core.adapter.options import Call, Options
 from wi_core.adapter.records import Record, standing_of
 from wi_core.chat.calls import MessageCount, Origin
 from wi_core.chat.history import History
-from wi_core.chat.moment import moment_of
 from wi_core.engine import Engine
 from wi_core.model.message import spoken
 from wi_core.prompt.messages import MessageFormat, message_of
 from wi_core.prompt.placement import Placement, in_prompt_order
-from wi_core.result import ScanResult, describe, result_of
+from wi_core.result import ScanResult, describe
 from wi_core.scan.scan import arguments_of, unknown_trigger
-from wi_core.scene import Scene, overridden
+from wi_core.scene import overridden
+from wi_core.turns import Request, take_turn
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,7 +64,8 @@ class Turn:
     who passes the newest message alone, "stored" by the framework, which may have kept a message
     whose reply failed, or "cleared", so that this is a chat's first turn. `window` is the part of
     the messages that the prompt will have, if that is not all of them. `seed` is for a chat that
-    has no state yet, so that its first turn draws alike each time that it is tried.
+    has no state yet, so that its first turn draws alike each time that it is tried. With
+    `is_chained`, the model is sent only what follows its last reply, so the lore has to go there.
     """
 
     def __init__(
@@ -78,9 +78,10 @@ class Turn:
         history: Origin = "given",
         window: Sequence[Any] | None = None,
         seed: int | None = None,
+        is_chained: bool = False,
     ) -> None:
         self.options, self._call, self._origin = options, call or Call(), history
-        self._engine, self._seed = options.current_engine(), seed
+        self._engine, self._seed, self._is_chained = options.current_engine(), seed, is_chained
         read = partial(History, convert=partial(message_of, form), has_resends=history == "stored")
         self._history = read(messages)
         is_cut = window is not None and len(window) < len(messages)
@@ -92,7 +93,7 @@ class Turn:
     @property
     def query(self) -> str:
         """What a vector search should look for. It is empty if there is nothing."""
-        depth = self.options.query_depth or self._engine.settings.scan_depth or 1
+        depth = self.options.query_depth or self._engine._catalog.settings.scan_depth or 1
         query = "\n".join(spoken(message) for message in reversed(self._history.newest(depth)))
         return query if query.strip() else ""
 
@@ -134,12 +135,22 @@ class Turn:
     def _scanned(self, before: dict[str, Any] | None, count: MessageCount) -> Scanned:
         call = self._call
         catalog = self._engine._catalog_with(call.books)
-        given = arguments_of(catalog, call.trigger, self._scene(), call.force, self._similar, None)
-        moment = moment_of(
-            catalog, self._history, before, call.trigger, count, self._origin, self._seed
-        )
+        scene = overridden(self.options.scene, call.scene)
+        given = arguments_of(catalog, call.trigger, scene, call.force, self._similar, None)
         texts = [text for text, _ in self._passages]
-        result = result_of(catalog, moment, given, "\n\n".join(texts), self._window)
+        given = given._replace(retrieved=tuple(texts) * self.options.scan_retrieved)
+        request = Request(
+            self._history,
+            given,
+            call.trigger,
+            count,
+            self._origin,
+            self._seed,
+            "\n\n".join(texts),
+            self._window,
+            self._is_chained,
+        )
+        result, moment = take_turn(catalog, request, before)
         result.warnings += self._warnings
         memo = {
             "n": moment.clock.n,
@@ -156,10 +167,3 @@ class Turn:
             call=call,
             memo=memo,
         )
-
-    def _scene(self) -> Scene:
-        scene = overridden(self.options.scene, self._call.scene)
-        if not (self.options.scan_retrieved and self._passages):
-            return scene
-        texts = [*scene.scan_texts, *(text for text, _ in self._passages)]
-        return dataclasses.replace(scene, scan_texts=texts)

@@ -35,7 +35,7 @@ REDO = ("regenerate", "swipe")
 CONTINUE = "continue"
 TRIGGERS = ("normal", CONTINUE, "impersonate", *REDO, SIDE_CALL)
 
-MessageCount = int | Literal["auto"] | None
+MessageCount = int | Literal["auto"]
 Kind = Literal["new turn", "retry", "edit", "rewind", "side call"]
 # Where the earlier messages come from. They are "withheld" by a caller who may pass the newest
 # alone, "given" whole or trimmed, "stored" by a framework, or "cleared", so that there are none.
@@ -57,7 +57,7 @@ def read_call(
     history: History, before: State | None, trigger: str, count: MessageCount, origin: Origin
 ) -> Clock:
     seen = observe(history, before["seen"] if before else None)
-    if count is None or (count == "auto" and origin == "cleared"):
+    if count == "auto" and origin == "cleared":
         n = seen["messages"]
     elif count == "auto":
         is_known = before is not None and before["seen"]["recent"]
@@ -69,7 +69,7 @@ def read_call(
     elif type(count) is int and count >= 0:
         n = count
     else:
-        raise ValueError(f"message_count is a count, 'auto' or None, not {brief(count)}")
+        raise ValueError(f"message_count is a count or 'auto', not {brief(count)}")
     return Clock(_kind(n, seen, before, trigger), n, seen)
 
 

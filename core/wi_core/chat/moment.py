@@ -11,7 +11,6 @@ from wi_core.chat.timers import Timers
 from wi_core.index.catalog import Catalog
 
 PAUSE = 10  # messages for which a regex key is not tried after it has timed out
-_TRIMMED = "the history seems trimmed, so the clock has stopped; pass message_count='auto'"
 
 
 class Moment(NamedTuple):
@@ -23,9 +22,8 @@ class Moment(NamedTuple):
     timers: Timers
     paused_keys: dict[str, int]  # regex keys that timed out, and the clock when they did
     variables: Journal | None  # with keep_variables
-    holders: Journal | None  # if any group has until_replaced
+    holders: Journal  # of the groups that have until_replaced
     held: dict[str, tuple[str, int]]  # by group, who holds it and since which message
-    warnings: tuple[str, ...]
 
     def already_set(self) -> dict[str, Any]:
         """If a reply is being continued: the variables that its turn set, as they were before."""
@@ -38,7 +36,7 @@ def moment_of(
     history: History,
     state: Mapping[str, Any] | None = None,
     trigger: str = "normal",
-    message_count: MessageCount = None,
+    message_count: MessageCount = "auto",
     origin: Origin = "withheld",
     first_seed: int | None = None,
 ) -> Moment:
@@ -50,13 +48,12 @@ def moment_of(
     if seed is None:
         seed = before["seed"] if before else first_seed or _new_seed()
     stored: Mapping[str, Any] = before or {}
-    timers = Timers(catalog, stored.get("timers", {}), clock.n)
+    timers = Timers(catalog, before, clock.n)
     pauses = stored.get("resting", {}).items()
     variables = (
         rewound(stored.get("variables"), clock.n) if catalog.settings.keep_variables else None
     )
-    holders = rewound(stored.get("holders"), clock.n) if catalog.lasting_groups else None
-    has_slid = message_count is None and before and _has_slid(clock, before)
+    holders = rewound(stored.get("holders"), clock.n)
     return Moment(
         history=history,
         before=before,
@@ -67,19 +64,9 @@ def moment_of(
         paused_keys={key: since for key, since in pauses if since <= clock.n <= since + PAUSE},
         variables=variables,
         holders=holders,
-        held=timers.hold(holders["now"]) if holders else {},
-        warnings=(_TRIMMED,)
-        if has_slid and (variables or holders or "lingering" in stored)
-        else (),
+        held=timers.hold(holders["now"]),
     )
 
 
 def _new_seed() -> int:
     return int.from_bytes(os.urandom(6))  # Any JSON reader holds a number of this size exactly.
-
-
-def _has_slid(clock: Clock, before: State) -> bool:
-    """A list that is no longer than the last, but opens and ends with other messages."""
-    seen, old = clock.seen, before["seen"]
-    is_other = seen["opening"] != old["opening"] and seen["recent"][:1] != old["recent"][:1]
-    return 1 < clock.n <= before["n"] and is_other

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 VERSION = 3  # Both earlier releases wrote 1.
+DEEPEST_REWIND = 32  # messages, that the state can undo
 
 
 class Timer(TypedDict):
@@ -31,6 +32,11 @@ class Timer(TypedDict):
     identity: NotRequired[
         Annotated[list[int], Field(min_length=3, max_length=3)]
     ]  # of the entry that started it
+
+
+class Ended(TypedDict):
+    id: str
+    timer: Timer
 
 
 class Seen(TypedDict):
@@ -89,6 +95,7 @@ class State(TypedDict):
     seen: Seen
     timers: dict[str, Timer]  # by entry id
     resting: dict[str, NonNegativeInt]  # regex keys that timed out, and the clock when they did
+    ended: NotRequired[list[Ended]]  # timers that ran out lately
     variables: NotRequired[Journal]
     holders: NotRequired[Journal]  # by group, who stays until replaced and since when
     steady: NotRequired[Unchanged]
@@ -139,10 +146,12 @@ def _from_version_1(state: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _damaged(how: str) -> LorebookError:
-    return LorebookError(f"the state is damaged: {how}. Pass state=None to start its timers anew.")
+    return LorebookError(
+        f"the state is damaged: {how}. Pass state=None to rebuild it from the chat."
+    )
 
 
-MAX_UNDO, MAX_CHARACTERS = 16, 20_000
+MAX_CHARACTERS = 20_000
 
 
 def rewound(journal: Journal | None, n: int) -> Journal:
@@ -161,7 +170,7 @@ def changed(journal: Journal, n: int, values: Mapping[str, Any]) -> Journal:
     if not was:
         return journal
     now = {name: value for name, value in {**journal["now"], **values}.items() if value is not None}
-    undo: list[Change] = [*journal["undo"][1 - MAX_UNDO :], {"n": n, "was": was}]
+    undo: list[Change] = [*journal["undo"][-DEEPEST_REWIND:], {"n": n, "was": was}]
     while undo[1:] and size_of(undo) > MAX_CHARACTERS:
         del undo[0]
     return {"now": now, "undo": undo}

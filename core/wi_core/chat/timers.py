@@ -3,23 +3,28 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from wi_core.chat.state import Timer
+from wi_core.chat.state import DEEPEST_REWIND, Ended, State, Timer
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import UNTIL_REPLACED
 
 
 class Timers:
-    """`sticky` and `cooling` give, by id, the last message for which an entry stays so."""
+    """`sticky` and `cooling` give, by id, the last message for which an entry stays so.
 
-    def __init__(self, catalog: Catalog, records: Mapping[str, Timer], n: int) -> None:
+    `ended` has the timers that ran out in the last few messages, since a rewind may bring one back.
+    """
+
+    def __init__(self, catalog: Catalog, before: State | None, n: int) -> None:
+        self.ended: list[Ended] = []
         self.sticky: dict[str, int] = {}
         self.cooling: dict[str, int] = {}
         self._running: dict[str, Timer] = {}
         self._absent: dict[str, Timer] = {}
         self._catalog, self._n = catalog, n
         read = self._read_inclusive if catalog.dialect.timers_are_inclusive else self._read_lazily
-        for entry_id, record in records.items():
+        ended = [(each["id"], each["timer"]) for each in before.get("ended", ())] if before else []
+        for entry_id, record in [*ended, *(before["timers"].items() if before else ())]:
             if n <= record["activated"] and "released" not in record:
                 continue  # The reply is being regenerated, or messages were deleted.
             entry = catalog.find(entry_id, record.get("identity"))
@@ -27,6 +32,9 @@ class Timers:
                 self._absent[entry_id] = record
             elif running := read(entry, record):
                 self._running[entry.id] = {**running, "identity": catalog.identity_of(entry)}
+            elif catalog.dialect.timers_are_inclusive:
+                last = record["activated"] + entry.fields.sticky + entry.fields.cooldown
+                self.ended += [Ended(id=entry_id, timer=record)] * (n <= last + DEEPEST_REWIND)
 
     def hold(self, holders: Mapping[str, Any]) -> dict[str, tuple[str, int]]:
         """Makes each group's holder sticky. Gives its present id, and since when it has held."""

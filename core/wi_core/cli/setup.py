@@ -96,7 +96,7 @@ def _setting_flags() -> list[inspect.Parameter]:
     """Made from the fields of `Settings`, so that none can lack a flag."""
     types = typing.get_type_hints(Settings) | {"stemming": str}
     flags = []
-    for field in dataclasses.fields(Settings):
+    for field in (field for field in dataclasses.fields(Settings) if field.name != "automatic"):
         default = "" if field.default in (None, ()) else f" [default: {str(field.default).lower()}]"
         option = typer.Option(help=_SETTING_HELP[field.name] + default)
         optional = types[field.name] | None

@@ -26,7 +26,11 @@ class Remarks:
 
     def on_book(self, extra: Mapping[str, Any]) -> Iterator[Note]:
         for name, value in extra.items():
-            if name == "include_names" or (name == "dialect" and value == "standard"):
+            # The engine obeys a book's recursive_scanning without being asked.
+            if name in ("include_names", "recursive_scanning") or (name, value) == (
+                "dialect",
+                "standard",
+            ):
                 continue
             if name in BOOK_SETTINGS and value is not None:
                 text = f"{name} is {brief(value)}; it applies only through Settings.from_book"

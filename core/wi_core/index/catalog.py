@@ -18,15 +18,19 @@ from wi_core.index.compiled import (
     SCENE_FIELDS,
     CompiledEntry,
     Compiler,
+    forbids_recursion,
+    has_timer,
     is_plain_constant,
+    is_switched_off,
     key_style,
     script_of,
+    sets_variables,
     wording_of,
 )
 from wi_core.index.dialect import DIALECTS, Dialect
 from wi_core.index.gates import Recursion, UnrunCode
 from wi_core.index.identity import Identities, Identity
-from wi_core.lorebook import Lorebook, Scope, as_sillytavern_reads, id_of
+from wi_core.lorebook import Lorebook, as_sillytavern_reads, id_of
 from wi_core.macros.expand import Macros
 from wi_core.macros.syntax import SCENE_MACROS, MacroError
 from wi_core.matching.index import KeyIndex, Reading
@@ -43,7 +47,7 @@ from wi_core.model.directory import Directory
 from wi_core.model.entry import Entry
 from wi_core.model.text import listed
 from wi_core.scene import Scene
-from wi_core.settings import Settings
+from wi_core.settings import Settings, decided, undecided
 
 _TIERS = {
     "character_first": {"chat": 0, "persona": 1, "character": 2, "global": 3},
@@ -61,16 +65,16 @@ def standing(scope: str, entry: Entry, strategy: str, dialect: Dialect) -> tuple
 
 def scan_order(
     books: Sequence[Lorebook], strategy: str, dialect: Dialect
-) -> list[tuple[str, Scope, Entry]]:
-    """Each entry, after its id and its book's scope."""
+) -> list[tuple[str, Lorebook, Entry]]:
+    """Each entry, after its id and its book."""
     refuse_repeated_names(books)
     entries = [
-        (id_of(book, entry), book.scope, entry)
+        (id_of(book, entry), book, entry)
         for book in books
         for entry in (book.entries if dialect.reads_any_spelling else as_sillytavern_reads(book))
     ]
     _refuse_repeats((entry_id for entry_id, _, _ in entries), "two entries have the id")
-    return sorted(entries, key=lambda item: standing(item[1], item[2], strategy, dialect))
+    return sorted(entries, key=lambda item: standing(item[1].scope, item[2], strategy, dialect))
 
 
 def refuse_repeated_names(books: Sequence[Lorebook]) -> None:
@@ -107,9 +111,9 @@ class Catalog:
     def __init__(
         self, books: Sequence[Lorebook], settings: Settings, count_tokens: Callable[[str], int]
     ) -> None:
-        self.books, self.settings, self.count_tokens = books, settings, count_tokens
+        self.books, self.count_tokens = books, count_tokens
+        self.settings = settings = undecided(settings)
         self.dialect = DIALECTS[settings.dialect]
-        self.budget = budget_of(settings)
         self.matching, self._stem = _matching(settings, self.dialect)
         compiler = Compiler(settings, self.dialect, self.matching)
         ordered = enumerate(scan_order(books, settings.strategy, self.dialect))
@@ -137,9 +141,10 @@ class Catalog:
     def tuned(self, **changes: Any) -> "Catalog":
         """One with the same index, under other values of the settings that it does not rest on."""
         twin = Catalog.__new__(Catalog)
-        vars(twin).update((name, x) for name, x in vars(self).items() if name != "needs_state")
+        vars(twin).update(
+            (name, x) for name, x in vars(self).items() if name not in ("budget", "lasting")
+        )
         twin.settings, twin.parts = dataclasses.replace(self.settings, **changes), (twin,)
-        twin.budget = budget_of(twin.settings)
         twin._summarise()
         return twin
 
@@ -152,7 +157,7 @@ class Catalog:
 
     def identity_of(self, entry: CompiledEntry) -> list[int]:
         """What a chat's state keeps beside the entry's id, so that `find` can tell it again."""
-        return next(filter(None, (part._identities.of(entry) for part in self.parts)))
+        return self.parts[0]._identities.of(entry) or self.parts[-1]._identities.of(entry)
 
     def find(self, entry_id: str, identity: Identity | None) -> CompiledEntry | None:
         """The entry that a state means. One from version 1 or 2 has nothing but the id."""
@@ -207,13 +212,42 @@ class Catalog:
         return {entry: script for entry in self.enabled if (script := script_of(entry))}
 
     @cached_property
-    def needs_state(self) -> str | None:
-        """What would be lost if a chat's state were."""
-        if any(entry.fields.sticky or entry.fields.cooldown for entry in self.enabled):
-            return "sticky and cooldown"
-        if self.lasting_groups or self.settings.keep_variables:
-            return "until_replaced" if self.lasting_groups else "keep_variables"
-        return None
+    def lasting(self) -> frozenset[CompiledEntry]:
+        """The entries that leave something in a chat's state when they fire."""
+        if self.parts[1:]:
+            return frozenset().union(*(part.lasting for part in self.parts))
+        keeps = self.settings.keep_variables
+        return frozenset(e for e in self.enabled if has_timer(e) or (keeps and sets_variables(e)))
+
+    @cached_property
+    def budget(self) -> int:
+        """It is worked out on first use, since counting the constants loads the tokenizer."""
+        return self.budget_in(Scene())
+
+    def budget_in(self, scene: Scene) -> int:
+        """Unless the caller has sized the budget, the constants come on top of the default."""
+        settings = self.settings
+        if settings.budget is not None:
+            return settings.budget
+        share = max(1, math.floor(settings.budget_percent * settings.max_context / 100 + 0.5))
+        is_sized = not settings.automatic.keys() >= {"budget_percent", "budget_cap", "max_context"}
+        if is_sized or not self.dialect.favours_constants:
+            return min(share, settings.budget_cap or share)
+        dearest: dict[object, int] = {}  # Only one member of a group can be active.
+        for entry in self.always_on:
+            if not (entry.fields.ignore_budget or is_switched_off(entry)):
+                # A text as it is written has every branch, but not the scene's own texts.
+                cost = max(self.cost(entry.content), self.cost(entry.preview(scene).text))
+                rivals = entry.groups[0] if entry.groups else entry
+                dearest[rivals] = max(cost, dearest.get(rivals, 0))
+        return share + sum(dearest.values())
+
+    def settings_in_force(self) -> Settings:
+        recurses = not self.books or not all(
+            forbids_recursion(book, self.settings) for book in self.books
+        )
+        is_raised = self.always_on and self.budget != Catalog([], self.settings, len).budget
+        return decided(self.settings, budget=self.budget if is_raised else None, recursive=recurses)
 
     @cached_property
     def titles(self) -> KeyIndex[CompiledEntry]:
@@ -235,6 +269,7 @@ class Catalog:
         self.triggers = {trigger for entry in self.entries for trigger in entry.fields.triggers}
         self.has_outlets = any(entry.fields.outlet_name for entry in enabled)
         self.always_on = {entry: entry.always_on for entry in enabled if entry.always_on}
+        self.has_scene_constants = any(entry.has_macros for entry in self.always_on)
         self.plain_constants = {entry.id for entry in self.always_on if is_plain_constant(entry)}
         lasting = (entry for entry in enabled if entry.fields.until_replaced)
         self.lasting_groups = {group for entry in lasting for group in entry.groups}
@@ -279,13 +314,6 @@ def _matching(settings: Settings, dialect: Dialect) -> tuple[Matching, Callable[
 
     stemming = Stemming(dialect.folding, tuple(settings.stemming))
     return stemming, lru_cache(50_000)(stemming.term)
-
-
-def budget_of(settings: Settings) -> int:
-    if settings.budget is not None:
-        return settings.budget
-    share = max(1, math.floor(settings.budget_percent * settings.max_context / 100 + 0.5))
-    return min(share, settings.budget_cap or share)
 
 
 def never_matches(key: RefusedKey, entry: CompiledEntry) -> str:

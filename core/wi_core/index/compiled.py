@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from wi_core.index import gates
-from wi_core.index.dialect import Dialect
+from wi_core.index.dialect import DIALECTS, Dialect
 from wi_core.index.gates import (
     ENDLESS,
     AdditionalKeys,
@@ -21,6 +21,7 @@ from wi_core.index.gates import (
     When,
     when_of,
 )
+from wi_core.lorebook import Lorebook
 from wi_core.macros.branches import unrun_code
 from wi_core.macros.expand import Expansion, preview
 from wi_core.macros.syntax import (
@@ -35,6 +36,7 @@ from wi_core.matching.keys import Key, Matching, make_key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
 from wi_core.model.enums import Position, Reason, Role
+from wi_core.model.spelling import as_flag
 from wi_core.model.text import encodable, split_commas
 from wi_core.scene import Scene
 from wi_core.settings import Settings
@@ -50,7 +52,7 @@ SCENE_FIELDS = {
 }
 _scene_flags = attrgetter(*SCENE_FIELDS.values())
 _KEY_DECORATORS = {"exclude_keys": ExcludeKeys, "additional_keys": AdditionalKeys}
-_EXCLUDED = (gates.ExcludedFromRecursion(),)
+_EXCLUDED, _FORBIDDEN = (gates.ExcludedFromRecursion(),), (gates.RecursionForbidden(),)
 
 
 @dataclass(slots=True, eq=False)
@@ -115,7 +117,7 @@ class Compiler:
             style: _SharedKeys(matching, *style) for style in product([False, True], repeat=2)
         }
 
-    def compile(self, rank: int, entry_id: str, scope: str, written: Entry) -> CompiledEntry:
+    def compile(self, rank: int, entry_id: str, book: Lorebook, written: Entry) -> CompiledEntry:
         decorators = self._decorators(written)
         values = {name: value.lower() for name, value in reversed(decorators)}  # The first wins.
         fields = edited(written, **_field_changes(written, values)) if values else written
@@ -126,7 +128,7 @@ class Compiler:
         return CompiledEntry(
             rank=rank,
             id=entry_id,
-            scope=scope,
+            scope=book.scope,
             written=written,
             fields=fields,
             content=encodable(written.content),
@@ -138,7 +140,7 @@ class Compiler:
             scene_fields=tuple(compress(SCENE_FIELDS, flags)) if any(flags) else (),
             always_on=_always_on(written, values),
             gates=tuple(self._gates(entry_id, fields, values, code)),
-            recursion_gates=self._recursion_gates(fields),
+            recursion_gates=self._recursion_gates(fields, book),
             key_gates=self._key_gates(fields, decorators, secondary_keys),
             when=when_of(written.when, partial(self._keys, entry=written))
             if written.when
@@ -185,8 +187,10 @@ class Compiler:
         if "dont_activate" in values and "activate" not in values:
             yield gates.DontActivate()
 
-    def _recursion_gates(self, entry: Entry) -> tuple[Gate[Recursion], ...]:
+    def _recursion_gates(self, entry: Entry, book: Lorebook) -> tuple[Gate[Recursion], ...]:
         excluded = _EXCLUDED if entry.exclude_recursion and self._settings.recursive else ()
+        if book.extra and forbids_recursion(book, self._settings):
+            excluded = _FORBIDDEN
         if entry.until_replaced and entry.group:  # A mention in other lore does not move the party.
             excluded = _EXCLUDED
         level = entry.delay_until_recursion
@@ -265,6 +269,25 @@ def is_plain_fact(entry: CompiledEntry) -> bool:
     return not (has_rule or entry.groups or entry.probability < 100 or varies)
 
 
+def has_timer(entry: CompiledEntry) -> bool:
+    fields = entry.fields
+    return bool(fields.sticky or fields.cooldown or (fields.until_replaced and entry.groups))
+
+
+def sets_variables(entry: CompiledEntry) -> bool:
+    return entry.has_macros and uses_any(SETTING_MACROS, entry.content)
+
+
+def is_switched_off(entry: CompiledEntry) -> bool:
+    return any(isinstance(gate, gates.Disabled) for gate in entry.gates)
+
+
+def forbids_recursion(book: Lorebook, settings: Settings) -> bool:
+    """Card V3 says that a book's `recursive_scanning: false` must be obeyed."""
+    is_asked = as_flag(book.extra.get("recursive_scanning")) is False
+    return is_asked and "recursive" in settings.automatic and DIALECTS[settings.dialect].obeys_books
+
+
 def wording_of(entry: CompiledEntry) -> str:
     """The text by which an entry may be found without its keys."""
     if entry.fields.exact:  # Its content is a secret.
@@ -276,14 +299,14 @@ def wording_of(entry: CompiledEntry) -> str:
 def script_of(entry: CompiledEntry) -> str | None:
     """What makes it scripted, if anything. Such an entry is never guessed."""
     fields = entry.fields
-    has_timer = fields.sticky or fields.cooldown or fields.delay
+    is_timed = fields.sticky or fields.cooldown or fields.delay
     scripts = {
         "exact: true": fields.exact,
-        "a timer": has_timer or any(isinstance(gate, gates.Replies) for gate in entry.gates),
+        "a timer": is_timed or any(isinstance(gate, gates.Replies) for gate in entry.gates),
         "a probability": entry.probability < 100,
         "a group": entry.groups,
         "delay_until_recursion": fields.delay_until_recursion,
         "its own scan depth": entry.scan_depth is not None,
-        "a setvar": entry.has_macros and uses_any(SETTING_MACROS, entry.content),
+        "a setvar": sets_variables(entry),
     }
     return next(filter(scripts.get, scripts), None)

@@ -21,6 +21,9 @@ class Dialect:
     any_activation_recurses: bool  # even one that has prevent_recursion
     levels_always_recurse: bool  # even with recursion off, or after an overflow
     similar_are_forced: bool
+    favours_constants: bool  # They go first, and come on top of the default budget.
+    skips_oversized: bool  # An entry larger than the whole budget overflows nothing.
+    obeys_books: bool  # in what they ask of the settings
     reads_priority: bool
     reads_conditions_strictly: bool  # Text whose branches cannot be worked out is not shown.
     reads_any_spelling: bool  # of a card's fields
@@ -42,6 +45,9 @@ DIALECTS = {
         any_activation_recurses=True,
         levels_always_recurse=False,
         similar_are_forced=False,
+        favours_constants=True,
+        skips_oversized=True,
+        obeys_books=True,
         reads_priority=True,
         reads_conditions_strictly=True,
         reads_any_spelling=True,
@@ -61,6 +67,9 @@ DIALECTS = {
         any_activation_recurses=False,
         levels_always_recurse=True,
         similar_are_forced=True,
+        favours_constants=False,
+        skips_oversized=False,
+        obeys_books=False,
         reads_priority=False,
         reads_conditions_strictly=False,
         reads_any_spelling=False,

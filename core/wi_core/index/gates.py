@@ -199,6 +199,11 @@ class ExcludedFromRecursion(Gate[Recursion]):
         return "it is excluded from recursion"
 
 
+class RecursionForbidden(ExcludedFromRecursion):
+    def why(self, recursion: Recursion) -> str:
+        return "its book has recursive_scanning: false"
+
+
 def first_shut(gates: tuple[Gate[Facts], ...], facts: Facts) -> Gate[Facts] | None:
     for gate in gates:
         if gate.is_shut(facts):

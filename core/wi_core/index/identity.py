@@ -25,9 +25,10 @@ class Identities:
             self._by_name[name].append(entry)
             self._by_text[text].append(entry)
 
-    def of(self, entry: CompiledEntry) -> list[int] | None:
+    def of(self, entry: CompiledEntry) -> list[int]:
+        """Empty for an entry of other books."""
         if entry not in self._checksums:
-            return None
+            return []
         name, text = self._checksums[entry]
         return [name, text, len(self._by_name[name])]
 

@@ -27,11 +27,7 @@ class JoinedCatalog(Catalog):
         self._interleave()
         self.books, self.parts, self.size = (*base.books, *books), (base, own), base.size + own.size
         self.settings, self.dialect, self.matching = base.settings, base.dialect, base.matching
-        self.count_tokens, self.budget, self.look_back = (
-            base.count_tokens,
-            base.budget,
-            base.look_back,
-        )
+        self.count_tokens, self.look_back = base.count_tokens, base.look_back
         self.read, self.cost, self.readings = base.read, base.cost, base.readings
         self._finder, self._plain_key = base._finder, base._plain_key
 
@@ -41,6 +37,7 @@ class JoinedCatalog(Catalog):
         self.recursions = sorted(levels) or base.recursions
         self.deepest_scan = max(base.deepest_scan, own.deepest_scan)
         self.scene_fields = [n for n in SCENE_FIELDS if n in base.scene_fields + own.scene_fields]
+        self.has_scene_constants = base.has_scene_constants or own.has_scene_constants
         self.has_outlets = base.has_outlets or own.has_outlets
         self.always_on, self.unindexed = (
             base.always_on | own.always_on,

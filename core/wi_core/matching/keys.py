@@ -39,7 +39,12 @@ class UnicodeFolding:
         caseless = normal.casefold()
         return Passage(text, normal, caseless, caseless)
 
-    is_word_character = staticmethod(is_spaced_letter)
+    @staticmethod
+    def joins(text: str, index: int, step: int) -> bool:
+        """Whether a word goes on from here. `old_vault` is one word, but `_vault_` is italics."""
+        while 0 <= index < len(text) and text[index] == "_":
+            index += step
+        return 0 <= index < len(text) and is_spaced_letter(text[index])
 
     @staticmethod
     def guarded_edges(key: str) -> tuple[bool, bool]:
@@ -54,7 +59,9 @@ class AsciiFolding:
         caseless = text.lower()
         return Passage(text, text, caseless, caseless if text.isascii() else text.casefold())
 
-    is_word_character = staticmethod(_ASCII_WORD.__contains__)
+    @staticmethod
+    def joins(text: str, index: int, step: int) -> bool:
+        return 0 <= index < len(text) and text[index] in _ASCII_WORD
 
     @staticmethod
     def guarded_edges(key: str) -> tuple[bool, bool]:
@@ -116,12 +123,12 @@ class LiteralKey:
     def find(self, passage: Passage, start: int = 0) -> tuple[int, int] | None:
         """Where it stands, in the form of the passage that it is compared with."""
         text, sought = passage.normal if self.case_sensitive else passage.caseless, self._sought
-        (guards_start, guards_end), in_word = self._guards, self._folding.is_word_character
+        (guards_start, guards_end), joins = self._guards, self._folding.joins
         while (start := text.find(sought, start)) >= 0:
             end = start + len(sought)
             if not (
-                (guards_start and start and in_word(text[start - 1]))
-                or (guards_end and end < len(text) and in_word(text[end]))
+                (guards_start and joins(text, start - 1, -1))
+                or (guards_end and joins(text, end, 1))
             ):
                 return start, end
             start += 1

@@ -14,10 +14,10 @@ from wi_core.matching.keys import Folding, LiteralKey, Passage, UnicodeFolding
 from wi_core.model.text import UNSPACED, encodable
 
 _CACHED_WORDS = 50_000
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{UNSPACED}]]"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 _HYPHEN = r"[\-\u00ad\u2010\u2011]"
 # A word, or any other single character. Punctuation stays, so "sign. In" is not "sign in".
-_TOKEN = regex.compile(rf"{_LETTER}+|(?!{_HYPHEN})\S", regex.V1)
+_TOKEN = regex.compile(rf"{_LETTER}+(?:_++{_LETTER}+)*|(?!{_HYPHEN})[^\s_]", regex.V1)
 _INNER_HYPHEN = regex.compile(rf"(?<=\p{{L}}){_HYPHEN}(?=\p{{L}})")
 # In other scripts a mark makes another letter, as in й.
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}е])\p{Mn}+|(?<=\p{Cyrillic})\u0301")

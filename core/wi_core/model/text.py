@@ -31,10 +31,10 @@ def split_commas(text: str) -> list[str]:
 def is_spaced_letter(character: str) -> bool:
     """Whether it is part of a word, in a script that puts spaces between words."""
     if character.isascii():
-        return character.isalnum() or character == "_"
+        return character.isalnum()
     import regex  # It is slow to load, and much talk never needs it.
 
-    return regex.match(rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}_]", character) is not None
+    return regex.match(rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}]", character) is not None
 
 
 def encodable(text: str) -> str:

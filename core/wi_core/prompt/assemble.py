@@ -91,6 +91,37 @@ def assemble(
     return Prompt(messages, parts, placement._count)
 
 
+def restored(
+    form: MessageFormat[M], placement: Placement, before: Sequence[M], after: Sequence[M]
+) -> list[M]:
+    """Lore for the top goes around the system message, if there is one, and the rest to the end."""
+    had, has = ("\n".join(message_of(form, m).text for m in prompt) for prompt in (before, after))
+
+    def lost(*texts: str) -> str:
+        sent = (text for text in texts if text.strip() and text in had)
+        return joined(*(text for text in sent if text not in has and not _is_altered(text, has)))
+
+    slots, lore, prompt = defaultdict(str, placement.slots), placement._in_chat, list(after)
+    first = lost(slots[Position.BEFORE])
+    last = lost(
+        *(slots[p] for p in _AT_THE_TOP[1:]), placement.context, *placement.outlets.values()
+    )
+    if (first or last) and prompt and sent_role(form, prompt[0]) == "system":
+        prompt[0], first, last = surrounded(form, prompt[0], first, last, is_thinking), "", ""
+    in_chat = lost(
+        *(slots[Position.AN_TOP], lore.note.text, slots[Position.AN_BOTTOM], lore.fleeting),
+        *(block.text for block in lore.at_depth),
+    )
+    cut = (each.active for each in lore.attachments if lost(each.text) and each.active not in has)
+    inserts = _by_message(form, InChat(fleeting=joined(first, last, *cut, in_chat)), "", prompt)
+    return _with_inserts(form, prompt, inserts, folds=True)[0]
+
+
+def _is_altered(text: str, prompt: str) -> bool:
+    """A step may have redacted part of the lore, and that part must not be put back."""
+    return len(text) > 60 and (text[:30] in prompt and text[-30:] in prompt)
+
+
 def _head(
     form: MessageFormat[M], slots: dict[str, str], preamble: Sequence[M], summaries: Sequence[M]
 ) -> tuple[list[M], list[Insert]]:

@@ -124,7 +124,7 @@ class Append(Layout):
     needs_state = True
 
     def room(self, catalog: Catalog) -> int:
-        return max(catalog.budget, self._cap(catalog))
+        return max(catalog.budget, self._cap(catalog, catalog.budget))
 
     def draft(self, outcome: Outcome, chat: Chat) -> Draft:
         n, before = outcome.situation.n, chat.before.get("lingering") if chat.before else None
@@ -139,7 +139,9 @@ class Append(Layout):
         fleeting = self._send_what_is_new(
             sent, newest := _question(chat.history, n), active, outcome
         )
-        if sum(piece.tokens for piece in _all_pieces(top, sent)) > self._cap(outcome.catalog):
+        if sum(piece.tokens for piece in _all_pieces(top, sent)) > self._cap(
+            outcome.catalog, outcome.budget
+        ):
             sent = _only_active(sent, active)
         sent = [message for message in sent if message.pieces]
         blocks = [_block(message) for message in sent]
@@ -178,16 +180,20 @@ class Append(Layout):
             (fleeting if is_forced else sent[-1].pieces).append(piece)
         return _text_of(fleeting)
 
-    def _cap(self, catalog: Catalog) -> int:
+    def _cap(self, catalog: Catalog, budget: int) -> int:
         cap = catalog.settings.linger_cap
-        return 3 * catalog.budget if cap is None else cap
+        return 3 * budget if cap is None else cap
 
 
 LAYOUTS = {"positions": Positions(), "tail": Tail(), "append": Append()}
 
 
-def layout_of(catalog: Catalog) -> Layout:
-    return LAYOUTS[catalog.settings.layout]
+def layout_of(catalog: Catalog, *, is_chained: bool = False) -> Layout:
+    """A chained model is sent only the newest message, and its provider keeps all earlier prompts.
+
+    So its prompts can only grow, and no other place in them can be reached.
+    """
+    return LAYOUTS["append" if is_chained else catalog.settings.layout]
 
 
 def _constants(outcome: Outcome, ids: Iterable[str]) -> dict[CompiledEntry, Piece]:

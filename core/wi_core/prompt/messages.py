@@ -104,6 +104,15 @@ class MessageFormat(ABC, Generic[M]):
 
         return assemble(self, placement, preamble, chat, placed).messages
 
+    def restore(self, placement: Placement, before: Sequence[M], after: Sequence[M]) -> list[M]:
+        """The prompt `after` some step has changed it, with any active lore that the step cut.
+
+        `before` is the prompt as `weave` gave it.
+        """
+        from wi_core.prompt.assemble import restored
+
+        return restored(self, placement, before, after)
+
 
 def message_of(form: MessageFormat[M], item: M) -> Message:
     fields = form.read(item)

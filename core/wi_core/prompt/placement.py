@@ -86,9 +86,10 @@ def by_position(outcome: Outcome) -> tuple[dict[Position, str], InChat]:
     """The active lore where each entry's `position` says: in the six slots, and in the chat."""
     slots: dict[Position, list[str]] = defaultdict(list)
     depths: dict[tuple[int, Role], list[str]] = defaultdict(list)
+    in_chat = Position.AT_DEPTH  # An enum's member is slow to look up.
     for admitted in outcome.by_order:
         fields, content = admitted.entry.fields, admitted.content
-        if content and fields.position is Position.AT_DEPTH:
+        if content and fields.position is in_chat:
             depths[admitted.depth, fields.role].append(content)
         elif content:
             slots[fields.position].append(content)

@@ -49,8 +49,8 @@ class FeedBudget(Budget):
         self.spent = self._fed = self._fed + fed_tokens
 
 
-def new_budget(catalog: Catalog) -> Budget:
-    return (Budget if catalog.dialect.budget_counts_every_entry else FeedBudget)(catalog.budget)
+def new_budget(catalog: Catalog, limit: int) -> Budget:
+    return (Budget if catalog.dialect.budget_counts_every_entry else FeedBudget)(limit)
 
 
 class Admission:
@@ -65,13 +65,14 @@ class Admission:
         text: ScanText,
         ledger: Ledger,
         *,
+        budget: int,
         stops_at_overflow: bool,
     ) -> None:
         self.overflowed = self.is_full = False
         self.news = 0  # activations that give recursion cause
         self._catalog, self._moment, self._chance = catalog, moment, chance
         self._macros, self._text, self._ledger = macros, text, ledger
-        self._budget, self._stops_at_overflow = new_budget(catalog), stops_at_overflow
+        self._budget, self._stops_at_overflow = new_budget(catalog, budget), stops_at_overflow
         self._feed: list[tuple[CompiledEntry, str]] = []
         self._fed_tokens = 0
 
@@ -140,9 +141,14 @@ class Admission:
         return fits
 
     def _overflow(self, candidate: Candidate, shortfall: Shortfall) -> None:
-        self.overflowed, self.is_full = True, self._stops_at_overflow
-        refusal = Refusal(Reason.BUDGET, candidate, shortfall)
-        self._ledger.refuse(refusal, for_good=not self.is_full)
+        if self._catalog.dialect.skips_oversized and shortfall.needed > self._budget.limit:
+            self._ledger.warnings.append(
+                f"entry {candidate.entry.id!r} was left out: it needs {shortfall.needed:,} tokens, "
+                f"and the whole budget is {self._budget.limit:,}"
+            )
+        else:
+            self.overflowed, self.is_full = True, self._stops_at_overflow
+        self._ledger.refuse(Refusal(Reason.BUDGET, candidate, shortfall), for_good=not self.is_full)
 
     def _hand_on(self, entry: CompiledEntry, text: str, tokens: int) -> None:
         if not entry.fields.prevent_recursion:

@@ -89,6 +89,7 @@ class Outcome(NamedTuple):
     admitted: Mapping[str, Admitted]  # by id, in order of activation
     by_order: tuple[Admitted, ...]  # in the order that they take within one position
     refusals: Mapping[str, Refusal]
+    budget: int
     overflowed: bool
     ended_by_budget: bool
     outlets: Mapping[str, str]

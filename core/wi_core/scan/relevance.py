@@ -112,7 +112,7 @@ class _Ranking:
         if entry in self._guessed:
             return 2, -_score(candidate), entry.rank
         if candidate.match is None:
-            return 0, entry.rank
+            return 0, not entry.fields.constant, entry.rank
         return 1, -(entry.fields.priority or 0), -_score(candidate), entry.rank
 
 

@@ -60,6 +60,8 @@ def _in_order(scan: Scan) -> list[Candidate]:
     queue, sticky = scan.candidates(), scan.moment.timers.sticky
     if (scan.given.forced or scan.given.similar) and scan.catalog.dialect.forced_go_first:
         queue.sort(key=lambda candidate: candidate.reason not in (Reason.FORCED, Reason.SIMILAR))
+    if scan.catalog.always_on and scan.catalog.dialect.favours_constants:
+        queue.sort(key=lambda candidate: not candidate.entry.fields.constant)
     if sticky:
         queue.sort(key=lambda candidate: candidate.entry.id not in sticky)
     return scan.contest.winners(queue)
@@ -94,7 +96,6 @@ def _outcome(scan: Scan) -> Outcome:
     state = _next_state(scan)
     warnings = (
         *catalog.warnings,
-        *moment.warnings,
         *given.warnings,
         *ledger.warnings,
         *allowance.warnings.values(),
@@ -110,6 +111,7 @@ def _outcome(scan: Scan) -> Outcome:
         admitted=ledger.admitted,
         by_order=by_order,
         refusals=ledger.refusals,
+        budget=scan.budget,
         overflowed=scan.admission.overflowed,
         ended_by_budget=scan.admission.is_full,
         outlets=outlets,
@@ -131,10 +133,13 @@ def _next_state(scan: Scan) -> State:
         "timers": moment.timers.records_after(activated),
         "resting": moment.paused_keys | dict.fromkeys(scan.text.allowance.timed_out, n),
     }
-    if moment.holders and scan.succession:
-        changes = scan.succession.changes(ledger, scan.catalog)
-        state["holders"] = changed(moment.holders, n, changes)
-    if moment.variables:
+    if moment.timers.ended:
+        state["ended"] = moment.timers.ended
+    # A call that lacks a group's book leaves that group as it stood.
+    moves = scan.succession.changes(ledger, scan.catalog) if scan.succession else {}
+    if (holders := changed(moment.holders, n, moves))["undo"] or holders["now"]:
+        state["holders"] = holders
+    if moment.variables and (scan.macros.assigned or any(moment.variables.values())):
         assigned = {
             encodable(name): None if text is None else from_text(encodable(text))
             for name, text in scan.macros.assigned.items()

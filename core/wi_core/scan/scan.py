@@ -39,6 +39,7 @@ class Arguments(NamedTuple):
     rng: Rng | None = None
     warnings: tuple[str, ...] = ()
     chance: type[Chance] = Chance
+    retrieved: tuple[str, ...] = ()  # passages that can trigger entries
 
 
 def arguments_of(
@@ -124,9 +125,14 @@ class Scan:
         self.screening = Screening(
             self.situation, timers.sticky, self._keyless(), self.text, self.ledger
         )
-        self.succession = Succession(moment.held, clock.n, self.text) if moment.holders else None
+        self.succession = (
+            Succession(moment.held, clock.n, self.text) if catalog.lasting_groups else None
+        )
         self.contest = Contest(
             catalog, timers.sticky, chance, self.text, self.ledger, self.succession
+        )
+        self.budget = (
+            catalog.budget_in(given.scene) if catalog.has_scene_constants else catalog.budget
         )
         self.admission = Admission(
             catalog,
@@ -135,6 +141,7 @@ class Scan:
             self.macros,
             self.text,
             self.ledger,
+            budget=self.budget,
             stops_at_overflow=stops_at_overflow,
         )
         self.scan_texts = self._scan_texts()
@@ -208,7 +215,7 @@ class Scan:
     def _scan_texts(self) -> tuple[str, ...]:
         note = note_of(self.given.scene)
         scanned_note = self.note({}) if note and note.scan else ""
-        return (*filter(None, [scanned_note]), *self.given.scene.scan_texts)
+        return (*filter(None, [scanned_note]), *self.given.scene.scan_texts, *self.given.retrieved)
 
     def _show_texts(self) -> None:
         text, current = self.text, self.passes.current

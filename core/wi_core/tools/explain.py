@@ -103,7 +103,7 @@ class Explainer:
         return f"key {brief(key.text)} matched in {self.hindsight.place(source)}"
 
     def _obstacle(self, refusal: Refusal, entry: CompiledEntry) -> str:
-        catalog = self.outcome.catalog
+        catalog, budget = self.outcome.catalog, self.outcome.budget
         match refusal.evidence:
             case ShutGate(gate, found) as shut:
                 return gate.why(found) + self._unseen_key(shut, entry)
@@ -112,9 +112,7 @@ class Explainer:
             case Defeat(group, winner, how):
                 return f"in group {group!r}, {winner.label!r} {how}"
             case Shortfall(needed, left):
-                return (
-                    f"it needs {counted(needed, 'token')}, with {left:,} of {catalog.budget:,} left"
-                )
+                return f"it needs {counted(needed, 'token')}, with {left:,} of {budget:,} left"
             case str(problem):
                 return problem
         if refusal.reason is Reason.BELOW_FLOOR:
@@ -124,7 +122,7 @@ class Explainer:
         cost = catalog.cost(entry.preview(self.outcome.situation.scene).text)
         return (
             f"it needs {counted(cost, 'token')} and an earlier entry had overflowed the budget "
-            f"of {catalog.budget:,}"
+            f"of {budget:,}"
         )
 
     def _unseen_key(self, shut: ShutGate, entry: CompiledEntry) -> str:

@@ -112,9 +112,9 @@ def turn_ends(messages: Sequence[Message]) -> list[int]:
 def played(
     scan: Scanner, messages: Sequence[Message], scene: Scene, ends: Iterable[int]
 ) -> Iterator["ScanResult"]:
-    state = None
+    state: dict[str, Any] = {}
     for end in ends:
-        yield (result := scan(messages[:end], state=state, scene=scene))
+        yield (result := scan(messages[:end], state=state, scene=scene, message_count=end))
         state = result.state
 
 

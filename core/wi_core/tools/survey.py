@@ -5,8 +5,8 @@ from functools import cached_property
 
 from wi_core.chance import NoChance
 from wi_core.index.catalog import Catalog
-from wi_core.index.compiled import CompiledEntry
-from wi_core.index.gates import NO_RECURSION, Disabled, first_shut
+from wi_core.index.compiled import CompiledEntry, is_switched_off
+from wi_core.index.gates import NO_RECURSION, first_shut
 from wi_core.macros.expand import Expansion, Macros
 from wi_core.matching.allowance import Allowance
 from wi_core.matching.index import Hit, KeyIndex
@@ -82,7 +82,3 @@ class Survey:
 
 def is_open_at_first(entry: CompiledEntry) -> bool:
     return not first_shut(entry.recursion_gates, NO_RECURSION)
-
-
-def is_switched_off(entry: CompiledEntry) -> bool:
-    return any(isinstance(gate, Disabled) for gate in entry.gates)

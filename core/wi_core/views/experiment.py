@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from wi_core.chance import SteadyChance
 from wi_core.chat.history import History
-from wi_core.chat.moment import moment_of
 from wi_core.errors import LorebookError
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
@@ -18,10 +17,11 @@ from wi_core.model.directory import resembling
 from wi_core.model.message import Message
 from wi_core.model.values import complaints
 from wi_core.model.variables import assignment
-from wi_core.result import ScanResult, result_of
+from wi_core.result import ScanResult
 from wi_core.scan.scan import Arguments
 from wi_core.scene import Scene
 from wi_core.tools.replay import last_turn
+from wi_core.turns import Request, take_turn
 
 KNOBS = ("budget", "scan_depth", "selection", "layout")
 
@@ -93,10 +93,12 @@ class Experiment:
     def _played(self) -> ScanResult:
         return last_turn(self._scan, self.chat, self.scene)
 
-    def _scan(self, chat: Sequence[Message], *, state: Any, scene: Scene) -> ScanResult:
-        moment = moment_of(self.catalog, History(chat), state)
-        moment = moment._replace(seed=self.catalog.settings.seed or 0)
-        return result_of(self.catalog, moment, Arguments(scene, chance=SteadyChance))
+    def _scan(
+        self, chat: Sequence[Message], *, state: Any, scene: Scene, message_count: int
+    ) -> ScanResult:
+        given = Arguments(scene, chance=SteadyChance)
+        request = Request(History(chat), given, message_count=message_count, seed=1)
+        return take_turn(self.catalog, request, state)[0]
 
 
 def _names(entry: CompiledEntry) -> str:

@@ -32,7 +32,7 @@ def _trial(survey: Survey, *forced: CompiledEntry, after: Outcome | None = None)
 def oversized_entry(survey: Survey) -> Iterator[Finding]:
     catalog = survey.catalog
     for entry, tokens in survey.tokens.items():
-        if not new_budget(catalog).admits(tokens, entry.fields.ignore_budget):
+        if not new_budget(catalog, catalog.budget).admits(tokens, entry.fields.ignore_budget):
             message = f"it costs {tokens:,} tokens, and the whole budget is {catalog.budget:,}"
             yield finding(
                 "oversized-entry", "error", entry, message, "split it, or raise the budget"

@@ -7,13 +7,13 @@ from wi_core.conditions import syntax
 from wi_core.conditions.reasons import never_holds
 from wi_core.conditions.syntax import Malformed
 from wi_core.errors import brief
-from wi_core.index.compiled import CompiledEntry
+from wi_core.index.compiled import CompiledEntry, is_switched_off
 from wi_core.macros.syntax import MacroLimitError, macros_in, parse
 from wi_core.matching.keys import Key
 from wi_core.model.enums import Position
 from wi_core.model.text import listed
 from wi_core.tools.findings import Finding, Severity, finding, once
-from wi_core.tools.survey import Survey, is_open_at_first, is_switched_off
+from wi_core.tools.survey import Survey, is_open_at_first
 
 _TAG_ID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\d{10,}", re.IGNORECASE)
 
