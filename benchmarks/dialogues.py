@@ -12,6 +12,10 @@ CREDITS = {
     "dstc11": "DSTC11 track 5 (Zhao et al., 2023), © Amazon.com, Inc. or its affiliates, "
     "CDLA-Sharing-1.0",
     "kdtravel": "KdConv (Zhou et al., 2020), Apache-2.0",
+    "mtrag": "MTRAG-UN (Rosenthal et al., 2026), Apache-2.0",
+    "fairytale": "FairytaleQA (Xu et al., 2022), Apache-2.0",
+    "glossary": "the Cloud Native Glossary, CC BY 4.0, with model-labelled questions",
+    "zenless": "a lorebook from prolix-oc/ST-Presets, with questions made by rule",
 }
 BUDGETS = (512, 1024, 2048)
 ENGLISH_BOOKS = (
@@ -25,6 +29,7 @@ class Turn(NamedTuple):
     messages: list[dict[str, str]]
     gold: set[str]  # ids of the entries that the reply used
     is_held_out: bool
+    is_new_topic: bool
 
 
 def book_of(name: str) -> Lorebook:
@@ -42,7 +47,9 @@ def turns_of(name: str) -> Iterator[Turn]:
     for number, chat in enumerate(map(json.loads, lines)):
         for turn in chat["turns"]:
             gold = {f"{name}.{uid}" for uid in turn["gold"]}
-            yield Turn(chat["messages"][: turn["upto"]], gold, is_held_out=number % 2 == 1)
+            yield Turn(
+                chat["messages"][: turn["upto"]], gold, number % 2 == 1, turn.get("new", False)
+            )
 
 
 def engines(file: str) -> tuple[Engine, Engine]:

@@ -1,110 +1,151 @@
-"""Recall on public, labelled dialogues. docs/relevance.md describes the method.
+"""Recall on six sets of labelled dialogues. docs/relevance.md describes the method.
 
 Usage: python benchmarks/retrieval.py
 """
 
-import re
+import shelve
 import statistics
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 import bm25s
-from sentence_transformers import SentenceTransformer
+import numpy as np
+import regex
+import Stemmer
+from langchain_core.runnables import RunnableLambda
 
 import dialogues
 from cases import SHARED
 from timing import print_table
 from wi_core import Engine, Settings
-from wi_core.adapter import embeddable
+from wi_langchain import WorldInfoRetriever, to_documents
 
-MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-RANKED, HITS = 100, 5
+sys.path.append(str(Path(__file__).parents[1] / "examples"))
+from local_embeddings import MiniLM
+
+RANKED, HITS = 100, 10
 Picks = dict[str, int]  # the tokens of each entry, by id
 Method = Callable[[int, int], Picks]  # from a turn's number and a budget
+# What the other methods may search with: the newest message, the last two, the user's last two,
+# and the last four.
+WINDOWS = (slice(-1, None), slice(-2, None), slice(-1, -4, -2), slice(-4, None))
+_STEMMER = Stemmer.Stemmer("english")
 
 
 def terms(text: str) -> list[str]:
-    """Words, and pairs of Chinese characters."""
-    return re.findall(r"[a-z0-9]+", text.lower()) + re.findall(r"(?=([\u4e00-\u9fff]{2}))", text)
+    """Stems without the stop words, and pairs of Chinese characters."""
+    words = regex.findall(r"[a-z0-9]+", text.lower())
+    stems = _STEMMER.stemWords([w for w in words if w not in bm25s.stopwords.STOPWORDS_EN_PLUS])
+    return [*stems, *regex.findall(r"\p{Han}{2}", text, overlapped=True)] or ["none"]
+
+
+def embedded(texts: Sequence[str], model: MiniLM, kept: shelve.Shelf) -> np.ndarray:
+    """Embedding takes most of a run, so the vectors are kept for the next."""
+    new = sorted({text for text in texts if text not in kept}, key=len)
+    for start in range(0, len(new), 16):
+        batch = new[start : start + 16]
+        kept.update(zip(batch, np.float32(model.embed_documents(batch)), strict=True))
+    return np.array([kept[text] for text in texts])
 
 
 class Trial:
-    def __init__(self, name: str, model: SentenceTransformer) -> None:
+    def __init__(self, name: str, embed: Callable[[Sequence[str]], np.ndarray]) -> None:
         self.book, self.turns = dialogues.book_of(name), list(dialogues.turns_of(name))
         self.engine = cache(lambda **settings: Engine(self.book, settings=Settings(**settings)))
-        records = embeddable(self.engine())
-        self._ids, texts = [r.metadata["lore_id"] for r in records], [r.text for r in records]
+        self._documents = to_documents(self.engine())
+        self._ids = [document.metadata["lore_id"] for document in self._documents]
         everything = self.engine(budget=10**9).scan("", force=self._ids)
         self._costs = {activation.id: activation.tokens for activation in everything.activated}
-        index = bm25s.BM25(k1=1.2, b=0.75)
+        texts = [document.page_content for document in self._documents]
+        index, vectors = bm25s.BM25(k1=1.2, b=0.75), embed(texts)
         index.index(list(map(terms, texts)), show_progress=False)
-        self._bm25 = [self._ranked(index.get_scores(terms(query))) for query in self._last(4)]
-        similarities = model.similarity(model.encode(self._last(2)), model.encode(texts))
-        self._vectors = list(map(self._ranked, similarities.tolist()))
+        queries = [
+            ["\n".join(m["content"] for m in turn.messages[window]) for turn in self.turns]
+            for window in WINDOWS
+        ]
+        self._bm25 = [[_best(index.get_scores(terms(q))) for q in each] for each in queries]
+        self._vectors = [list(map(_best, embed(each) @ vectors.T)) for each in queries]
+        self._search = cache(lambda query: _best(vectors @ embed([query])[0])[:HITS])
 
     def methods(self) -> dict[str, Method]:
-        relevance = {"selection": "relevance"}
+        fused = [list(map(_fused, *pair)) for pair in zip(self._bm25, self._vectors, strict=True)]
+        relevance = {"selection": "relevance", "stemming": "english"}
         return {
-            "The default, by order": self._scanning(),
-            "BM25": lambda n, budget: self._filled(self._bm25[n], budget),
-            "Vectors": lambda n, budget: self._filled(self._vectors[n], budget),
-            "BM25 and vectors, fused": lambda n, budget: self._filled(self._fused(n), budget),
+            "By order": self._scanning(),
+            "BM25": self._at_best_window(self._bm25),
+            "Vectors": self._at_best_window(self._vectors),
+            "BM25 and vectors, fused": self._at_best_window(fused),
             "**By relevance**": self._scanning(**relevance),
-            "… with stemming": self._scanning(**relevance, stemming="english"),
-            "… with vectors": self._scanning(HITS, **relevance),
+            "**By relevance, with vectors**": self._scanning(has_vectors=True, **relevance),
         }
 
-    def result(self, method: Method, *, held_out: bool) -> str:
-        recalls, tokens = [], []
-        for number, turn in enumerate(self.turns):
-            for budget in dialogues.BUDGETS if turn.is_held_out or not held_out else ():
-                picks = method(number, budget)
-                recalls.append(len(turn.gold & picks.keys()) / len(turn.gold))
-                tokens.append(sum(picks.values()))
-        return f"{statistics.mean(recalls):.3f}, {statistics.mean(tokens):,.0f}"
+    def results(self, method: Method) -> list[tuple[dialogues.Turn, float, int]]:
+        """Each turn at each budget, with its recall and its tokens."""
+        picked = ((t, method(n, b)) for b in dialogues.BUDGETS for n, t in enumerate(self.turns))
+        return [(t, len(t.gold & p.keys()) / len(t.gold), sum(p.values())) for t, p in picked]
 
-    def _scanning(self, hits: int = 0, **settings: str) -> Method:
+    def _scanning(self, *, has_vectors: bool = False, **settings: str) -> Method:
+        store = RunnableLambda(lambda query: [self._documents[n] for n in self._search(query)])
+
         def scan(number: int, budget: int) -> Picks:
-            engine, similar = self.engine(budget=budget, **settings), self._vectors[number][:hits]
-            result = engine.scan(self.turns[number].messages, similar=similar)
+            engine = self.engine(budget=budget, **settings)
+            retriever = WorldInfoRetriever(engine=engine, semantic=store if has_vectors else None)
+            result = retriever.scan({"history": self.turns[number].messages}, state={})
             return {activation.id: activation.tokens for activation in result.activated}
 
         return scan
 
-    def _last(self, count: int) -> list[str]:
-        return ["\n".join(m["content"] for m in turn.messages[-count:]) for turn in self.turns]
+    def _at_best_window(self, rankings: list[list[list[int]]]) -> Method:
+        methods = [partial(self._filled, each) for each in rankings]
+        return max(methods, key=lambda method: sum(row[1] for row in self.results(method)))
 
-    def _ranked(self, scores: Sequence[float]) -> list[str]:
-        best = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)[:RANKED]
-        return [self._ids[place] for place in best]
-
-    def _fused(self, number: int) -> list[str]:
-        """Reciprocal rank fusion, with its usual constant."""
-        fused: Counter[str] = Counter()
-        for ranking in (self._bm25[number], self._vectors[number]):
-            fused.update({entry_id: 1 / (60 + rank) for rank, entry_id in enumerate(ranking, 1)})
-        return [entry_id for entry_id, _ in fused.most_common()]
-
-    def _filled(self, ranking: Iterable[str], budget: int) -> Picks:
+    def _filled(self, rankings: list[list[int]], number: int, budget: int) -> Picks:
         picks: Picks = {}
-        for entry_id in ranking:
-            if sum(picks.values()) + self._costs[entry_id] <= budget:
-                picks[entry_id] = self._costs[entry_id]
+        for entry_id in map(self._ids.__getitem__, rankings[number]):
+            if self._costs[entry_id] <= budget:
+                budget -= picks.setdefault(entry_id, self._costs[entry_id])
         return picks
 
 
+def _best(scores: np.ndarray) -> list[int]:
+    return np.argsort(-scores, kind="stable")[:RANKED].tolist()
+
+
+def _fused(*rankings: Iterable[int]) -> list[int]:
+    """Reciprocal rank fusion, with its usual constant."""
+    fused: Counter[int] = Counter()
+    for ranking in rankings:
+        fused.update({place: 1 / (60 + rank) for rank, place in enumerate(ranking, 1)})
+    return [place for place, _ in fused.most_common()]
+
+
+def _row(title: str, sets: dict[str, list[tuple[dialogues.Turn, float, int]]]) -> dict[str, str]:
+    mean = statistics.mean
+    recalls = {name: mean(recall for _, recall, _ in rows) for name, rows in sets.items()}
+    held_out = mean(mean(r for turn, r, _ in rows if turn.is_held_out) for rows in sets.values())
+    return {
+        "Recall": title,
+        **{name: f"{recall:.3f}" for name, recall in recalls.items()},
+        "Mean": f"{mean(recalls.values()):.3f}",
+        "Held out": f"{held_out:.3f}",
+        "New topic": f"{mean(r for turn, r, _ in sets['glossary'] if turn.is_new_topic):.3f}",
+        "Tokens": f"{mean(mean(tokens for *_, tokens in rows) for rows in sets.values()):,.0f}",
+    }
+
+
 def main() -> None:
-    model, rows = SentenceTransformer(MODEL, device="cpu"), {}
-    for name, credit in dialogues.CREDITS.items():
-        print(f"{name}: {credit}")
-        trial = Trial(name, model)
-        for title, method in trial.methods().items():
-            row = rows.setdefault(title, {"Recall, tokens a turn": title})
-            row[name] = trial.result(method, held_out=False)
-            row[f"{name}, held out"] = trial.result(method, held_out=True)
-    print_table(list(rows.values()))
+    results: dict[str, dict[str, list[tuple[dialogues.Turn, float, int]]]] = {}
+    with shelve.open(Path(sys.prefix) / "embeddings") as kept:
+        embed = partial(embedded, model=MiniLM(), kept=kept)
+        for name, credit in dialogues.CREDITS.items():
+            print(f"{name}: {credit}")
+            trial = Trial(name, embed)
+            for title, method in trial.methods().items():
+                results.setdefault(title, {})[name] = trial.results(method)
+    print_table([_row(title, sets) for title, sets in results.items()])
     off_topic = []
     for file in dialogues.ENGLISH_BOOKS:
         order, relevance = (

@@ -21,7 +21,7 @@ def test_an_entry_of_10_tokens_at_the_exact_edge_of_the_budget(dialect, budget, 
     result = engine_of(entry("a", "x", content="123456789"), dialect=dialect, budget=budget).scan(
         "x"
     )
-    assert (bool(result.activated), result.overflowed) == (fits, not fits)
+    assert result.explain("a").reason == ("key" if fits else "budget")
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

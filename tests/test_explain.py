@@ -99,8 +99,8 @@ MISSES = [
         "needs 10 tokens, with 7 of 12 left",
     ),
     (
-        [SOURCE, entry("it", "dragon", content="x")],
-        {"settings": {"budget": 2}},
+        [SOURCE, entry("big", "dragon", content="x" * 9), entry("it", "dragon", content="x")],
+        {"settings": {"budget": 12}},
         "budget",
         "an earlier entry had overflowed",
     ),

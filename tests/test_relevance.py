@@ -1,10 +1,17 @@
+import random
+
 import pytest
+from langchain_core.runnables import RunnableLambda
+from llama_index.core import MockEmbedding, VectorStoreIndex
+from llama_index.core.llms import MockLLM
+from llama_index.core.retrievers import QueryFusionRetriever
 from pydantic import ValidationError
 
 import dialogues
+import wi_llamaindex
 from helpers import SALTMERE, chat, engine_of, entry, fired, needs_shared, talk
-from wi_core import Engine, Lorebook, Scene, Settings
-from wi_langchain import WorldInfoRetriever
+from wi_core import Engine, Entry, Lorebook, Scene, Settings
+from wi_langchain import WorldInfoRetriever, lore_tool
 from wi_llamaindex import WorldInfoPostprocessor
 
 LIZARD = "A scaly lizard with leathery wings."
@@ -35,8 +42,10 @@ def test_what_needs_no_key_then_matches_then_guesses():
         entry("constant", constant=True, order=1),
     )
     result = engine.scan(chat("elf", "orc", "dragon"), force=["forced"])
-    assert fired(result) == ["constant", "forced", "urged", "just now", "just before", "old", "hop"]
-    assert [round(a.score, 2) for a in result.activated[-2:]] == [0.81, 0.25]
+    assert fired(result) == ["constant", "forced", "just now", "just before", "urged", "old", "hop"]
+    assert [round(a.score, 2) for a in result.activated[-2:]] == [1.01, 0.25]
+    result = engine.scan(chat("elf", "ok", "orc dragon"))
+    assert fired(result)[1:4] == ["urged", "just before", "just now"]
 
 
 def test_an_entry_that_does_not_fit_is_skipped():
@@ -51,8 +60,8 @@ def test_an_entry_that_does_not_fit_is_skipped():
     ("settings", "age", "reason", "detail"),
     [
         ({}, 5, "recalled", "key 'dragon' was named 5 messages ago"),
-        ({}, 15, "below_floor", "15 messages ago, but 0.21 is under the floor of 0.25"),
-        ({"score_floor": 0.1}, 15, "recalled", "15 messages ago"),
+        ({"score_floor": 0.3}, 15, "below_floor", "ago, but 0.26 is under the floor of 0.3"),
+        ({}, 15, "recalled", "15 messages ago"),
         ({"look_back": 5}, 5, "no_match", "beyond the scan depth"),
     ],
 )
@@ -70,12 +79,12 @@ def test_any_kind_of_key_is_recalled(key):
     assert fired(result) == ["it"]
 
 
-def test_related_wording_needs_no_key_but_two_telling_words():
+def test_related_wording_needs_no_key_and_one_telling_word():
     engine = relevant(entry("it", content=LIZARD), entry("other", content="Which has the most?"))
     result = engine.scan(ASKING)
     assert fired(result) == ["it"]
     assert result.explain("it").detail == "it shares the words 'lizard', 'wings' with the chat"
-    assert fired(engine.scan("Wings!")) == []
+    assert fired(engine.scan("What are wings?")) == ["it"]
 
 
 def test_chinese_wording_is_related_by_pairs_of_characters():
@@ -168,15 +177,26 @@ def test_small_talk_leaves_the_budget_unspent(text):
     assert {a.reason for a in engine.scan(text).activated} <= {"constant", "decorator"}
 
 
-@pytest.mark.parametrize(("name", "least"), [("dstc11", 0.82), ("kdtravel", 0.94)])
+@pytest.mark.parametrize(
+    ("name", "least"),
+    {
+        "dstc11": 0.88,
+        "kdtravel": 0.94,
+        "mtrag": 0.72,
+        "fairytale": 0.77,
+        "glossary": 0.85,
+        "zenless": 0.95,
+    }.items(),
+)
 def test_recall_on_the_held_out_dialogues(name, least):
     needs_shared()
-    turns, recalls = [turn for turn in dialogues.turns_of(name) if turn.is_held_out], []
-    for budget in dialogues.BUDGETS:
-        settings = Settings(selection="relevance", budget=budget)
-        engine = Engine(dialogues.book_of(name), settings=settings)
-        for messages, gold, _ in turns:
-            recalls.append(len(gold & {a.id for a in engine.scan(messages).activated}) / len(gold))
+    settings = Settings(selection="relevance", stemming="english", budget=1024)
+    engine = Engine(dialogues.book_of(name), settings=settings)
+    recalls = [
+        len(gold & {a.id for a in engine.scan(messages, state={}).activated}) / len(gold)
+        for messages, gold, is_held_out, _ in dialogues.turns_of(name)
+        if is_held_out
+    ]
     assert sum(recalls) / len(recalls) >= least
 
 
@@ -200,13 +220,16 @@ def test_newer_topics_displace_older_ones():
     assert oldest(10).endswith("3 messages ago, but newer topics have displaced it.")
 
 
-def test_two_common_words_of_a_short_remark_bring_nothing_but_two_rare_ones_do():
-    fillers = [entry(f"e{n}", content=f"Thing number{n} stands here.") for n in range(100)]
-    common = [entry(f"c{n}", content=f"The long work of guild{n}.") for n in range(6)]
-    kiln = entry("Kiln", content="Potters glaze their jugs.")
-    engine = engine_of(*fillers, *common, kiln, selection="relevance")
-    assert fired(engine.scan("I had a long day at work.")) == []
-    assert fired(engine.scan("Where do potters glaze?")) == ["Kiln"]
+def test_the_entries_worth_scoring_are_picked_by_weight():
+    long = [entry(f"c{n}", content="guild work hall " + f"filler{n} " * 60) for n in range(12)]
+    engine = relevant(*long, entry("Kiln", content="Potters glaze."), budget=100)
+    assert fired(engine.scan("In which guild hall do potters work?"))[0] == "Kiln"
+
+
+def test_any_number_of_entries_may_come_by_wording():
+    kilns = [entry(f"k{n}", content=f"Kiln {n}.") for n in range(30)]
+    others = [entry(f"o{n}", content=f"Other {n}.") for n in range(300)]
+    assert len(fired(relevant(*kilns, *others).scan("Where is a kiln?"))) == 30
 
 
 def test_wording_fades_with_each_message():
@@ -214,4 +237,133 @@ def test_wording_fades_with_each_message():
         entry("it", content="Copper kettles whistle."), selection="relevance", score_floor=0
     )
     scores = [engine.scan(["copper kettles", *["ok"] * age]).activated[0].score for age in range(3)]
-    assert scores[0] > 1.3 * scores[1] > 1.3 * scores[2]
+    assert scores[0] > 1.1 * scores[1] > 1.21 * scores[2]
+
+
+RAMBLE = " ".join(f"word{n}" for n in range(100))
+
+
+def test_the_keys_of_a_long_reply_come_after_the_answer_to_the_question():
+    named = [entry(f"n{n}", f"name{n}", content=f"name{n} " * 9) for n in range(5)]
+    engine = relevant(*named, entry("it", "dragon", content=f"Dragon: {LIZARD}"), budget=110)
+    result = engine.scan(chat("Hello", f"{RAMBLE} name0 name1 name2 name3 name4", ASKING))
+    assert fired(result) == ["it", "n0"]
+
+
+def test_a_speaker_and_a_scripted_entry_lose_nothing_in_a_long_reply():
+    entries = entry("Mira", "Mira"), entry("cave", "cave"), entry("trap", "trap", sticky=1)
+    said = chat("Hello", f"{RAMBLE} cave trap", "Go on.")
+    result = relevant(*entries).scan(said, scene=Scene(char="Mira"))
+    assert fired(result) == ["trap", "Mira", "cave"]
+    assert result.activated[1].score > 5 * result.activated[2].score
+
+
+def test_a_follow_up_finds_the_key_of_the_question_before_a_long_reply():
+    engine = relevant(entry("aside", "cave"), entry("it", "dragon"))
+    result = engine.scan(chat("A dragon?", f"{RAMBLE} cave dragon", "Why?"))
+    assert fired(result) == ["it", "aside"]
+    assert result.activated[0].score > 1
+
+
+def test_a_password_is_not_guessed_from_wording():
+    vault = entry("Vault", "swordfish", content="The vault's code is 4417.")
+    engine = relevant(
+        vault, entry("Ferry", "ferries", content="A ferry's code."), stemming="english"
+    )
+    result = engine.scan("What is the vault's code?")
+    assert "Vault" not in result
+    assert "have to be said" in result.explain("Vault").detail
+    assert [hit.entry.comment for hit in engine.search("code")] == ["Ferry"]
+    assert "4417" not in lore_tool(engine).invoke("vault")
+    assert "Vault" in engine.scan(ago(4, "swordfish"))
+
+
+def test_a_vector_hit_counts_by_its_rank_and_a_late_one_keeps_its_wording():
+    entries = [entry(name, content=f"{LIZARD} {name}") for name in ("one", "other", "third")]
+    scores = relevant(*entries, max_similar=1).scan(ASKING, similar=["third", "other"]).activated
+    assert [(a.entry.comment, a.reason) for a in scores] == [
+        ("third", "similar"),
+        ("other", "related"),
+        ("one", "related"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "query"), [({}, "Why?"), ({"query_depth": 2}, "A long reply.\nWhy?")]
+)
+def test_the_vector_search_is_asked_the_newest_user_message(options, query):
+    asked = []
+    store = RunnableLambda(lambda text: asked.append(text) or [])
+    retriever = WorldInfoRetriever(engine=relevant(), semantic=store, **options)
+    retriever.invoke("Why?", history=chat("Hello", "A long reply."))
+    assert asked == [query]
+
+
+@pytest.mark.parametrize("selection", ["order", "relevance"])
+def test_a_scan_a_search_and_a_retriever_rank_alike(selection):
+    book, asked = Lorebook.load(SALTMERE), "Does Hodd know what the ferry costs?"
+    scanned = Engine(book, settings=Settings(selection="relevance", recursive=False)).scan(asked)
+    engine = Engine(book, settings=Settings(selection=selection, recursive=False))
+    expected = [(a.id, pytest.approx(a.score)) for a in scanned.activated if a.reason == "key"]
+    nodes = wi_llamaindex.WorldInfoRetriever(engine).retrieve(asked)
+    assert len(expected) > 1
+    assert [(hit.id, hit.score) for hit in engine.search(asked, len(expected))] == expected
+    assert [(node.node_id, node.score) for node in nodes[: len(expected)]] == expected
+
+
+def test_a_chats_own_books_rank_as_if_they_were_built_in():
+    words = [f"w{n}" for n in range(40)]
+    for seed in range(150):
+        rng = random.Random(seed)
+
+        def text(most, rng=rng):
+            return " ".join(rng.choices(words, k=rng.randint(1, most)))
+
+        def book(name, most, rng=rng):
+            texts = [text(most) for _ in range(rng.randint(1, 30))]
+            entries = [Entry(content=t, keys=t.split()[: rng.randint(0, 1)]) for t in texts]
+            return Lorebook(name=name, entries=entries)
+
+        base, own, said = book("base", 30), book("own", 5), [text(12) for _ in range(5)]
+        settings = Settings(selection="relevance", budget=150)
+        joined = Engine(base, settings=settings).scan(said, books=own)
+        built = Engine([base, own], settings=settings).scan(said)
+        assert [(a.id, a.score) for a in joined.activated] == [
+            (a.id, a.score) for a in built.activated
+        ]
+
+
+def test_a_fusion_gives_an_entry_once():
+    engine = relevant(entry("it", "dragon", content=f"Dragon: {LIZARD}"))
+    index = VectorStoreIndex(wi_llamaindex.to_nodes(engine), embed_model=MockEmbedding(4))
+    retrievers = [wi_llamaindex.WorldInfoRetriever(engine), index.as_retriever()]
+    for mode in ("simple", "reciprocal_rerank", "relative_score"):
+        fusion = QueryFusionRetriever(
+            retrievers, MockLLM(), mode=mode, num_queries=1, use_async=False
+        )
+        assert [node.metadata["lore_id"] for node in fusion.retrieve("dragon")] == ["world.it"]
+
+
+@pytest.mark.parametrize(
+    ("key", "said", "fires"),
+    [
+        ("Ares", "Where are you?", False),
+        ("Ares", "Who is Ares?", True),
+        ("Manning", "That man.", False),
+        ("universe", "At the university.", False),
+        ("Refund", "Was it refunded?", True),
+        ("SKU", "Which SKUs?", True),
+        ("GPU", "Two gpus", True),
+    ],
+)
+def test_stemming_keeps_names_and_finds_acronyms(key, said, fires):
+    assert ("it" in engine_of(entry("it", key), stemming="english").scan(said)) == fires
+
+
+@pytest.mark.parametrize("texts", [("C++", "C#"), ("1.2", "2.1"), ("GPUs", "SKUs")])
+def test_wording_tells_signs_and_versions_apart(texts):
+    engine = relevant(*[entry(f"e{n}", content=f"On {text}.") for n, text in enumerate(texts)])
+    assert [fired(engine.scan(f"What is {text.rstrip('s')}?")) for text in texts] == [
+        ["e0"],
+        ["e1"],
+    ]

@@ -62,7 +62,7 @@ class WorldInfoRetriever(Options, BaseRetriever):
         return await arun(turn_of(self, call, Call.of(call)), call.get("state"), config)
 
     def _documents(self, scanned: Scanned, call: Mapping[str, Any]) -> list[Document]:
-        return documents_of(scanned.records(call.get("k", self.k))) + scanned.passages
+        return documents_of(scanned.records(call.get("k", self.k), ranked=False)) + scanned.passages
 
 
 def _call(query: Query, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,25 @@
 """Entries as LlamaIndex nodes."""
 
+from typing import TypeVar
+
 from llama_index.core.schema import NodeWithScore, TextNode
+from pydantic import PrivateAttr
 
 from wi_core import Engine, Scene
 from wi_core.adapter import Record, Scanned, embeddable
+
+Node = TypeVar("Node", bound=TextNode)
+
+
+class LoreNode(TextNode):
+    """An active entry. A fusion tells nodes apart by `hash`, so it has its stored twin's."""
+
+    _twin_hash: str = PrivateAttr("")
+
+    @property
+    def hash(self) -> str:
+        """That of the node that `to_nodes` makes of the same entry, if that says as much."""
+        return self._twin_hash or super().hash
 
 
 def to_nodes(
@@ -14,7 +30,8 @@ def to_nodes(
     The text of an entry with a filter, a condition, a delay or `exact` is only its keys. Its
     content is embedded all the same, as metadata that the model does not see.
     """
-    return list(map(_node, embeddable(engine, only_vectorized=only_vectorized, scene=scene)))
+    records = embeddable(engine, only_vectorized=only_vectorized, scene=scene)
+    return [_node(record, TextNode) for record in records]
 
 
 def nodes_of(scanned: Scanned, *, lingering: bool = False) -> list[NodeWithScore]:
@@ -29,12 +46,15 @@ def ranked_nodes(scanned: Scanned) -> list[NodeWithScore]:
 
 
 def _scored(record: Record) -> NodeWithScore:
-    return NodeWithScore(node=_node(record), score=record.score)
+    node = _node(record, LoreNode)
+    if record.twin:
+        node._twin_hash = _node(record.twin, TextNode).hash
+    return NodeWithScore(node=node, score=record.score)
 
 
-def _node(record: Record) -> TextNode:
+def _node(record: Record, kind: type[Node]) -> Node:
     metadata = record.metadata | ({"about": record.secret} if record.secret else {})
-    return TextNode(
+    return kind(
         id_=record.id,
         text=record.text,
         metadata=metadata,

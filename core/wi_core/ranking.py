@@ -1,6 +1,7 @@
 """How much of a query's wording each of some texts shares, by BM25.
 
-It knows texts and nothing else. Each text has an owner, which may be any hashable value.
+It knows texts and nothing else. Each text has an owner, which may be any hashable value: lore is
+ranked with it, and so are a chat's old messages.
 """
 
 import math
@@ -9,153 +10,150 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache, partial, reduce
 from itertools import compress, repeat
-from operator import add, floordiv, mul
+from operator import add, floordiv
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from wi_core.matching.words import Stem, Term, spellings, terms_of
 
 Owner = TypeVar("Owner", bound=Hashable)
+Query = Mapping[Term, float]  # terms and their weights
 K1, B = 1.2, 0.75
-_PACKED = array("I").itemsize
-
-
-class _Document(NamedTuple):
-    terms: Sequence[Term]
-    counts: Sequence[int]
-    length: int
+CACHED_TEXTS, CACHED_FOR_ONE_CHAT, LONGEST_CACHED = 2048, 32, 20_000
+# A posting is one number: the owner's number, and in its last byte how often it has the term.
+_PACKED, _MOST_COUNTED = array("I").itemsize, 255
 
 
 class Corpus(Generic[Owner]):
-    def __init__(self, owners: Sequence[Owner], terms_of: Callable[[Owner], list[Term]]) -> None:
-        self.owners = owners
-        self.documents: dict[Owner, _Document] = {}
-        self._postings: dict[Term, bytes | bytearray] = {}  # the numbers of its owners
-        for number, owner in enumerate(owners):
-            counts = Counter(terms := terms_of(owner))
-            self._post(counts, array("I", [number]).tobytes())
-            packed = array("q", [*counts]), array("I", [*counts.values()])
-            self.documents[owner] = _Document(*packed, len(terms))
-        lengths = [document.length for document in self.documents.values()]
-        self._mean_length = sum(lengths) / max(1, len(lengths)) or 1
+    """For each term, the owners that have it. It is packed, since a large book has millions."""
+
+    def __init__(self) -> None:
+        self.owners: list[Owner] = []
+        self.lengths: list[int] = []
+        self.numbers: dict[Owner, int] = {}
+        self.postings: dict[Term, bytes | bytearray] = {}
+
+    def add(self, owner: Owner, terms: Sequence[Term]) -> None:
+        number, counts, postings = len(self.owners), Counter(terms), self.postings
+        capped = bytes(map(min, counts.values(), repeat(_MOST_COUNTED)))
+        packed = {count: array("I", [number << 8 | count]).tobytes() for count in set(capped)}
+        for term, posting in zip(counts, map(packed.__getitem__, capped), strict=True):
+            # Most terms stay one owner's alone, and those share that owner's few postings.
+            if type(held := postings.setdefault(term, posting)) is bytearray:
+                held += posting
+            elif held is not posting:
+                postings[term] = bytearray(held + posting)
+        self.owners.append(owner)
+        self.lengths.append(len(terms))
+        self.numbers[owner] = number
+
+    @cached_property
+    def lone_terms(self) -> int:
+        """How many terms are one owner's alone."""
+        return list(map(len, self.postings.values())).count(_PACKED)
 
     def having(self, terms: Iterable[Term]) -> Iterator[int]:
         """How many owners have each term."""
-        postings = map(self._postings.get, terms, repeat(b""))
+        postings = map(self.postings.get, terms, repeat(b""))
         return map(floordiv, map(len, postings), repeat(_PACKED))
 
-    def sharing(self, terms: Iterable[Term], effort: float) -> Counter[int]:
-        """How many of the terms each owner has, by its number. It stops after `effort` of them."""
-        packed, room = [], effort * _PACKED
-        for postings in filter(None, map(self._postings.get, terms)):
-            if (room := room - len(postings)) < 0:
-                break
-            packed.append(postings)
-        return Counter(array("I", b"".join(packed)))
 
-    def bm25(self, owner: Owner, query: Mapping[Term, float]) -> tuple[float, int]:
-        """Its score, and how many terms it shares."""
-        terms, counts, length = self.documents[owner]
-        asked = list(map(query.get, terms))
-        shared = list(compress(counts, asked))
-        damping = K1 * (1 - B + B * length / self._mean_length)
-        saturated = {n: n * (K1 + 1) / (n + damping) for n in set(shared)}
-        return sum(map(mul, filter(None, asked), map(saturated.__getitem__, shared))), len(shared)
+class Words(NamedTuple):
+    """The telling words of one text."""
 
-    def _post(self, terms: Iterable[Term], packed: bytes) -> None:
-        """Most terms stay one owner's alone, and those share its packed number."""
-        postings = self._postings
-        for term in terms:
-            if type(held := postings.setdefault(term, packed)) is bytearray:
-                held += packed
-            elif held is not packed:
-                postings[term] = bytearray(held + packed)
-
-
-PADDING = 5  # words added to a query's length, so that a short one does not count for too much
-SHORTEST = 15  # Without it, two common words of a bare "I had a long day at work" would bring lore.
-CACHED_TEXTS, CACHED_FOR_ONE_CHAT, LONGEST_CACHED = 2048, 16, 20_000
-
-
-class _Rarities(NamedTuple):
-    length: int  # the distinct terms of a text
-    of_known: dict[Term, float]  # 1 for a term of a single owner, whatever the book's size
-
-
-class Query(Generic[Owner]):
-    """Terms and their weights, which add up to less than 1."""
-
-    def __init__(self, corpora: list[Corpus[Owner]], weights: dict[Term, float]) -> None:
-        self._corpora, self._weights = corpora, weights
-        self._overlaps: dict[Owner, tuple[float, int]] = {}
-
-    def overlap(self, owner: Owner) -> tuple[float, int]:
-        """Its score, and how many terms it shares."""
-        if owner not in self._overlaps:
-            self._overlaps[owner] = self._corpus_of(owner).bm25(owner, self._weights)
-        return self._overlaps[owner]
-
-    def shared(self, owner: Owner) -> list[Term]:
-        """The most telling first."""
-        own = set(self._corpus_of(owner).documents[owner].terms)
-        return list(filter(own.__contains__, self._by_weight))
-
-    def nearest(self, effort: float, most: int | None) -> list[Owner]:
-        """Those that share the most terms. The most telling terms are counted first, and no more
-        than `effort` occurrences of them, so that a large book takes no longer."""
-        nearest = []
-        for corpus in self._corpora:
-            counts = corpus.sharing(self._by_weight, effort)
-            numbers = sorted(counts, key=counts.__getitem__, reverse=True)[:most]
-            nearest += [corpus.owners[number] for number in numbers]
-        return nearest
-
-    def _corpus_of(self, owner: Owner) -> Corpus[Owner]:
-        return self._corpora[0 if owner in self._corpora[0].documents else -1]
-
-    @cached_property
-    def _by_weight(self) -> list[Term]:
-        return sorted(self._weights, key=self._weights.__getitem__, reverse=True)
+    distinct: int
+    rarities: dict[Term, float]  # of those that some owner has: 1 if only one does, else less
 
 
 class Wording(Generic[Owner]):
-    """`stem` gives the term under which a word is counted."""
+    """Several corpora rank exactly as one would. `stem` gives the term that a word counts as."""
 
     def __init__(self, corpora: list[Corpus[Owner]], stem: Stem) -> None:
         self._corpora, self._stem = corpora, stem
         size = sum(len(corpus.owners) for corpus in corpora)
+        self._length = sum(sum(corpus.lengths) for corpus in corpora)
+        self._damping_per_term = K1 * B * size / max(1, self._length)
         self._rarity = cache(lambda having: _idf(having, size) / _idf(1, size))
-        self._cached_rarities = lru_cache(
-            CACHED_TEXTS if len(corpora) == 1 else CACHED_FOR_ONE_CHAT
-        )(self._rarities)
+        cached = CACHED_TEXTS if len(corpora) == 1 else CACHED_FOR_ONE_CHAT
+        self._cached_words = lru_cache(cached)(self._words)
 
     @classmethod
-    def of(cls, owners: Sequence[Owner], text_of: Callable[[Owner], str], stem: Stem) -> Self:
-        return cls([Corpus(owners, lambda owner: terms_of(text_of(owner), stem))], stem)
+    def of(cls, owners: Iterable[Owner], text_of: Callable[[Owner], str], stem: Stem) -> Self:
+        corpus: Corpus[Owner] = Corpus()
+        for owner in owners:
+            corpus.add(owner, terms_of(text_of(owner), stem))
+        return cls([corpus], stem)
 
     def joined(self, other: "Wording[Owner]") -> "Wording[Owner]":
         return Wording(self._corpora + other._corpora, self._stem)
 
+    def words(self, text: str) -> Words:
+        return (self._cached_words if len(text) <= LONGEST_CACHED else self._words)(text)
+
     def spellings(self, text: str) -> dict[Term, str]:
         return spellings(text, self._stem)
 
-    def query(self, texts: Iterable[tuple[str, float]]) -> Query[Owner]:
-        """From texts and their weights, lightest first. A term counts once, at its heaviest."""
-        read = [(self._read(text), weight) for text, weight in texts]
-        length = max(SHORTEST, PADDING + sum(weight * own.length for own, weight in read))
-        weights: dict[Term, float] = {}
-        for (_, rarities), weight in read:
-            scaled = map(mul, rarities.values(), repeat(weight / length))
-            weights.update(zip(rarities, scaled, strict=True))
-        return Query(self._corpora, weights)
+    def scores(
+        self, query: Query, effort: float = math.inf, start: Mapping[Owner, float] | None = None
+    ) -> dict[Owner, float]:
+        """The score of every owner that shares a term, added to any that it has in `start`.
 
-    def _read(self, text: str) -> _Rarities:
-        return (self._cached_rarities if len(text) <= LONGEST_CACHED else self._rarities)(text)
+        The heaviest terms are counted first. A later one that would take the occurrences past
+        `effort` is left out, so that a large book takes no longer than a small one.
+        """
+        terms = sorted(query, key=query.__getitem__, reverse=True)
+        counted: list[Term] = []
+        for term, having in zip(terms, self._having(terms), strict=True):
+            if having <= effort or not counted:
+                effort -= having
+                counted.append(term)
+        scores = dict(start or {})
+        least, per_term = K1 * (1 - B), self._damping_per_term
+        for corpus in self._corpora:
+            owners, lengths, so_far = corpus.owners, corpus.lengths, scores.get
+            for term in counted:
+                weight = query[term] * (K1 + 1)
+                for posting in array("I", corpus.postings.get(term, b"")):
+                    count, owner = posting & 255, owners[posting >> 8]
+                    damping = count + least + per_term * lengths[posting >> 8]
+                    scores[owner] = so_far(owner, 0) + weight * count / damping
+        return scores
 
-    def _rarities(self, text: str) -> _Rarities:
+    def shared(self, owner: Owner, query: Query) -> list[Term]:
+        """The query's terms that the owner has, the heaviest first."""
+        corpus = self._corpus_of(owner)
+
+        def has(term: Term) -> bool:
+            postings = array("I", corpus.postings.get(term, b""))
+            return corpus.numbers[owner] in (posting >> 8 for posting in postings)
+
+        return sorted(filter(has, query), key=query.__getitem__, reverse=True)
+
+    def length_of(self, owner: Owner) -> int:
+        corpus = self._corpus_of(owner)
+        return corpus.lengths[corpus.numbers[owner]]
+
+    @cached_property
+    def coverage(self) -> float:
+        """The share of its words that the corpora would know in a new text on their subject.
+
+        Good and Turing's estimate: a new word is as likely as the words that were seen only once.
+        """
+        largest, *others = sorted(self._corpora, key=lambda corpus: -len(corpus.postings))
+        added = {term for corpus in others for term in corpus.postings}
+        alone = largest.lone_terms - list(largest.having(added)).count(1)
+        return 1 - (alone + list(self._having(added)).count(1)) / (self._length + 1)
+
+    def _corpus_of(self, owner: Owner) -> Corpus[Owner]:
+        return self._corpora[0 if owner in self._corpora[0].numbers else -1]
+
+    def _having(self, terms: Iterable[Term]) -> Iterator[int]:
+        return reduce(partial(map, add), [corpus.having(terms) for corpus in self._corpora])
+
+    def _words(self, text: str) -> Words:
         terms = dict.fromkeys(terms_of(text, self._stem))
-        having = list(reduce(partial(map, add), [corpus.having(terms) for corpus in self._corpora]))
+        having = list(self._having(terms))
         rarities = map(self._rarity, filter(None, having))
-        return _Rarities(len(terms), dict(zip(compress(terms, having), rarities, strict=True)))
+        return Words(len(terms), dict(zip(compress(terms, having), rarities, strict=True)))
 
 
 def _idf(having: int, size: int) -> float:

@@ -1,8 +1,9 @@
 """Entries as a framework's documents: for embedding, and as a scan's result."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from wi_core.engine import Engine
@@ -10,9 +11,10 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.macros.expand import unconditional
 from wi_core.matching.keys import LiteralKey
 from wi_core.model.enums import Reason
+from wi_core.model.message import spoken
 from wi_core.model.text import cut_to, encodable, joined
-from wi_core.scan import scores
-from wi_core.scan.outcome import Admitted, Outcome
+from wi_core.scan.outcome import Admitted, Candidate, Outcome
+from wi_core.scan.scores import HOP, Topic, age_of_question
 from wi_core.scene import Scene
 
 # Stored vectors are found by ids that derive from this.
@@ -27,7 +29,8 @@ class Record:
     """An entry as a document. Its `metadata` is flat, and has the entry's id as `lore_id`.
 
     `score` ranks a scan's entries by how much the chat asked for them, under either selection.
-    `secret` may be embedded with the text, but must never be shown to a model or a user.
+    `secret` may be embedded with the text, but must never be shown to a model or a user. `twin` is
+    the same entry as a vector store has it, by which a fusion can tell that the two are one.
     """
 
     id: str
@@ -35,6 +38,7 @@ class Record:
     metadata: dict[str, Any]
     score: float = 0
     secret: str = ""
+    twin: "Record | None" = None
 
 
 def embeddable(
@@ -77,17 +81,31 @@ def _is_hidden(entry: CompiledEntry) -> bool:
     )
 
 
-def standing_of(admitted: Admitted, outcome: Outcome) -> float:
-    """An entry that is always on answers no question, so it comes last."""
-    cause, entry = admitted.candidate, admitted.entry
-    if cause.score is not None and not entry.always_on:
-        return cause.score
-    if cause.reason is Reason.SIMILAR:
-        return scores.LEAST_FOR_A_HIT + scores.vector_hit(outcome.similar.index(entry.id))
-    if cause.match is None:
-        return _UNASKED.get(cause.reason, 1)
-    key, source = cause.match
-    if source is None or source.kind == "entry":
-        return scores.HOP
-    age = int(source.place) if source.kind == "message" else 0
-    return scores.mention(age) + scores.FIRST_KEY * (key is entry.keys[0])
+def scores_of(shown: Sequence[Admitted], outcome: Outcome) -> list[float]:
+    """The scores that selection by relevance gives, also for a scan that went by order.
+
+    An entry that needs no key answers no question by that, so it has only its wording to rise by.
+    """
+    catalog, messages = outcome.catalog, outcome.shown.messages
+
+    @cache
+    def topic() -> Topic:
+        texts, hits = list(map(spoken, messages)), map(catalog.__getitem__, outcome.similar)
+        return Topic(catalog, texts, question=age_of_question(messages), hits=hits)
+
+    def score(cause: Candidate) -> float:
+        if cause.reason in _UNASKED:
+            return topic().score(cause.entry, hop=_UNASKED[cause.reason])
+        if cause.score is not None:
+            return cause.score
+        if cause.match and cause.match[1] and cause.match[1].kind == "entry":
+            return topic().score(cause.entry, hop=HOP)
+        return topic().score(cause.entry, cause.match, hop=cause.reason is Reason.FORCED)
+
+    return [score(admitted.candidate) for admitted in shown]
+
+
+def twin_of(admitted: Admitted, outcome: Outcome) -> Record | None:
+    """What `embeddable` gives for the same entry, if that has all of its text."""
+    twin = _record(admitted.entry, outcome.situation.scene, outcome.catalog.count_tokens)
+    return twin if admitted.content in twin.text else None

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from wi_core.adapter.options import Call, Options
-from wi_core.adapter.records import Record, standing_of
+from wi_core.adapter.records import Record, scores_of, twin_of
 from wi_core.chat.calls import MessageCount, Origin
 from wi_core.chat.history import History
 from wi_core.engine import Engine
@@ -17,6 +17,7 @@ from wi_core.prompt.messages import MessageFormat, message_of
 from wi_core.prompt.placement import Placement, in_prompt_order
 from wi_core.result import ScanResult, describe
 from wi_core.scan.scan import arguments_of, unknown_trigger
+from wi_core.scan.scores import age_of_question
 from wi_core.scene import overridden
 from wi_core.turns import Request, take_turn
 
@@ -41,19 +42,27 @@ class Scanned:
         """Where the lore and the documents go. It is the one that `result.compose` uses."""
         return self.result._placement
 
-    def records(self, limit: int | None = None, *, lingering: bool = False) -> list[Record]:
-        """The first `limit` entries to activate, in prompt order, and then any that linger."""
+    def records(
+        self, limit: int | None = None, *, lingering: bool = False, ranked: bool = True
+    ) -> list[Record]:
+        """The first `limit` entries to activate, in prompt order, and then any that linger.
+
+        Without `ranked` they have no `score` and no `twin`, which saves the work.
+        """
         outcome = self.result._outcome
         kept = set(list(outcome.admitted)[:limit])
         shown = [admitted for admitted in in_prompt_order(outcome) if admitted.entry.id in kept]
+        shown += self.result._lingering * lingering
+        scores = scores_of(shown, outcome) if ranked else [0.0] * len(shown)
         return [
             Record(
                 id=admitted.entry.id,
                 text=admitted.content,
                 metadata=describe(admitted),
-                score=standing_of(admitted, outcome),
+                score=score,
+                twin=twin_of(admitted, outcome) if ranked else None,
             )
-            for admitted in shown + self.result._lingering * lingering
+            for admitted, score in zip(shown, scores, strict=True)
         ]
 
 
@@ -93,8 +102,11 @@ class Turn:
     @property
     def query(self) -> str:
         """What a vector search should look for. It is empty if there is nothing."""
-        depth = self.options.query_depth or self._engine._catalog.settings.scan_depth or 1
-        query = "\n".join(spoken(message) for message in reversed(self._history.newest(depth)))
+        settings = self._engine._catalog.settings
+        messages = self._history.newest(self.options.query_depth or settings.scan_depth or 1)
+        if settings.selection == "relevance" and not self.options.query_depth:
+            messages = messages[age_of_question(messages) :][:1]  # A reply would drown it.
+        query = "\n".join(map(spoken, reversed(messages)))
         return query if query.strip() else ""
 
     @contextmanager

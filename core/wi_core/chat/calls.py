@@ -56,20 +56,18 @@ class Clock(NamedTuple):
 def read_call(
     history: History, before: State | None, trigger: str, count: MessageCount, origin: Origin
 ) -> Clock:
-    seen = observe(history, before["seen"] if before else None)
-    if count == "auto" and origin == "cleared":
-        n = seen["messages"]
-    elif count == "auto":
-        is_known = before is not None and before["seen"]["recent"]
-        n = (
-            _follow(history, seen, before, trigger, origin)
-            if before and is_known
-            else seen["messages"]
-        )
-    elif type(count) is int and count >= 0:
+    grown = _grown(history, before["seen"]) if before else None
+    seen = grown or _counted(history)
+    if count != "auto":
+        if type(count) is not int or count < 0:
+            raise ValueError(f"message_count is a count or 'auto', not {brief(count)}")
         n = count
+    elif origin == "cleared" or not (before and before["seen"]["recent"]):
+        n = seen["messages"]
+    elif grown and seen["messages"] > 1:
+        n = max(before["n"] + seen["messages"] - before["seen"]["messages"], seen["messages"])
     else:
-        raise ValueError(f"message_count is a count or 'auto', not {brief(count)}")
+        n = _follow(history, seen, before, trigger, origin)
     return Clock(_kind(n, seen, before, trigger), n, seen)
 
 
@@ -88,17 +86,26 @@ def _kind(n: int, seen: Seen, before: State | None, trigger: str) -> Kind:
     return "retry" if seen["recent"][:1] == before["seen"]["recent"][:1] else "edit"
 
 
-def observe(history: History, before: Seen | None) -> Seen:
-    """Counts the chat. If it has only grown since the last scan, only the new part is read."""
-    opening = fingerprint("\n".join(message.text for message in history.opening()))
-    if before and before["items"] <= history.length and before["opening"] == opening:
-        added = history.since(before["items"])
-        recent = _fingerprints(history.newest(len(added) + REMEMBERED))
-        if recent[len(added) :] == before["recent"]:
-            messages, replies = before["messages"] + len(added), before["replies"] + _replies(added)
-            return _seen(history, messages, replies, opening, recent[:REMEMBERED])
+def _grown(history: History, before: Seen) -> Seen | None:
+    """If the list has only grown since the last call, nothing but its new part is read."""
+    if before["items"] > history.length or before["opening"] != _opening(history):
+        return None
+    added = history.since(before["items"])
+    recent = _fingerprints(history.newest(len(added) + REMEMBERED))
+    if recent[len(added) :] != before["recent"]:
+        return None
+    messages, replies = before["messages"] + len(added), before["replies"] + _replies(added)
+    return _seen(history, messages, replies, before["opening"], recent[:REMEMBERED])
+
+
+def _counted(history: History) -> Seen:
     whole = history.since(0)
-    return _seen(history, len(whole), _replies(whole), opening, _fingerprints(whole[:REMEMBERED]))
+    recent = _fingerprints(whole[:REMEMBERED])
+    return _seen(history, len(whole), _replies(whole), _opening(history), recent)
+
+
+def _opening(history: History) -> int:
+    return fingerprint("\n".join(message.text for message in history.opening()))
 
 
 def _seen(history: History, messages: int, replies: int, opening: int, recent: list[int]) -> Seen:

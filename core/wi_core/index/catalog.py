@@ -20,6 +20,7 @@ from wi_core.index.compiled import (
     Compiler,
     forbids_recursion,
     has_timer,
+    is_password,
     is_plain_constant,
     is_switched_off,
     key_style,
@@ -212,6 +213,10 @@ class Catalog:
         return {entry: script for entry in self.enabled if (script := script_of(entry))}
 
     @cached_property
+    def passwords(self) -> dict[CompiledEntry, None]:
+        return dict.fromkeys(entry for entry in self.enabled if is_password(entry, self.matching))
+
+    @cached_property
     def lasting(self) -> frozenset[CompiledEntry]:
         """The entries that leave something in a chat's state when they fire."""
         if self.parts[1:]:
@@ -295,7 +300,7 @@ class Catalog:
         for key in _within(COMPILE_AHEAD, self._finder.regexes, lambda key: key.size):
             key.compiled()
         if self.settings.selection == "relevance":
-            _ = self.wording, self.scripted
+            _ = self.wording.coverage, self.scripted, self.passwords
 
     def _index_scene_keys(self, *values: Any) -> SceneKeys:
         macros = Macros(Scene(**dict(zip(SCENE_MACROS, values, strict=True))), NoChance())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import compress, product
 from operator import attrgetter
+from string import ascii_lowercase
 from typing import Any
 
 from wi_core.index import gates
@@ -32,7 +33,7 @@ from wi_core.macros.syntax import (
     uses_any,
     without_macros,
 )
-from wi_core.matching.keys import Key, Matching, make_key
+from wi_core.matching.keys import Key, LiteralKey, Matching, RegexKey, make_key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
 from wi_core.model.enums import Position, Reason, Role
@@ -293,7 +294,25 @@ def wording_of(entry: CompiledEntry) -> str:
     if entry.fields.exact:  # Its content is a secret.
         return entry.fields.comment
     content = without_macros(entry.content) if entry.has_macros else entry.content
-    return f"{entry.fields.comment}\n{content}"
+    return "\n".join([entry.fields.comment] * 2 + [content])  # The title counts twice.
+
+
+def is_password(entry: CompiledEntry, matching: Matching) -> bool:
+    """Whether its keys are in neither its title nor its text, so that they have to be known."""
+    text = f"{entry.fields.comment}\n{entry.content}"
+    folded = text.casefold()
+    for key in entry.keys:
+        for word in key.needles if isinstance(key, RegexKey) else [key.text]:
+            start = folded.find(word.casefold())
+            while start > 0 and word.isascii() and folded[start - 1] in ascii_lowercase:
+                start = folded.find(word.casefold(), start + 1)  # It must begin a word.
+            if start >= 0:
+                return False
+    if not entry.keys:
+        return False
+    passage = matching.passage(text)  # With stemming, the text may have another form of a key.
+    is_there = (key.is_in(passage) for key in entry.keys if isinstance(key, LiteralKey))
+    return not any(is_there)
 
 
 def script_of(entry: CompiledEntry) -> str | None:

@@ -79,6 +79,10 @@ class JoinedCatalog(Catalog):
     def scripted(self) -> ChainMap[CompiledEntry, str]:  # type: ignore[override]
         return ChainMap(self._own.scripted, self._base.scripted)
 
+    @cached_property
+    def passwords(self) -> ChainMap[CompiledEntry, None]:  # type: ignore[override]
+        return ChainMap(self._own.passwords, self._base.passwords)
+
     def _interleave(self) -> None:
         """Each added entry takes a rank between two of the engine's."""
 

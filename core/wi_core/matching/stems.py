@@ -11,9 +11,11 @@ import regex
 import Stemmer
 
 from wi_core.matching.keys import Folding, LiteralKey, Passage, UnicodeFolding
+from wi_core.matching.words import EVERYDAY
 from wi_core.model.text import UNSPACED, encodable
 
 _CACHED_WORDS = 50_000
+_SHORT_STEM = 4  # letters. So short a stem is often a word of its own, as in Manning or Reading.
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 _HYPHEN = r"[\-\u00ad\u2010\u2011]"
 # A word, or any other single character. Punctuation stays, so "sign. In" is not "sign in".
@@ -39,9 +41,27 @@ class Stemming:
         return passage
 
     def key(self, text: str, case_sensitive: bool, whole_words: bool) -> LiteralKey:
-        if whole_words and not case_sensitive and any(map(str.isalpha, text)):
+        if (
+            whole_words
+            and not case_sensitive
+            and any(map(str.isalpha, text))
+            and not self._is_name(text)
+        ):
             return StemmedKey(text, self)
         return LiteralKey(text, self.exact, case_sensitive, whole_words)
+
+    def _is_name(self, key: str) -> bool:
+        """Whether it is one English word that stemming would turn into another, as Ares is.
+
+        A capital may only mean that the key is a title, so Refund and Containers are still stemmed.
+        """
+        if not (key.isascii() and key.isalpha() and "english" in self._languages):
+            return False
+        stem = _stemmer("english")(word := key.lower())
+        is_cut_short = (
+            key[0].isupper() and len(stem) <= _SHORT_STEM and stem not in (word, word[:-1])
+        )
+        return is_cut_short or (stem in EVERYDAY and (key[0].isupper() or word not in EVERYDAY))
 
     def forms(self, text: str) -> list[str]:
         """Its stems in each language, with that language's own control character around each.
@@ -61,7 +81,11 @@ class Stemming:
     def term(self, word: str) -> str:
         """The one form under which BM25 counts a word."""
         word = _unaccented(word)
-        return min([stem(word) for stem in self._stemmers], key=len)
+        term = min([stem(word) for stem in self._stemmers], key=len)
+        # Here a word's capital is lost, so any word that might be a name like Manning stays whole.
+        return (
+            word if term.isascii() and len(term) < _SHORT_STEM and word[len(term) + 2 :] else term
+        )
 
 
 class StemmedKey(LiteralKey):
@@ -71,6 +95,8 @@ class StemmedKey(LiteralKey):
         super().__init__(text, stemming.exact, False, True)
         self._stemming = stemming
         self.needles += tuple(form[1:-1] for form in stemming.forms(text))
+        if text[-2:].isupper():  # The stemmer takes GPUs for a word like "campus".
+            self.needles += tuple(form[1:-1] for form in stemming.forms(text + "s"))
 
     def is_in(self, passage: Passage) -> bool:
         return any(form in passage.loose for form in self.needles[1:]) or super().is_in(passage)

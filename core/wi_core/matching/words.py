@@ -43,7 +43,11 @@ al como con del el ella está gracias hola las lo los mi muy para pero por qué 
 EVERYDAY = frozenset(_EVERYDAY_WORDS.split())
 _PARTICLES = re.compile("[的了是吗嗎呢啊呀吧哦我你您他她它们們这這那很也就都还還请請谢謝]")
 _ASCII_WORDS = str.maketrans({chr(code): " " for code in range(128) if not chr(code).isalnum()})
-_WORD = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+", regex.V1)
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
+# A word may end as C++ and C# do, or go on as a version number does.
+_WORD = regex.compile(rf"{_LETTER}+(?:(?<=\d)(?:\.\d+)+|(?:\+\+|#)(?!\w))?", regex.V1)
+_HAS_SIGNS = re.compile(r"\.\d|\+\+|#")
+_PLURAL_ACRONYM = re.compile(r"s(?<=[A-Z]{2}s)\b")
 # The range of common Han characters is there for speed, since a property is slow to look up.
 _UNSPACED_RUN = regex.compile(rf"([一-鿿[[{UNSPACED}]&&[\p{{L}}\p{{M}}]]]+)", regex.V1)
 
@@ -63,7 +67,8 @@ def spellings(text: str, stem: Stem) -> dict[Term, str]:
 
 def _parts(text: str) -> tuple[list[str], list[str]]:
     """Its telling words, and its stretches of scripts without spaces."""
-    if text.isascii():
+    text = _PLURAL_ACRONYM.sub("", text)
+    if text.isascii() and not _HAS_SIGNS.search(text):
         words, runs = text.lower().translate(_ASCII_WORDS).split(), []
     else:
         parts = _UNSPACED_RUN.split(UnicodeFolding.passage(text).caseless)

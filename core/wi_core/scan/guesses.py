@@ -1,81 +1,113 @@
 """Candidates that no key within the scan depth calls for: older keys, wording and vector hits."""
 
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Iterable
 
 from wi_core.index.compiled import CompiledEntry, by_rank
 from wi_core.index.gates import NO_RECURSION
 from wi_core.model.enums import Reason
-from wi_core.model.message import Message
-from wi_core.scan import scores
 from wi_core.scan.outcome import Candidate
 from wi_core.scan.scan import Scan
-from wi_core.scan.search import Match, ScanText, Source
+from wi_core.scan.scores import KEY_FADES, Topic, age_of_question
+from wi_core.scan.search import Match, ScanText
+from wi_core.settings import Settings
+
+TOPICS = 10  # keys past the scan depth, after which no older message is recalled from
+UNNAMED = 2  # An entry that has keys, none of which was said, needs so many times the floor.
 
 
 class Guesswork:
     def __init__(self, scan: Scan) -> None:
-        self._scan, look_back = scan, scan.catalog.look_back
+        self._scan, self._settings, look_back = scan, scan.catalog.settings, scan.catalog.look_back
+        messages = list(scan.moment.history.newest(look_back))
         self._text = text = scan.text.blank()
-        self._named = self._recall(scan.moment.history.newest(look_back))
+        sightings = []
+        for message in messages:
+            seen = text.keys_seen
+            text.add_messages([message], will_recur=True)
+            sightings.append((text.keys_seen - seen, text.take_sighted()))
         text.add_scene(scan.scan_texts)
         text.show(look_back)
-        self._topic = scores.Topic(scan.catalog, text.messages)
-        self._hits = {e: scores.vector_hit(rank) for rank, e in enumerate(scan.given.similar)}
+        self.topic = Topic(
+            scan.catalog,
+            [source.text() for source in text.messages],
+            question=age_of_question(messages),
+            hits=scan.given.similar,
+        )
+        self._named = self._not_displaced(sightings)
 
-    def _recall(self, newest_first: Iterable[Message]) -> set[CompiledEntry]:
-        """The entries that these messages name, until newer topics have displaced the older."""
-        text, messages = self._text, iter(newest_first)
-        text.add_messages(islice(messages, self._scan.catalog.settings.scan_depth), will_recur=True)
-        enough = text.keys_seen + scores.TOPICS
-        while text.keys_seen < enough and (message := next(messages, None)):
-            text.add_messages([message], will_recur=True)
-        named = text.take_sighted()
-        text.add_messages(messages, will_recur=True)  # for secondary keys
+    def _not_displaced(self, sightings: list[tuple[int, set[CompiledEntry]]]) -> set[CompiledEntry]:
+        """The entries that the chat names, until newer topics have displaced the older."""
+        named: set[CompiledEntry] = set()
+        topics = 0.0
+        for age, (keys, entries) in enumerate(sightings):
+            if topics >= TOPICS:
+                break
+            named |= entries
+            if keys and age >= self._settings.scan_depth:
+                topics += keys * self.topic.brevity(age)
         return named
 
-    def score(self, entry: CompiledEntry, mention: float = 0) -> float:
-        """A mention, with what its wording and the vector search add."""
-        score = mention + self._topic.score(entry)
-        hit = self._hits.get(entry)
-        return score if hit is None else max(score, scores.LEAST_FOR_A_HIT) + hit
+    def score(self, entry: CompiledEntry, match: Match) -> float:
+        """A key in a long reply may have been said before, where it counts for more."""
+        if self.topic.is_asked_for(match) or not (older := self.strongest(self._text, entry)):
+            return self.topic.score(entry, match)
+        return max(self.topic.score(entry, match), self.topic.score(entry, older))
 
-    def guesses(self) -> dict[CompiledEntry, Candidate]:
+    def strongest(self, text: ScanText, entry: CompiledEntry) -> Match | None:
+        def weight(match: Match) -> tuple[bool, float]:
+            is_fed = match[1] is not None and match[1].kind == "entry"
+            return self.topic.is_asked_for(match), 0 if is_fed else self.topic.mention(match)
+
+        matches = text.matches(entry)
+        return max(matches, key=weight) if matches[1:] else next(iter(matches), None)
+
+    def guesses(self, but_for: Iterable[CompiledEntry]) -> dict[CompiledEntry, Candidate]:
         """Those that are past their gates, each with its strongest cause."""
-        scan, screening, guesses = self._scan, self._scan.screening, {}
-        pointed_to = self._named.union(self._topic.nearest(), self._hits) - scan.ledger.settled
-        for entry in sorted(pointed_to, key=by_rank):
-            if screening.lets_in(entry, NO_RECURSION) and (
-                guess := self._guess(entry, entry in self._named)
-            ):
-                # A vector hit stands in for a key that was just said, and has that key's window.
-                text = scan.text if guess.reason is Reason.SIMILAR else self._text
-                if screening.rest_agree(guess, text):
-                    guesses[entry] = guess
+        pointed_to = sorted(self._named.union(self.topic.hits).difference(but_for), key=by_rank)
+        guesses = {entry: guess for entry in pointed_to if (guess := self._screened(entry))}
+        # A telling word stands for about two tokens, so this is enough to fill the budget twice.
+        room = self._scan.budget
+        floor = self._settings.score_floor
+        for entry in self.topic.nearest(floor, UNNAMED * floor):
+            if guess := guesses.get(entry) or self._screened(entry):
+                guesses[entry] = guess
+                length = self._scan.catalog.wording.length_of(entry)
+                room -= length if length <= self._scan.budget / 2 else 0
+            if room < 0:
+                break
         return guesses
 
-    def _guess(self, entry: CompiledEntry, is_named: bool) -> Candidate | None:
-        may_be_guessed = entry not in self._scan.catalog.scripted
-        if may_be_guessed and is_named and (match := strongest(self._text, entry, self._weight)):
-            score = self.score(entry, self._weight(match[1]))
-            return Candidate(entry, Reason.RECALLED, match, score, entry in self._hits)
-        if entry in self._hits:
-            return Candidate(entry, Reason.SIMILAR, None, self.score(entry))
-        if may_be_guessed and self._topic.is_related(entry):
-            return Candidate(entry, Reason.RELATED, None, self.score(entry), False)
-        return None
+    def _screened(self, entry: CompiledEntry) -> Candidate | None:
+        scan = self._scan
+        if entry in scan.ledger.settled or not scan.screening.lets_in(entry, NO_RECURSION):
+            return None
+        if not (guess := self._guess(entry)):
+            return None
+        # A vector hit stands in for a key that was just said, and has that key's window.
+        text = scan.text if guess.reason is Reason.SIMILAR else self._text
+        return guess if scan.screening.rest_agree(guess, text) else None
 
-    def _weight(self, source: Source | None) -> float:
-        """A regex match that spans messages counts as the oldest of them."""
-        if source is None:
-            return scores.mention(len(self._text.messages) - 1)
-        return scores.mention(int(source.place)) if source.kind == "message" else 1
+    def _guess(self, entry: CompiledEntry) -> Candidate | None:
+        catalog, topic, is_hit = self._scan.catalog, self.topic, entry in self.topic.hits
+        may_be_guessed = entry not in catalog.scripted
+        if may_be_guessed and entry in self._named and (match := self.strongest(self._text, entry)):
+            if match[1] is None:  # A regex that spans messages counts as the oldest of them.
+                score = topic.score(entry, hop=KEY_FADES ** (len(topic.texts) - 1))
+            else:
+                score = topic.score(entry, match)
+            return Candidate(entry, Reason.RECALLED, match, score, is_hit)
+        is_related = may_be_guessed and entry not in catalog.passwords and topic.wording(entry)
+        # A hit that comes too late for `max_similar` must not lose what its wording would bring.
+        is_early = is_hit and entry in self._scan.given.similar[: self._settings.max_similar]
+        floor = floor_of(entry, self._settings, is_named=False)
+        if is_early or (is_hit and not (is_related and topic.wording(entry) >= floor)):
+            return Candidate(entry, Reason.SIMILAR, None, topic.score(entry))
+        return (
+            Candidate(entry, Reason.RELATED, None, topic.score(entry), False)
+            if is_related
+            else None
+        )
 
 
-def strongest(
-    text: ScanText, entry: CompiledEntry, weight: Callable[[Source | None], float]
-) -> Match | None:
-    matches = text.matches(entry)
-    if len(matches) > 1:
-        return max(matches, key=lambda match: weight(match[1]))
-    return matches[0] if matches else None
+def floor_of(entry: CompiledEntry, settings: Settings, *, is_named: bool) -> float:
+    return settings.score_floor * (UNNAMED if entry.keys and not is_named else 1)

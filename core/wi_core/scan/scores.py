@@ -1,46 +1,149 @@
-"""How much a conversation is about an entry. docs/relevance.md gives the formula."""
+"""How much a conversation is about an entry: the one ranking of scans, searches and retrievers.
 
-from collections.abc import Sequence
+docs/relevance.md gives the formula, and how its constants were chosen.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
 
 from wi_core.index.catalog import Catalog
-from wi_core.index.compiled import CompiledEntry
-from wi_core.scan.search import Source
+from wi_core.index.compiled import CompiledEntry, by_rank
+from wi_core.matching.words import Term
+from wi_core.model.message import Message
+from wi_core.scan.search import Match
 
-MENTION_FADES = 0.9  # with each message
+ASKED_FOR = 3  # for a key in the user's newest message. It is more than a guess can reach.
+KEY_FADES = 0.9  # with each message
+FIRST_KEY = 1.25  # It is the entry's name, while its other keys are often mere associations.
+HOP = 0.25
+WORDING = 1.5
 WORDING_FADES = 0.6
 WORDING_MESSAGES = 6  # after which little is left of it
-WORDING_WEIGHT = 3
-HOP = 0.25
-LEAST_FOR_A_HIT = 0.25
-FIRST_KEY = 0.25  # It is the entry's name, while its other keys are often mere associations.
-TOPICS = 10  # keys past the scan depth, after which no older message is recalled from
-NEAREST = 10  # entries that wording alone may bring
-FEWEST_WORDS = 2  # that an entry has to share, if nothing else speaks for it
+BRIEF = 10  # telling words. A longer message names many things in passing, so each counts less.
+PADDING = 3  # words added to a message's length, so that a short one does not count for too much
+HALF = 0.3  # the raw score at which the best entry gets half of WORDING
+# The raw score at which the newest message half stands on its own: a question soon does, while a
+# remark, as in role-play, mostly carries on from the lines before it.
+QUESTION, REMARK = 0.15, 0.4
+# What older wording and older keys lose when it does stand on its own.
+OLDER_WORDING, OLDER_KEYS = 0.7, 0.35
+OFF_TOPIC = 4  # how steeply wording loses its worth when the book lacks the chat's words
+VECTOR_HIT = 0.35
+EFFORT = 1200  # occurrences of the newest message's words that are counted, the rarest first
+_LONGEST_NAME = 60
 
 
-def mention(age: int) -> float:
-    return MENTION_FADES**age
-
-
-def vector_hit(rank: int) -> float:
-    """Stores score on scales of their own, so only the rank is used. It only breaks ties, since
-    a model that is poor at the book's subject must not displace the other guesses."""
-    return 0.001 / (rank + 1)
+def age_of_question(newest_first: Sequence[Message]) -> int:
+    """The place of the user's newest message. In a chat that has none, the newest stands in."""
+    return next((age for age, said in enumerate(newest_first) if said.role == "user"), 0)
 
 
 class Topic:
-    """The wording of the last few messages, newest first."""
+    """What a chat is about. `texts` are its messages, newest first, and `hits` are best first."""
 
-    def __init__(self, catalog: Catalog, messages: Sequence[Source]) -> None:
-        self.texts = [message.text() for message in messages[:WORDING_MESSAGES]]
-        weighted = [(text, WORDING_FADES**age) for age, text in enumerate(self.texts)]
-        self.query = catalog.wording.query(reversed(weighted))
+    def __init__(
+        self,
+        catalog: Catalog,
+        texts: Sequence[str],
+        *,
+        question: int = 0,
+        hits: Iterable[CompiledEntry] = (),
+        effort: float = EFFORT,
+    ) -> None:
+        self.texts, self._question, self._wording = texts, question, catalog.wording
+        # Stores score on scales of their own, so only a hit's rank is used.
+        self.hits = {entry: VECTOR_HIT / rank for rank, entry in enumerate(hits, 1)}
+        self._brevity: dict[int, float] = {0: 1}
+        self._answers = self._wording.scores(self._weights(0, 1) if texts else {}, effort)
+        best = max(self._answers.values(), default=0)
+        is_question = bool(texts) and ("?" in texts[0] or "？" in texts[0])
+        self._focus = best**2 / (best**2 + (QUESTION if is_question else REMARK) ** 2)
+        self._shares = self._wording.scores(self._older_words(), effort / 2, self._answers)
+        self._scale = WORDING / (HALF + max(self._shares.values(), default=0))
+        self._fit = self._share_of_known_words() ** OFF_TOPIC
 
-    def score(self, entry: CompiledEntry) -> float:
-        return WORDING_WEIGHT * self.query.overlap(entry)[0]
+    def score(self, entry: CompiledEntry, match: Match | None = None, hop: float = 0) -> float:
+        """What its key, its wording and the vector search add up to."""
+        key = hop
+        if match:
+            key = self.mention(match) * (FIRST_KEY if match[0] is entry.keys[0] else 1)
+            if self.is_asked_for(match):
+                key += ASKED_FOR
+            elif entry not in self._answers:
+                key *= 1 - OLDER_KEYS * self._focus
+        return key + self.wording(entry) + self.hits.get(entry, 0)
 
-    def is_related(self, entry: CompiledEntry) -> bool:
-        return self.query.overlap(entry)[1] >= FEWEST_WORDS
+    def is_asked_for(self, match: Match) -> bool:
+        """Whether the user's newest message has the key, as a regex that spans messages may."""
+        source = match[1]
+        return source is None or (source.kind, source.place) == ("message", self._question)
 
-    def nearest(self) -> list[CompiledEntry]:
-        return self.query.nearest(effort=800, most=NEAREST)
+    def mention(self, match: Match) -> float:
+        key, source = match
+        if source is None or source.kind != "message":
+            return 1
+        age = int(source.place)
+        brevity = self.brevity(age)
+        if brevity < 1:  # Who speaks matters, however much they say.
+            speaker, colon, _ = source.text()[:_LONGEST_NAME].partition(": ")
+            brevity = 1 if colon and key.text.casefold() in speaker.casefold() else brevity
+        return KEY_FADES**age * brevity
+
+    def brevity(self, age: int) -> float:
+        if age not in self._brevity:
+            length = self._wording.words(self.texts[age]).distinct if age < len(self.texts) else 0
+            self._brevity[age] = BRIEF / max(BRIEF, length)
+        return self._brevity[age]
+
+    def wording(self, entry: CompiledEntry) -> float:
+        """An entry with no keys has nothing but its wording, so it has the benefit of the doubt."""
+        return self._shares.get(entry, 0) * self._scale * (self._fit if entry.keys else 1)
+
+    def nearest(self, least: float = 0, least_with_keys: float = 0) -> list[CompiledEntry]:
+        """The entries whose wording is worth at least this much, best first."""
+        raw, raw_with_keys = (
+            least / self._scale,
+            least_with_keys / self._scale / (self._fit or 1e-9),
+        )
+        near = [
+            entry
+            for entry, share in self._shares.items()
+            if share >= raw and (share >= raw_with_keys or not entry.keys)
+        ]
+        return sorted(sorted(near, key=by_rank), key=self.wording, reverse=True)
+
+    def shared(self, entry: CompiledEntry) -> list[Term]:
+        """The words that the entry shares with the chat, the most telling first."""
+        query = _add(self._older_words(), self._weights(0, 1))
+        return self._wording.shared(entry, query)
+
+    def _weights(self, age: int, weight: float) -> dict[Term, float]:
+        length, rarities = self._wording.words(self.texts[age])
+        weight /= math.sqrt(PADDING + length)
+        return {term: weight * rarity for term, rarity in rarities.items()}
+
+    def _weight_of(self, age: int) -> float:
+        return WORDING_FADES**age * self.brevity(age)
+
+    def _older_words(self) -> dict[Term, float]:
+        older: dict[Term, float] = {}
+        for age in range(1, min(WORDING_MESSAGES, len(self.texts))):
+            _add(
+                older, self._weights(age, self._weight_of(age) * (1 - OLDER_WORDING * self._focus))
+            )
+        return older
+
+    def _share_of_known_words(self) -> float:
+        """1 if the book has as many of the chat's words as it would of a chat on its subject."""
+        known = said = 0.0
+        for age, text in enumerate(self.texts[:WORDING_MESSAGES]):
+            length, rarities = self._wording.words(text)
+            known += self._weight_of(age) * len(rarities)
+            said += self._weight_of(age) * length
+        return min(1, known / (said * self._wording.coverage)) if said else 1
+
+
+def _add(total: dict[Term, float], more: dict[Term, float]) -> dict[Term, float]:
+    for key, value in more.items():
+        total[key] = total.get(key, 0) + value
+    return total

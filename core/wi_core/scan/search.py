@@ -119,13 +119,13 @@ class ScanText:
         return None
 
     def matches(self, entry: CompiledEntry) -> list[Match]:
-        """Each of its primary keys that matches."""
+        """Each of its primary keys that matches, and for a plain key each text that has it."""
         matches: list[Match] = []
         sees_all = self._shows_all and entry.scan_depth is None
         for key in entry.keys:
             sources = self._sightings.get(key)
-            if sources and sees_all and type(key) is LiteralKey:
-                matches.append((key, sources[0]))
+            if sources and isinstance(key, LiteralKey):
+                matches += [(key, s) for s in sources if sees_all or self.shows(s, entry)]
             elif (sources or not key.needles) and (match := self.match(key, entry)):
                 matches.append(match)
         return matches

@@ -116,7 +116,8 @@ class Explainer:
             case str(problem):
                 return problem
         if refusal.reason is Reason.BELOW_FLOOR:
-            return self._guesses.under_floor(refusal.candidate.score or 0)
+            guess = refusal.candidate
+            return self._guesses.under_floor(entry, guess.score or 0, is_named=bool(guess.match))
         if refusal.reason is Reason.PROBABILITY:
             return f"it failed its {entry.probability:g}% roll"
         cost = catalog.cost(entry.preview(self.outcome.situation.scene).text)

@@ -1,7 +1,6 @@
 """Looking entries up by a query, for an application or for a model's tool."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -21,11 +20,9 @@ from wi_core.model.enums import Reason
 from wi_core.model.message import Message
 from wi_core.model.text import encodable
 from wi_core.scan.outcome import Outcome
+from wi_core.scan.scores import ASKED_FOR, Topic
 from wi_core.scan.search import ScanText
 from wi_core.scene import Scene
-
-# Each is more than all that follow can add up to.
-_IS_TITLE, _NAMES_IT = 8, 2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,6 +40,8 @@ class Asker:
 
     It has no chat, so timers and secondary keys do not apply to it.
     """
+
+    knows_titles = True  # A model could guess a secret's title, so it has to say a key.
 
     def __init__(self, catalog: Catalog, query: str, scene: Scene) -> None:
         self.catalog, self.query = catalog, query
@@ -86,6 +85,8 @@ class Asker:
 class ModelInChat(Asker):
     """A model that asks during a turn. It is held to every rule that the turn's scan was."""
 
+    knows_titles = False
+
     def __init__(self, catalog: Catalog, query: str, scene: Scene, turn: Outcome) -> None:
         super().__init__(catalog, query, scene)
         variables = {**scene.variables, **turn.situation.variables}
@@ -104,6 +105,8 @@ class ModelInChat(Asker):
 
 class ModelInTheDark(Asker):
     """A model whose chat we cannot see. Whatever depends on that chat is withheld from it."""
+
+    knows_titles = False
 
     def __init__(self, catalog: Catalog, query: str, scene: Scene) -> None:
         super().__init__(catalog, query, scene)
@@ -137,9 +140,7 @@ class _Known(dict[str, Any]):
 
 
 def look_up(asker: Asker, k: int) -> list[SearchHit]:
-    scores = Counter(_by_name(asker.catalog, asker.query, asker.named))
-    scores.update(_by_wording(asker.catalog, asker.query))
-    return list(islice(_hits(asker, scores), k))
+    return list(islice(_hits(asker, _scores(asker)), k))
 
 
 def _hits(asker: Asker, scores: Mapping[CompiledEntry, float]) -> Iterator[SearchHit]:
@@ -148,27 +149,26 @@ def _hits(asker: Asker, scores: Mapping[CompiledEntry, float]) -> Iterator[Searc
             yield SearchHit(id=entry.id, entry=entry.written, content=content, score=scores[entry])
 
 
-def _by_name(catalog: Catalog, query: str, text: ScanText) -> dict[CompiledEntry, float]:
-    """A name counts for more, the more of the query it makes up."""
-    titles = (hit for part in catalog.parts for hit in part.titles.search(text.messages[0].passage))
-    names = {entry: title.text for title, entries in titles for entry in entries}
-    for entry in text.take_sighted().union(*(part.with_scene_keys() for part in catalog.parts)):
-        keys = (key.text for key, _ in text.matches(entry))
-        names[entry] = max([names.get(entry, ""), *keys], key=len)
-    return {
-        entry: _NAMES_IT + min(1, len(name) / len(query)) + _title_bonus(entry, query)
-        for entry, name in names.items()
-        if name
+def _scores(asker: Asker) -> dict[CompiledEntry, float]:
+    """The scores of a scan with the query as its only message, in which a title is a key too."""
+    catalog, query, text = asker.catalog, asker.query, asker.named
+    topic = Topic(catalog, [query], effort=math.inf)
+
+    def is_secret(entry: CompiledEntry) -> bool:
+        return entry.fields.exact or entry in catalog.passwords
+
+    scores = {entry: topic.wording(entry) for entry in topic.nearest() if not is_secret(entry)}
+    passage = text.messages[0].passage
+    titled = {
+        e for part in catalog.parts for _, named in part.titles.search(passage) for e in named
     }
-
-
-def _title_bonus(entry: CompiledEntry, query: str) -> float:
-    """Titles may differ in nothing but their case."""
-    title = entry.fields.comment
-    return _IS_TITLE * ((title.casefold() == query.casefold()) + (title == query))
-
-
-def _by_wording(catalog: Catalog, query: str) -> dict[CompiledEntry, float]:
-    terms = catalog.wording.query([(query, 1)])
-    sharing = terms.nearest(effort=math.inf, most=None)
-    return {entry: terms.overlap(entry)[0] for entry in sharing if not entry.fields.exact}
+    for entry in titled:
+        if asker.knows_titles or not is_secret(entry):
+            scores[entry] = topic.score(entry) + ASKED_FOR
+    for entry in text.take_sighted().union(*(part.with_scene_keys() for part in catalog.parts)):
+        if matches := text.matches(entry):
+            scores[entry] = topic.score(entry, matches[0])
+    for entry in titled & scores.keys():  # Titles may differ in nothing but their case.
+        title = entry.fields.comment
+        scores[entry] += ASKED_FOR * ((title.casefold() == query.casefold()) + (title == query))
+    return scores
