@@ -138,7 +138,7 @@ def _row(title: str, sets: dict[str, list[tuple[dialogues.Turn, float, int]]]) -
 
 def main() -> None:
     results: dict[str, dict[str, list[tuple[dialogues.Turn, float, int]]]] = {}
-    with shelve.open(Path(sys.prefix) / "embeddings") as kept:
+    with shelve.open(f"{sys.prefix}/embeddings") as kept:
         embed = partial(embedded, model=MiniLM(), kept=kept)
         for name, credit in dialogues.CREDITS.items():
             print(f"{name}: {credit}")

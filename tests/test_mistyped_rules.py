@@ -188,7 +188,7 @@ def test_the_rules_of_one_markdown_file_hold_for_every_heading(file):
     book = Lorebook.load(file(text, "inn.md"))
     assert shown(book, char="Mira", variables={"a": 1}) == ["Inn", "inn"]
     assert shown(book, char="Ada", variables={"a": 1}) == shown(book, char="Mira") == []
-    assert book.extra == {"title": "Mine"}
+    assert book.extra == {"title": "Mine", "plain_text": True}
 
 
 @pytest.mark.parametrize("body", [BODY, "An inn."])

@@ -1,3 +1,4 @@
+import re
 import time
 
 import pytest
@@ -30,14 +31,14 @@ def test_a_note_is_an_entry_and_a_link_triggers_its_note(vault):
     book = Lorebook.load(vault)
     assert (book.name, [e.uid for e in book]) == (
         "vault",
-        ["Empty", "People/Hodd", "People/Old King"],
+        ["People/Hodd", "People/Old King"],
     )
     hodd = book["Hodd"]
     assert (hodd.keys, hodd.sticky, hodd.role) == (("Hodd", "the innkeeper"), 2, "system")
-    assert hodd.content == "He serves his majesty {{user}}.  `[[1, 2]]`"
+    assert hodd.content == "Hodd: He serves his majesty {{user}}.  `[[1, 2]]`"
     assert fired(engine_of(*book).scan("Ask the innkeeper.")) == ["Hodd", "Old King"]
     assert "'link.md' leads outside the folder" in book.notes[0]
-    assert "field 'role' is 'Cook'" in book.notes[1]
+    assert "empty notes were left out: 'Empty.md'" in book.notes[1]
 
 
 @pytest.mark.parametrize("name", ["book.json", "book.yaml", "book.csv"])
@@ -50,8 +51,7 @@ def test_a_wrong_note_is_named_and_too_many_are_refused(vault):
     with pytest.raises(LorebookError, match="the limit is 2"):
         Lorebook.load(vault, max_entries=2)
     (vault / "Bad.md").write_text("---\na: [\n---\n")
-    with pytest.raises(LorebookError, match=r"Bad\.md: .*line"):
-        Lorebook.load(vault)
+    assert "Bad.md: its front matter was not read" in Lorebook.load(vault).notes[1]
 
 
 def test_in_one_file_each_heading_is_an_entry(file):
@@ -59,8 +59,8 @@ def test_in_one_file_each_heading_is_an_entry(file):
     text += "\r\nParcel\r\n---\r\nA box."
     book = Lorebook.load(file(text, "terms.md"))
     assert [(e.uid, e.keys, e.content) for e in book] == [
-        ("Refund", ("Refund",), "Money.\n```\n# code\n```"),
-        ("Parcel", ("Parcel",), "A box."),
+        ("Refund", ("Refund",), "Glossary > Refund\nMoney.\n```\n# code\n```"),
+        ("Parcel", ("Parcel",), "Glossary > Parcel: A box."),
     ]
 
 
@@ -100,8 +100,9 @@ CODE = [
 @pytest.mark.parametrize("text", [*COMMENTED, *CODE], ids=lambda text: text[:40])
 def test_comments_are_left_out_and_code_stays(text, is_folder, file):
     path = file(text if is_folder else f"# Inn\n\n{text}", "Inn.md")
-    [inn] = Lorebook.load(path.parent if is_folder else path)
-    assert (inn.content, inn.hidden_keys) == (COMMENTED.get(text, text), ())
+    passages = Lorebook.load(path.parent if is_folder else path).entries
+    shown = "\n".join(re.sub(r"^Inn(: |\n)", "", passage.content) for passage in passages)
+    assert (shown, passages[0].hidden_keys) == (COMMENTED.get(text, text), ())
 
 
 def test_comments_in_headings_and_titles(file):
@@ -109,12 +110,12 @@ def test_comments_in_headings_and_titles(file):
     assert (inn.uid, inn.comment, inn.keys) == ("Inn", "Inn", ("Inn",))
     path = file("---\ntitle: Inn %%secret%%\naliases: Bar %%a, b%%\n---\nWarm.", "book.md")
     [inn] = Lorebook.load(path.parent)
-    assert (inn.comment, inn.keys) == ("Inn", ("book", "Bar", "Inn"))
+    assert (inn.comment, inn.keys) == ("Inn", ("book", "Inn", "Bar"))
 
 
 def test_a_comment_above_the_front_matter_does_not_lift_its_rules(file):
     [inn] = Lorebook.load(file("<!-- Mine -->\n---\nwhen: a\n---\nWarm.", "Inn.md"))
-    assert (inn.when, inn.content) == ("a", "Warm.")
+    assert (inn.when, inn.content) == ("a", "Inn: Warm.")
 
 
 def test_an_unclosed_comment_is_noted(file):

@@ -24,14 +24,14 @@ CLEAN = (
         uid="Refund",
         comment="Refund",
         keys=["Refund", "money back", "chargeback"],
-        content=ROWS[1][2],
+        content=f"Refund\n{ROWS[1][2]}",
         literal=True,
     ),
     Entry(
         uid=404,
         comment="404",
         keys=["404"],
-        content=ROWS[2][2],
+        content=f"404: {ROWS[2][2]}",
         order=5,
         constant=True,
         literal=True,
@@ -104,11 +104,11 @@ def test_other_columns_are_mapped_or_kept_and_a_title_is_a_key_only_if_there_is_
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("Question,Answer\na,b", "no column is the content. Its columns are 'Question', 'Answer'"),
+        ("Plan,Price\na,b", "no column is the content. Its columns are 'Plan', 'Price'"),
         ("term,definition,description\na,b,c", "several columns could be the content"),
         ("term,definition\na,b, and c", "row 2 .*'and c' is under no heading"),
         ('term,definition\na,"b\nc,d', "is a quote left open"),
-        ("term,definition,order\na,b,soon", "row 2 .*'order' is 'soon'"),
+        ("keys,definition,order\na,b,soon", "row 2.*'order' is 'soon'"),
     ],
 )
 def test_an_ambiguous_table_says_why(file, text, cause):
@@ -120,7 +120,7 @@ def test_what_looks_like_our_syntax_stays_text_unless_asked():
     rows = [{"term": "/help/", "text": "@@activate\n{{user}} <USER>"}]
     engine = engine_of(*Lorebook.from_records(rows))
     assert (fired(engine.scan("help")), engine.check()) == ([], [])
-    assert engine.scan("Type /help/").text("before") == rows[0]["text"]
+    assert engine.scan("Type /help/").text("before") == "/help/\n" + rows[0]["text"]
     assert (
         engine_of(*Lorebook.from_records(rows, literal=False)).scan("").text("before")
         == "User User"

@@ -21,10 +21,10 @@ from wi_core.tokens import count_o200k
 from wi_core.turns import Request, take_turn
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
+    from wi_core.model.progress import Progress
     from wi_core.tools.findings import Report
     from wi_core.tools.graph import Graph
     from wi_core.tools.lookup import SearchHit
-    from wi_core.tools.progress import Progress
     from wi_core.tools.replay import Replay
     from wi_core.views.explorer import Explorer
 

@@ -17,6 +17,7 @@ from wi_core.formats import PathLike
 from wi_core.model.directory import Directory, assign_uids
 from wi_core.model.entry import Entry, edited
 from wi_core.model.note import Note
+from wi_core.model.progress import Progress
 from wi_core.model.text import counted, encodable
 from wi_core.model.values import complaints
 
@@ -65,22 +66,25 @@ class Lorebook:
         *,
         name: str | None = None,
         scope: Scope = "global",
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, str] | Mapping[int, str] | None = None,
         literal: bool = True,
         max_entries: int | None = None,
+        progress: Progress | None = None,
     ) -> Self:
         """Reads a file in any known format, or a folder of Markdown notes.
 
         The name is the book's own, or else the file's stem. `columns` maps a table's headings to
-        fields. Tables and notes are `literal`: what looks like a macro or a regex in them is text.
-        A book with more than `max_entries` is refused.
+        fields, or its columns' numbers if it has no header. Tables and notes are `literal`: what
+        looks like a macro or a regex in them is text. A book with more than `max_entries` is
+        refused. `progress` is called with a folder's notes done and their total.
         """
         from wi_core.formats.sources import read_path
 
         is_path = isinstance(path, str | os.PathLike)
         expect(is_path, "a file's path (Lorebook.from_dict takes parsed JSON)", path)
         with errors_naming(path):
-            draft = read_path(Path(path), columns or {}, max_entries)
+            asked = {str(column): meaning for column, meaning in (columns or {}).items()}
+            draft = read_path(Path(path), asked, max_entries, progress)
             stem = Path(path).resolve().name if Path(path).is_dir() else Path(path).stem
             return cls._of(draft, name, stem, scope, literal)
 
@@ -131,9 +135,29 @@ class Lorebook:
 
         rows = records.to_dict("records") if hasattr(records, "to_dict") else records
         with errors_naming(f"book {brief(name)}" if name else "book"):
-            return cls._of(
-                read_records(rows, columns or {}, max_entries), name, "world", scope, literal
-            )
+            asked = {str(column): meaning for column, meaning in (columns or {}).items()}
+            draft = read_records(rows, asked, max_entries)
+            return cls._of(draft, name, "world", scope, literal)
+
+    @classmethod
+    def from_documents(
+        cls,
+        documents: Iterable[Any],
+        *,
+        name: str = "documents",
+        scope: Scope = "global",
+        max_entries: int | None = None,
+    ) -> Self:
+        """Reads LangChain's documents, LlamaIndex's documents and nodes, or strings.
+
+        A long one is split into passages. Its text stays text, and its metadata sets no rule.
+        """
+        from wi_core.formats.documents import read_documents
+
+        is_one = isinstance(documents, str) or hasattr(documents, "metadata")
+        with errors_naming(f"book {brief(name)}"):
+            draft = read_documents([documents] if is_one else documents, max_entries)
+            return cls._of(draft, name, "documents", scope)
 
     @classmethod
     def _of(

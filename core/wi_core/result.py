@@ -9,6 +9,7 @@ from wi_core.errors import brief, expect
 from wi_core.model.entry import Entry
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.message import MessageLike, Messages
+from wi_core.model.metadata import metadata_of
 from wi_core.model.text import counted
 from wi_core.prompt.assemble import Prompt, assemble
 from wi_core.prompt.layouts import LaidOut, Piece
@@ -210,7 +211,11 @@ def _activation(admitted: Admitted) -> Activation:
 def describe(admitted: Admitted) -> dict[str, Any]:
     """Flat scalars only, since vector stores and traces take nothing else."""
     fields, score = admitted.entry.fields, admitted.candidate.score
+    is_from_text = admitted.entry.is_plain_text or fields.literal
+    source = admitted.candidate.match and admitted.candidate.match[1]
     return {
+        **(metadata_of(fields, admitted.entry.id) if is_from_text else {}),
+        **({"via": source.place} if source and source.kind == "entry" else {}),
         "lore_id": admitted.entry.id,
         "title": fields.comment,
         "reason": admitted.candidate.reason.value,

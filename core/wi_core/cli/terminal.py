@@ -13,12 +13,12 @@ from rich.text import Text
 
 from wi_core.cli.cases import Verdict
 from wi_core.model.note import Note
+from wi_core.model.progress import Progress
 from wi_core.model.text import counted, listed, printable, shortened
 from wi_core.result import ScanResult
 from wi_core.scan.outcome import Admitted
 from wi_core.tools.explain import Explanation
 from wi_core.tools.findings import BRIEF, Report, summary, totals
-from wi_core.tools.progress import Progress
 from wi_core.tools.replay import Replay
 from wi_core.tools.timeline import SIGNS, Track, legend, marks, tracks
 from wi_core.tools.trace import near_misses, trigger_chain

@@ -18,6 +18,8 @@ def read(data: Mapping[str, Any]) -> Draft:
     rows = rows_of(data.get("entries"))
     for row in rows:
         rewrite_keys(row.rename(_NAMES), _wildcards)
+        if "#[" in str(row.values.get("keys")):
+            row.note("its key is in the syntax of an AI Dungeon script, and will not match")
     return Draft(rows, without(data, "entries", "kind"))
 
 

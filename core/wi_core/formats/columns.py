@@ -1,21 +1,24 @@
 """What the columns of a table mean."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from wi_core.errors import LorebookError, brief
+from wi_core.formats.everyday import uses_our_fields
 from wi_core.model.entry import field_for
 from wi_core.model.text import listed, squash
 
 # A term is the title and a key. The heading of our own column holds the book's name and fields.
 TERM, ALIASES, OWN = "term", "keys", "worldinfo"
 SEARCHED_ROWS = 30  # for the header, under a title or notes
+_LANGUAGE = re.compile(r"(?!id)[a-z]{2}([-_][A-Za-z]{2,4})?")  # A list of translations has two.
 _EVERYDAY = {
-    **dict.fromkeys(["term", "terms", "name"], TERM),
+    **dict.fromkeys(["term", "terms", "name", "question", "questions"], TERM),
     **dict.fromkeys(["alias", "aliases", "synonym", "synonyms", "keyword", "keywords"], ALIASES),
-    **dict.fromkeys(["definition", "description", "text"], "content"),
+    **dict.fromkeys(["definition", "description", "text", "answer", "answers"], "content"),
 }
 
 
@@ -24,16 +27,19 @@ class Header:
 
     def __init__(self, cells: Sequence[Any], given: Mapping[str, str]) -> None:
         names = ["" if cell is None else str(cell).strip() for cell in cells]
+        if not given and len(names) == 2 and all(map(_LANGUAGE.fullmatch, names)):
+            given = {names[0]: TERM, names[1]: "content"}
+        # A cell past the last heading of a CSV is the rest of a text that had a separator in it.
+        self.width = max((number for number, name in enumerate(names, 1) if name), default=0)
+        self.is_numbered = is_numbered(given)
         self.columns = list(zip(names, meanings(names, given), strict=True))
         self.heading = next((_heading(n) for n, meaning in self.columns if meaning == OWN), None)
+        self.asked = {squash(name) for name in given}
+        self.uses_our_fields = self.heading is not None or uses_our_fields(names)
+        self.contents = [name for name, meaning in self.columns if meaning == "content"]
         if problem := self._problem(given):
-            raise LorebookError(
-                f"{problem}. Its columns are {listed([brief(n) for n in names if n], 30)}; say "
-                'what they mean, as in columns={"Question": "term", "Answer": "content"}'
-            )
-
-    def names_one(self, index: int) -> bool:
-        return index < len(self.columns) and bool(self.columns[index][0])
+            shown = [brief(name) for name in names if name]
+            raise LorebookError(f"{problem}. Its columns are {listed(shown, 30)}; {_cure(shown)}")
 
     def is_repeated_by(self, values: Sequence[Any]) -> bool:
         """As at the top of each printed page, or where two files were joined."""
@@ -45,12 +51,31 @@ class Header:
         if absent := [name for name in given if squash(name) not in names]:
             return f"it has no column {brief(absent[0])}"
         counts = Counter(meaning or name for name, meaning in self.columns if name)
-        if twice := [meaning for meaning, n in counts.items() if n > 1 and meaning != ALIASES]:
+        several = (ALIASES, "content") if "content" in map(_meaning, given.values()) else (ALIASES,)
+        if twice := [meaning for meaning, n in counts.items() if n > 1 and meaning not in several]:
             return f"several columns could be the {twice[0]}"
         if "content" not in counts:
             return "no column is the content"
         is_named = counts.keys() & {TERM, ALIASES, "comment", "constant"}
         return None if is_named else "no column is the term or the keys"
+
+
+def _cure(names: Sequence[str]) -> str:
+    term, *contents = names[:4] if names[1:] else ("'Question'", "'Answer'")
+    call = ", ".join([f"{term}: 'term'", *(f"{name}: 'content'" for name in contents)])
+    return (
+        f"say what they mean, as in columns={{{call}}}. "
+        "If it has no header, give their numbers: columns={0: 'term', 1: 'content'}"
+    )
+
+
+def is_numbered(given: Mapping[str, str]) -> bool:
+    return bool(given) and all(name.isdecimal() and len(name) < 4 for name in given)
+
+
+def numbers_for(rows: Iterable[Sequence[Any]]) -> list[str]:
+    """The header of a table that has none."""
+    return list(map(str, range(max(map(len, rows), default=0))))
 
 
 def meanings(names: Sequence[str], given: Mapping[str, str]) -> list[str | None]:
@@ -62,6 +87,10 @@ def meanings(names: Sequence[str], given: Mapping[str, str]) -> list[str | None]
         )
     found = list(map(_meaning, names))
     taken = set(asked.values()) - {ALIASES}
+    words = list(map(squash, names))
+    for index, word in enumerate(words):  # Beside a term or a definition, they are remarks on it.
+        if word.startswith(("question", "answer")) and found.count(found[index]) > 1:
+            found[index] = None
     if TERM in found and "title" not in map(squash, names):  # Beside a term, it is a remark.
         taken.add("comment")
     return [
@@ -71,10 +100,10 @@ def meanings(names: Sequence[str], given: Mapping[str, str]) -> list[str | None]
 
 
 def likeness(cells: Sequence[Any], given: Mapping[str, str]) -> int:
-    """How much a row looks like the header. One known word alone may be a title."""
+    """How much a row looks like the header. One known word alone may be a title, or a cell."""
     known = sum(map(bool, meanings([str(cell).strip() for cell in cells[:200]], given)))
     filled = sum(cell not in (None, "") for cell in cells[:200])
-    return 100 * known * (filled > 1) + min(filled, 2)
+    return 100 * known * (known > 1) + min(filled, 2)
 
 
 def _meaning(name: str) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from wi_core.errors import LorebookError
 from wi_core.formats import handwritten
-from wi_core.formats.columns import OWN, SEARCHED_ROWS, Header, likeness
+from wi_core.formats.columns import OWN, SEARCHED_ROWS, Header, is_numbered, likeness, numbers_for
 from wi_core.formats.draft import Draft
 from wi_core.formats.table import FORMULA, numbered, read_table
 from wi_core.model.entry import FIELDS, Entry
@@ -25,9 +25,15 @@ def read_csv(text: str, columns: Mapping[str, str], max_entries: int | None) -> 
         for index, cells in enumerate(_opening(text, delimiter))
     ]
     _, index, delimiter = max(options, default=(0, 0, ","))
-    reader = _reader(text, delimiter, strict=delimiter != "\t")
+    is_quoted = delimiter != "\t" or _has_true_quotes(text)
+    reader = _reader(text, delimiter, strict=True, is_quoted=is_quoted)
     try:
         lines = numbered(reader)
+        if is_numbered(columns):
+            rows = list(lines)
+            return read_table(
+                Header(numbers_for(cells for _, cells in rows), columns), rows, max_entries
+            )
         above = [cells for _, cells in islice(lines, -index)]
         draft = read_table(Header(next(lines)[1], columns), lines, max_entries)
     except csv.Error as error:
@@ -36,9 +42,21 @@ def read_csv(text: str, columns: Mapping[str, str], max_entries: int | None) -> 
     return draft
 
 
-def _reader(text: str, delimiter: str, *, strict: bool) -> Any:
+def _has_true_quotes(tsv: str) -> bool:
+    """Spreadsheets quote a TSV's cells. Where other programs write a quote, it is only text."""
+    try:
+        cells = (cell for cells in _reader(tsv, "\t", strict=True) for cell in cells)
+        return not any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in cells)
+    except csv.Error:
+        return False
+
+
+def _reader(text: str, delimiter: str, *, strict: bool, is_quoted: bool = True) -> Any:
     lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
+    return csv.reader(
+        lines, delimiter=delimiter, skipinitialspace=True, strict=strict, quoting=quoting
+    )
 
 
 def _opening(text: str, delimiter: str) -> Iterator[list[str]]:

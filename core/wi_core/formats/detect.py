@@ -4,13 +4,23 @@ from collections.abc import Mapping
 from typing import Any
 
 from wi_core.errors import LorebookError, brief, likely
-from wi_core.formats import agnai, card, containers, handwritten, novelai, risu, sillytavern
+from wi_core.formats import (
+    agnai,
+    card,
+    containers,
+    handwritten,
+    marinara,
+    novelai,
+    risu,
+    sillytavern,
+)
 from wi_core.formats.draft import Draft, any_entry_has
 from wi_core.formats.json_text import CHAT_LOG
 
 WORLD, HANDWRITTEN = "a SillyTavern book", "a hand-written JSON book"
 # The most particular first: a hand-written book is any other list of entries.
 _FORMATS = {
+    marinara: "a Marinara book",
     sillytavern: WORLD,
     containers: "another program's file",
     novelai: "a NovelAI book",

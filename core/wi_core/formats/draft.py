@@ -24,6 +24,7 @@ class Row:
     doubts: tuple[str, ...] = ()  # Each is a reason to switch the entry off, with its cure.
     place: str = ""  # such as "row 7", in a file that has no keys for its entries
     in_sillytavern: Mapping[str, Any] | None = None  # the fields that it would read otherwise
+    lead: str = ""  # what its content is about, which the model has to be told
 
     @classmethod
     def of(cls, data: object, slot: str | None = None) -> Self:

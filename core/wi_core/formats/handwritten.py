@@ -8,7 +8,7 @@ from typing import Any
 from wi_core.conditions.syntax import Malformed
 from wi_core.formats.draft import Draft, rows_of, without
 from wi_core.model.directory import assign_uids
-from wi_core.model.entry import CharacterFilter, Entry, set_fields
+from wi_core.model.entry import CharacterFilter, Entry, live_names, set_fields
 
 
 def recognises(data: Mapping[str, Any]) -> bool:
@@ -16,7 +16,11 @@ def recognises(data: Mapping[str, Any]) -> bool:
 
 
 def read(data: Mapping[str, Any]) -> Draft:
-    return Draft(rows_of(data["entries"]), without(data, "entries"))
+    rows = rows_of(data["entries"])
+    for row in rows:
+        if "keywords" in row.values and "keys" not in live_names(row.values):
+            row.rename({"keywords": "keys"})
+    return Draft(rows, without(data, "entries"))
 
 
 def write(entries: Sequence[Entry]) -> list[dict[str, Any]]:

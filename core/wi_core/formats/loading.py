@@ -1,5 +1,6 @@
 """From a draft to valid entries, or to one error that lists every wrong one."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +11,11 @@ from wi_core.conditions.syntax import Malformed
 from wi_core.errors import LorebookError, brief
 from wi_core.formats import doubts
 from wi_core.formats.draft import Draft, Origin, Row, child, without
+from wi_core.formats.everyday import led_by
 from wi_core.formats.remarks import ODD_VALUES, Remarks
 from wi_core.model.directory import assign_uids
 from wi_core.model.entry import TOO_LONG, Entry, edited, live_names
+from wi_core.model.metadata import PLAIN_TEXT
 from wi_core.model.note import Note
 from wi_core.model.text import counted, squash
 from wi_core.model.values import as_condition, as_uid, complaints
@@ -42,9 +45,9 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
     if draft.is_foreign:
         _leave_out_what_is_no_entry(draft)
     for row in draft.rows if draft.is_plain_text else ():
-        row.values.setdefault("literal", literal)
+        _as_plain_text(row, literal=literal)
+    entries = _validated(draft)
     names = [live_names(row.values) for row in draft.rows]
-    entries = _validated(draft.rows, names, is_foreign=draft.is_foreign)
     of_book = tuple(doubts.on_book(draft.extra))
     for index, (row, live) in enumerate(zip(draft.rows, names, strict=True)):
         row.doubts += (*of_book[:1], *doubts.on_entry(entries[index], row, live))
@@ -52,19 +55,36 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
             entries[index] = _switched_off(entries[index], row, live)
     pairs = zip(draft.rows, entries, strict=True)
     otherwise = {e.uid: read for row, e in pairs if (read := _read_otherwise(row, e))}
-    remarks = Remarks()
+    remarks = Remarks(is_plain_text=draft.is_plain_text or draft.extra.get(PLAIN_TEXT) is True)
     notes = [*(Note(None, text) for text in draft.notes), *remarks.on_book(draft.extra)]
     origins: dict[object, Origin] = {}
     for row, entry, live in zip(draft.rows, entries, names, strict=True):
         notes += remarks.on_entry(entry, row, live)
         if row.slot is not None:
             origins[entry.uid] = Origin(row, entry)
+    notes += remarks.on_ordinary_fields()
     name = draft.extra.get("name")
     name = str(name).strip() if isinstance(name, str | int | float) else ""
     return Loaded(name, entries, without(draft.extra, "name"), notes, origins, otherwise)
 
 
-def _validated(rows: list[Row], names: list[Mapping[str, str]], *, is_foreign: bool) -> list[Entry]:
+def _as_plain_text(row: Row, *, literal: bool) -> None:
+    is_literal, content = row.values.setdefault("literal", literal), row.values.get("content")
+    is_decorated = not is_literal and str(content).startswith("@@")
+    if row.lead and isinstance(content, str | int | float) and not is_decorated:
+        row.values["content"] = led_by(row.lead, str(content))
+    when = row.values.get("when")
+    if when and row.lead and not re.search(r"[<>=(_]|\b(not|and|or)\b", str(when)):
+        row.note(
+            f"its field 'when' is read as a condition, so it stays off unless {brief(when)} is "
+            "true. If that is a date or a time, give the field another name"
+        )
+
+
+def _validated(draft: Draft) -> list[Entry]:
+    """A wrong row of a table or a folder is left out. In any other file, it is an error."""
+    rows, is_foreign = draft.rows, draft.is_foreign
+    names = [live_names(row.values) for row in rows]
     titles = [_title(row, live) for row, live in zip(rows, names, strict=True)]
     asked = [_asked_uid(row, live) for row, live in zip(rows, names, strict=True)]
     uids = assign_uids(_with_slots(asked, rows), titles)
@@ -79,8 +99,11 @@ def _validated(rows: list[Row], names: list[Mapping[str, str]], *, is_foreign: b
             place = row.place or f"entry {row.slot or index}"
             label = f"{place} ({brief(title)})" if title else place
             problems += [f"{label}: {error}" for error in row.errors]
-    if problems:
+    if problems and not (draft.is_plain_text and entries):
         raise LorebookError(_listing(problems, wrong))
+    if problems:
+        draft.notes += [f"{problem}. It was left out" for problem in problems]
+        draft.rows = [row for row in rows if not row.errors]
     return entries
 
 

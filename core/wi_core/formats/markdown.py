@@ -1,34 +1,124 @@
-"""Markdown: a folder in which each note is an entry, or one file in which each heading is."""
+"""Markdown: a folder in which each note is an entry, or one file in which each heading is.
+
+A long note becomes several entries, its passages.
+"""
 
 import os
 import re
-from bisect import bisect
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from markdown_it import MarkdownIt
-
 from wi_core.errors import LorebookError, brief, errors_naming
-from wi_core.formats.comments import spans_in, without_comments
+from wi_core.formats.comments import without_comments
 from wi_core.formats.doubts import RULES, rule_in
 from wi_core.formats.draft import Draft, Row, check_count, with_stable_uids, without
+from wi_core.formats.everyday import (
+    is_ordinary,
+    keep_as_metadata,
+    keys_in,
+    uses_our_fields,
+)
 from wi_core.formats.files import MARKDOWN, MAX_FILE, decode, read_bytes
-from wi_core.formats.yaml_text import parse_yaml
+from wi_core.formats.front_matter import Parts, parts_of
+from wi_core.formats.links import Page, Vault, as_words, without_plugins
+from wi_core.formats.passages import SEPARATOR, Section, is_long, passages_of, sections_of, trimmed
 from wi_core.model.entry import field_for
-from wi_core.model.text import split_commas, squash
+from wi_core.model.metadata import PLACE, PLAIN_TEXT
+from wi_core.model.progress import Progress, tracked
+from wi_core.model.text import listed, split_commas, squash
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_UNREAD_FRONT_MATTER = re.compile(r"\s*(?:-{3,}|\+{3})[ \t]*\n+((?:.+\n?)*)")  # unclosed, or TOML
-_PROPERTY = re.compile(r"^([\w -]{1,50})[:=](.*)", re.MULTILINE)
-_LINK = re.compile(r"(!?)\[\[([^\[\]\n]{1,300})\]\]")
-_MARGIN = re.compile(r"\A(?:\s*\n)?(?: {1,3}(?! ))?")  # A deeper indent is code's, and stays.
-_ATTACHMENT = re.compile(r"\.(png|jpe?g|gif|svg|webp|pdf|mp[34]|wav|ogg|canvas)$", re.IGNORECASE)
+_NO_NAMES = ("index", "readme")
+_LICENCE = re.compile(r"(licen[cs]e|copying)\b", re.IGNORECASE)
+_LEGAL_TEXT = re.compile(r"copyright|\blicen[cs]e,? +version|permission is hereby", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\{\{ ?(title|date|time)\b|<%")
+# These say how a page is shown or filed. A note that has nothing else is empty.
+_PAGE_PROPERTIES = re.compile(
+    r"tags?|categor(y|ies)|status|layout|type|template|draft|publish(ed)?|date|created|updated"
+    r"|modified|weight|cssclass(es)?|slug|permalink|hide|toc|(nav|sidebar|menu|link).*"
+)
+_BOLD_TERM = re.compile(r"(?:\A|\n\n)\*\*([^*\n]{1,300}?)(?::\*\*|\*\*:)")
+_FEWEST_TERMS = 3
+# With one of these, a note counts as one thing, and its passages would compete or drift apart.
+_WHOLE = ("sticky", "cooldown", "delay", "group", "probability", "decorators")
 
 
-def read_folder(folder: Path, max_entries: int | None) -> Draft:
-    draft, paths, size = Draft([], {}, is_plain_text=True, is_foreign=True), [], 0
+def read_folder(
+    folder: Path, columns: Mapping[str, str], max_entries: int | None, progress: Progress | None
+) -> Draft:
+    draft = _draft()
+    notes: dict[str, Parts] = {}
+    for path in _paths_in(folder, draft, max_entries):
+        with errors_naming(within := path.relative_to(folder)):
+            text = decode(read_bytes(path), may_be_empty=True)
+        if not _is_boilerplate(within, text):
+            notes[within.as_posix()] = parts_of(text)
+        else:
+            draft.notes.append(
+                f"{brief(within.as_posix())} is a licence or a template, and was left out"
+            )
+    # One note that says how its group is drawn shows that the group is a rule for all its members.
+    is_asked = "group" in columns.values()
+    ruled = {
+        str(p.properties.get("group")) for p in notes.values() if uses_our_fields(p.properties)
+    }
+    rows, pages, empty = {}, {}, []
+    for place, parts in notes.items():
+        has_group = is_asked or str(parts.properties.get("group")) in ruled
+        row = rows[place] = _note(Path(place), parts, has_group=has_group)
+        body = without_plugins(row.values["content"], parts.properties)
+        key = next(filter(None, row.values["keys"]), "")
+        pages[place] = Page(
+            place.rpartition(".")[0], body, str(key), bool(_rules(parts.properties))
+        )
+    vault = Vault(pages.values())
+    for place in tracked(list(rows), progress):
+        found = _entries(rows[place], vault.with_embeds(pages[place]), vault, pages[place])
+        draft.rows += found
+        empty += [] if found else [place]
+        draft.notes += [] if found else [f"{place}: {note}" for note in notes[place].notes]
+        check_count(len(draft.rows), max_entries, is_all=False)
+    if empty:
+        draft.notes.append(f"empty notes were left out: {listed(list(map(brief, empty)), 10)}")
+    return draft
+
+
+def read_document(text: str, path: Path, max_entries: int | None) -> Draft:
+    """What stands before the first heading goes by the file's name. A bare heading is no entry."""
+    parts, draft = parts_of(text), _draft()
+    page = Page(path.stem, without_plugins(parts.body, parts.properties), "", False)
+    sections = [part for section in sections_of(page.body) for part in _terms_in(section)]
+    # With headings, the front matter is the book's own, but its rules hold for every entry.
+    shared = _rules(parts.properties) if sections[1:] else parts.properties
+    draft.extra |= without(parts.properties, *shared)
+    draft.notes += parts.notes
+    vault, rows = Vault([]), []
+    for section in filter(lambda section: section.text.strip(), sections):
+        name = vault.readable(section.path[-1], page)[0] if section.path else None
+        row = _note(
+            Path(path.name),
+            Parts(shared, section.text, []),
+            has_group=uses_our_fields(shared),
+            name=name,
+        )
+        if name:
+            row.lead = vault.readable(SEPARATOR.join(section.path), page)[0]
+        row.values["content"] = trimmed(vault.readable(section.text, page)[0])
+        rows.append((row, section.text))
+        check_count(len(rows), max_entries, is_all=False)
+    with_stable_uids([row for row, _ in rows])
+    draft.rows = [entry for row, body in rows for entry in _entries(row, body, vault, page)]
+    check_count(len(draft.rows), max_entries)
+    return draft
+
+
+def _draft() -> Draft:
+    return Draft([], {PLAIN_TEXT: True}, is_plain_text=True, is_foreign=True)
+
+
+def _paths_in(folder: Path, draft: Draft, max_entries: int | None) -> list[Path]:
+    """It stops at a limit before any note is read."""
+    paths, size = [], 0
     for path in _notes_in(folder):
         if not (path.is_file() and path.resolve().is_relative_to(folder.resolve())):
             draft.notes.append(f"{brief(path.name)} leads outside the folder, and was left out")
@@ -39,39 +129,7 @@ def read_folder(folder: Path, max_entries: int | None) -> Draft:
             raise LorebookError(f"its notes are larger than the limit of {MAX_FILE >> 20} MB")
     if not paths:
         raise LorebookError("it is a directory with no Markdown notes in it")
-    for path in paths:
-        within = path.relative_to(folder)
-        with errors_naming(within):
-            fields, body, notes = _parts(decode(read_bytes(path), may_be_empty=True))
-        row = _note(_shown(path.stem), fields, body)
-        for note in notes:
-            row.note(note)
-        row.values.setdefault("uid", within.with_suffix("").as_posix())
-        row.place = within.as_posix()
-        draft.rows.append(row)
-    return draft
-
-
-def read_document(text: str, name: str, max_entries: int | None) -> Draft:
-    """What stands before the first heading goes by the file's name. A bare heading is no entry."""
-    fields, body, notes = _parts(text)
-    tokens = MarkdownIt("commonmark").disable("inline").parse(body)
-    headings = [
-        (opening.map, title.content)
-        for opening, title in pairwise(tokens)
-        if opening.type == "heading_open" and opening.map and not opening.level
-    ]
-    # With headings, the front matter is the book's own, but its rules hold for every entry.
-    rules = {n: v for n, v in fields.items() if field_for(str(n))[0] in RULES or rule_in(str(n), v)}
-    shared = rules if headings else fields
-    lines, rows = body.split("\n"), []
-    marks = [([0, 0], _shown(name)), *headings, ([len(lines)], "")]
-    for (span, title), (following, _) in pairwise(marks):
-        if (section := "\n".join(lines[span[-1] : following[0]])).strip():
-            rows.append(_note(_plain(title)[0].strip("*_` "), shared, section))
-            check_count(len(rows), max_entries, is_all=False)
-    extra = without(fields, *shared)
-    return Draft(with_stable_uids(rows), extra, notes, is_plain_text=True, is_foreign=True)
+    return paths
 
 
 def _notes_in(folder: Path) -> Iterator[Path]:
@@ -81,66 +139,105 @@ def _notes_in(folder: Path) -> Iterator[Path]:
         yield from (path for path in paths if path.suffix.lower() in MARKDOWN)
 
 
-def _parts(text: str) -> tuple[Mapping[str, Any], str, list[str]]:
-    """The front matter, the body without its comments, and any notes on them."""
-    fields, body = _front_matter(re.sub(r"\r\n?", "\n", text).replace("\xa0", " "))
-    body, is_unclosed = without_comments(body)
-    if not fields:  # A comment may have stood above it.
-        fields, body = _front_matter(body)
-    notes = ["a comment is never closed, so the text after it is left out; end it with %% or -->"]
-    return fields, body, notes if is_unclosed else []
+def _is_boilerplate(path: Path, text: str) -> bool:
+    """A manual may have a true page about licences or templates, so a name is seldom enough."""
+    if _LICENCE.match(path.stem):
+        return path.stem.isupper() or bool(_LEGAL_TEXT.search(text[:500]))
+    is_filed_so = any("template" in folder.lower() for folder in path.parts[:-1])
+    is_named_so = "TEMPLATE" in path.stem or "_template" in path.stem.lower()[:9]
+    return is_named_so or (is_filed_so and bool(_PLACEHOLDER.search(text)))
 
 
-def _front_matter(text: str) -> tuple[Mapping[str, Any], str]:
-    found = _FRONT_MATTER.match(text)
-    fields = (parse_yaml("\n" + found[1]) or {}) if found else None
-    if found and isinstance(fields, Mapping):
-        return fields, text[found.end() :]
-    # Two lines of dashes may have prose between them. If a line of it is a rule, it is front matter
-    # that we cannot read, and the line is kept as a field that switches the entry off.
-    block = found or _UNREAD_FRONT_MATTER.match(text)
-    pairs = _PROPERTY.findall(block[1]) if block else []
-    lines = [f"{name}:{value}" for name, value in pairs]
-    return {line: True for line in lines if rule_in(line, True)}, text
+def _rules(properties: Mapping[str, Any]) -> dict[str, Any]:
+    return {n: v for n, v in properties.items() if field_for(n)[0] in RULES or rule_in(n, v)}
 
 
-def _note(name: str, fields: Mapping[str, Any], body: str) -> Row:
-    content, links = _plain(body)
-    content = _MARGIN.sub("", content.rstrip())
-    row, keys = Row({"comment": name, "content": content, "hidden_keys": links}), [name]
-    for label, value in fields.items():
-        field = field_for(str(label))[0]
-        if field == "keys" or squash(str(label)) in ("alias", "aliases"):
-            listed = split_commas(_shown(value)) if isinstance(value, str) else value
-            keys += map(_shown, listed if isinstance(listed, list) else [listed])
-        elif field in ("comment", "content") and value is not None:
-            row.put(field, _shown(value), str(label))
-        elif value is not None:
-            row.put(str(label) if field in (None, "enabled") else field, value, str(label))
-    keys.append(row.values["comment"])
+def _terms_in(section: Section) -> list[Section]:
+    """A section for each paragraph that starts with **Term:**, if that is how it is written."""
+    opening, *rest = _BOLD_TERM.split(section.text.strip("\n"))
+    terms = [sections_of(f"# {term}")[-1].path for term in rest[::2]]
+    if len(set(terms)) < max(_FEWEST_TERMS, section.text.count("\n\n") / 2):
+        return [section]
+    defined = (Section(term, 1, text) for term, text in zip(terms, rest[1::2], strict=True))
+    return [section._replace(text=opening), *defined]
+
+
+def _note(path: Path, parts: Parts, *, has_group: bool, name: str | None = None) -> Row:
+    """A whole note, with its body as it was typed. `name` is for one section of a file."""
+    row = Row({"content": parts.body}, place=path.as_posix())
+    aliases: list[Any] = []
+    facts = []
+    for label, value in parts.properties.items():
+        field = field_for(label)[0]
+        if value is None:
+            continue
+        if field == "keys" or squash(label) in ("alias", "aliases"):
+            given = split_commas(_shown(value)) if isinstance(value, str) else value
+            aliases += map(_shown, given if isinstance(given, list) else [given])
+        elif field == "comment" or (field == "content" and not parts.body.strip()):
+            row.put(field, as_words(_shown(value)), label)
+        elif (
+            field
+            and field != "content"
+            and (has_group or field != "group")
+            and not is_ordinary(field, value)
+        ):
+            row.put(label if field == "enabled" else field, value, label)
+        else:
+            keep_as_metadata(row, label, value) if field else row.put(label, value, label)
+            if not (_PAGE_PROPERTIES.fullmatch(squash(label)) or rule_in(label, value)):
+                facts += [f"{label}: {_shown(as_words(value))}"] if value not in ("", []) else []
+    names = [name] if name else _names_of(path, row.values.get("comment"), parts.body)
+    row.lead = str(row.values.get("comment") or next(iter(names[-1:]), ""))
+    row.values.setdefault("comment", names[0] if names else path.stem)
+    keys = [*(key for each in names for key in keys_in(each)), *aliases]
     row.values["keys"] = [key for index, key in enumerate(keys) if key not in keys[:index]]
+    if not row.values["content"].strip():  # Its properties are all that it says.
+        row.values["content"] = "\n".join(facts)
+    if name is None:
+        row.values.setdefault("uid", path.with_suffix("").as_posix())
+    keep_as_metadata(row, PLACE, f"{path.as_posix()}#{name}" if name else path.as_posix())
+    for note in parts.notes:
+        row.note(note)
     return row
+
+
+def _names_of(path: Path, title: str | None, body: str) -> list[str]:
+    """Its file's name, as it is and as words, its title, and a heading that stands over it all."""
+    stem = _shown(path.stem)
+    if stem.lstrip("_").lower() in _NO_NAMES:
+        stem = path.parent.name
+    heading = None
+    if body.lstrip().startswith(("#", "<")) or "\n==" in body[:300]:
+        opening, *sections = sections_of(body)
+        is_first = sections and not re.sub(r"<[^<>]*>", "", opening.text).strip()
+        if (
+            is_first
+            and sections[0].path
+            and (sections[0].level == 1 or all(s.level > sections[0].level for s in sections[1:]))
+        ):
+            heading = sections[0].path[0]
+    names = [stem, re.sub(r"[-_]+", " ", stem).strip(), title, heading]
+    return [name for name in names if name and name.lower() not in _NO_NAMES]
+
+
+def _entries(row: Row, body: str, vault: Vault, page: Page) -> list[Row]:
+    """The note as one entry, or as its passages, or as none if it is empty."""
+    content, links = vault.readable(body, page)
+    if not (content := trimmed(content)):
+        return []
+    row.values["content"] = content
+    if is_long(content) and not any(map(row.values.get, _WHOLE)):
+        sections = []
+        for section in sections_of(body):
+            text, own_links = vault.readable(section.text, page)
+            path = tuple(vault.readable(heading, page)[0] for heading in section.path)
+            sections.append(Section(path, section.level, text, own_links))
+        if passages := list(passages_of(row, sections)):
+            return passages
+    row.values.setdefault("hidden_keys", list(dict.fromkeys(key for _, key in links)))
+    return [row]
 
 
 def _shown(value: Any) -> Any:
     return without_comments(value)[0].strip() if isinstance(value, str) else value
-
-
-def _plain(text: str) -> tuple[str, list[str]]:
-    """The text with each link as its label, and the notes that it links to."""
-    links = []
-    code = [edge for span in spans_in(text).code for edge in span] if "[[" in text else []
-
-    def label(found: re.Match[str]) -> str:
-        if bisect(code, found.start()) % 2:  # It is past a start of code, and before that end.
-            return found[0]
-        target, _, shown = found[2].replace("\\|", "|").partition("|")
-        path, _, section = target.partition("#")
-        note = path.strip().rpartition("/")[2].removesuffix(".md")
-        if found[1] and _ATTACHMENT.search(note):
-            return ""
-        if note and ".." not in path:
-            links.append(note)
-        return shown.strip() or note or section
-
-    return _LINK.sub(label, text), list(dict.fromkeys(links))

@@ -22,11 +22,11 @@ def whole_word(pattern: str, key: str) -> str:
     return start + pattern + end
 
 
-def rewrite_keys(row: Row, rewrite: Callable[[str], str]) -> None:
-    keys = row.values.get("keys")
+def rewrite_keys(row: Row, rewrite: Callable[[str], str], field: str = "keys") -> None:
+    keys = row.values.get(field)
     keys = split_commas(keys) if isinstance(keys, str) else keys
     if isinstance(keys, list):
-        row.values["keys"] = [_rewritten(key, row, rewrite) for key in keys]
+        row.values[field] = [_rewritten(key, row, rewrite) for key in keys]
 
 
 def _rewritten(key: object, row: Row, rewrite: Callable[[str], str]) -> object:

@@ -8,9 +8,10 @@ from wi_core.formats.doubts import rule_in
 from wi_core.formats.draft import Row
 from wi_core.model.decorators import parse_decorator
 from wi_core.model.entry import FIELDS, Entry, field_for
+from wi_core.model.metadata import METADATA, PASSAGE_OF, PLAIN_TEXT
 from wi_core.model.note import Note
 from wi_core.model.spelling import BOOK_SETTINGS, SILLYTAVERN_NAMES, as_flag
-from wi_core.model.text import squash
+from wi_core.model.text import listed, squash
 
 ODD_VALUES = "oddValues"  # where an entry keeps, in its extra fields, those that could not be read
 _MAX_GUESSES = 500  # Guessing is slow, and a file can have a million names.
@@ -21,13 +22,15 @@ _OTHER_APPS = {"keywords": "keys", "keyword": "keys", "text": "content"}
 class Remarks:
     """Remarks on one file."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_plain_text: bool) -> None:
+        self._is_plain_text = is_plain_text
+        self._ordinary: dict[str, None] = {}  # Each note or row has them, so they get one remark.
         self._guesses: dict[str, str | None] = {}
 
     def on_book(self, extra: Mapping[str, Any]) -> Iterator[Note]:
         for name, value in extra.items():
             # The engine obeys a book's recursive_scanning without being asked.
-            if name in ("include_names", "recursive_scanning") or (name, value) == (
+            if name in ("include_names", "recursive_scanning", PLAIN_TEXT) or (name, value) == (
                 "dialect",
                 "standard",
             ):
@@ -41,8 +44,12 @@ class Remarks:
     def on_entry(self, entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[Note]:
         yield from (Note(entry.uid, note.text, note.code) for note in row.notes)
         for name, value in entry.extra.items():
-            if not (
-                _is_empty(value) or name == ODD_VALUES or (row.doubts and rule_in(name, value))
+            if name == METADATA and isinstance(value, Mapping):
+                self._ordinary |= {own: None for own in value if field_for(own)[0] == "group"}
+            elif not (
+                _is_empty(value)
+                or name in (ODD_VALUES, PASSAGE_OF)
+                or (row.doubts and rule_in(name, value))
             ):
                 yield from self._on_field(name, value, entry, row, live)
         for line in entry.decorators:
@@ -50,6 +57,11 @@ class Remarks:
                 yield Note(entry.uid, f"decorator {brief(line)} is kept but not acted on")
         if entry.automation_id:
             yield Note(entry.uid, "field 'automationId' is kept but not acted on")
+
+    def on_ordinary_fields(self) -> Iterator[Note]:
+        if self._ordinary:
+            names = listed(list(map(brief, self._ordinary)), 20)
+            yield Note(None, f"these fields are kept as metadata, and set no rule: {names}")
 
     def _on_field(
         self, name: str, value: object, entry: Entry, row: Row, live: Mapping[str, str]
@@ -59,6 +71,8 @@ class Remarks:
             if not _twins_agree(field, value, entry, row.values[live[field]]):
                 text = f"field {name!r} differs from {live[field]!r}, which is the one in use"
                 yield Note(entry.uid, text)
+        elif self._is_plain_text and (name in self._guesses or not self._guess(name)):
+            self._ordinary[name] = None
         elif name != "use_regex":  # Written as true on every entry; a key's own form decides.
             guess = self._guess(name)
             hint = f"; did you mean {guess!r}?" if guess else ""

@@ -9,17 +9,23 @@ from wi_core.formats import packed
 from wi_core.formats.detect import read_draft
 from wi_core.formats.draft import Draft, check_count
 from wi_core.formats.files import MARKDOWN, TABLES, data_of, decode, parse_data, read_within_limit
+from wi_core.model.progress import Progress
 
 # `save` takes any name, so a file called .csv or .md may hold JSON or YAML.
 _SAVED_BOOK = re.compile(r'\{\s*"|name: .*\r?\n(?s:.*)^entries:', re.MULTILINE)
 
 
-def read_path(path: Path, columns: Mapping[str, str], max_entries: int | None) -> Draft:
+def read_path(
+    path: Path,
+    columns: Mapping[str, str],
+    max_entries: int | None,
+    progress: Progress | None = None,
+) -> Draft:
     """The readers of tables and notes are loaded by those who use them."""
     if path.is_dir():
         from wi_core.formats.markdown import read_folder
 
-        return read_folder(path, max_entries)
+        return read_folder(path, columns, max_entries, progress)
     with path.open("rb") as file:
         if not packed.may_be_archive(file):
             return _read_bytes(read_within_limit(file), path, columns, max_entries)
@@ -49,7 +55,7 @@ def _read_bytes(
     if suffix in MARKDOWN:
         from wi_core.formats.markdown import read_document
 
-        return read_document(text, path.stem, max_entries)
+        return read_document(text, path, max_entries)
     from wi_core.formats.csv_text import read_csv
 
     return read_csv(text, columns, max_entries)

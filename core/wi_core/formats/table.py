@@ -10,9 +10,11 @@ from wi_core.errors import LorebookError, brief
 from wi_core.formats.columns import ALIASES, OWN, TERM, Header
 from wi_core.formats.doubts import RULES
 from wi_core.formats.draft import Draft, Row, check_count, with_stable_uids
+from wi_core.formats.everyday import is_ordinary, keep_as_metadata, keys_in
 from wi_core.formats.remarks import ODD_VALUES
 from wi_core.model.entry import field_for
-from wi_core.model.text import split_commas
+from wi_core.model.metadata import PLAIN_TEXT
+from wi_core.model.text import split_commas, squash
 
 FORMULA = re.compile(r"'*[=+\-@\t\r]")  # Saving puts an apostrophe in front of these.
 _SEPARATORS = re.compile(r"[,;\n|，；、]")
@@ -33,12 +35,17 @@ def read_table(
         values = [_cell(cell, is_own=header.heading is not None) for cell in cells]
         if any(value is not None for value in values) and not header.is_repeated_by(values):
             row = _row(header, values, place)
+            for stray in [value for value in values[header.width :] if value is not None][:1]:
+                row.fault(
+                    f"{brief(stray)} is under no heading; put text with a separator in quotes"
+                )
             if "content" in row.values or header.heading is not None:
                 rows.append(row)
             else:  # A total, a footnote, or a term that is yet to be defined.
                 notes.append(f"{place} has no content, and was left out")
             check_count(len(rows), max_entries, is_all=False)
-    return Draft(with_stable_uids(rows), dict(header.heading or {}), notes, is_plain_text=True)
+    extra = dict(header.heading or {}) if header.uses_our_fields else {PLAIN_TEXT: True}
+    return Draft(with_stable_uids(rows), extra, notes, is_plain_text=True)
 
 
 def read_records(
@@ -60,16 +67,18 @@ def read_records(
 def _row(header: Header, values: list[Any], place: str) -> Row:
     row, is_own = Row({}, place=place), header.heading is not None
     kept: dict[str, Any] = {}
-    if stray := [v for i, v in enumerate(values) if v is not None and not header.names_one(i)]:
-        row.fault(f"{brief(stray[0])} is under no heading; put text with a separator in quotes")
-    terms, aliases = [], []
+    names: dict[str | None, list[Any]] = {TERM: [], ALIASES: []}
+    lines = []
     for (name, meaning), value in zip(header.columns, values, strict=False):
-        if value is None:
+        if value is None or not name:  # Under no heading stands an index, or a note to oneself.
             continue
-        if meaning == TERM:
-            terms.append(str(value))
-        elif meaning == ALIASES:
-            aliases += _listed(value, is_own)
+        is_sure = header.uses_our_fields or squash(name) in header.asked
+        if meaning in names:
+            names[meaning] += [str(value)] if meaning == TERM else _listed(value, is_own)
+        elif meaning == "content" and header.contents[1:]:
+            lines.append(str(value) if header.is_numbered else f"{name}: {value}")
+        elif not is_sure and (meaning == "group" or is_ordinary(meaning or "", value)):
+            keep_as_metadata(row, name, value)
         elif is_rule(meaning) and _ERROR.fullmatch(str(value)):
             kept.setdefault(ODD_VALUES, {})[name] = value
             row.doubts += (f"column {brief(name)} has the error {brief(value)}. Correct the cell",)
@@ -77,16 +86,31 @@ def _row(header: Header, values: list[Any], place: str) -> Row:
             row.put(meaning, _value(meaning, value, is_own), name)
         else:
             kept[meaning or name] = value
-    if kept:
+    _keep(row, kept)
+    if lines:
+        row.put("content", "\n".join(lines), header.contents[0])
+    _name(row, header, names[TERM], names[ALIASES])
+    return row
+
+
+def _keep(row: Row, columns: dict[str, Any]) -> None:
+    if columns:
         extra = row.values.get("extra", {})
-        row.values["extra"] = (extra if isinstance(extra, dict) else {"extra": extra}) | kept
+        row.values["extra"] = (extra if isinstance(extra, dict) else {"extra": extra}) | columns
+
+
+def _name(row: Row, header: Header, terms: list[str], aliases: list[Any]) -> None:
     if terms:
         row.values.setdefault("comment", terms[0])
-    title = [str(row.values["comment"])] if "comment" in row.values and not is_own else []
-    row.values["keys"] = (
-        [*terms, *aliases] if is_own else list(dict.fromkeys(terms + aliases or title))
-    )
-    return row
+    if header.heading is not None:
+        row.values["keys"] = [*terms, *aliases]
+        return
+    title = str(row.values.get("comment", ""))
+    keys = [
+        key for term in terms or [title] * (bool(title) and not aliases) for key in keys_in(term)
+    ]
+    row.values["keys"] = list(dict.fromkeys(keys + aliases))
+    row.lead = terms[0] if terms else "" if header.uses_our_fields else title
 
 
 def is_rule(meaning: str | None) -> bool:

@@ -6,16 +6,18 @@ import zipfile
 from collections.abc import Mapping
 from typing import IO, Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from wi_core.errors import LorebookError, brief
-from wi_core.formats.columns import SEARCHED_ROWS, Header, likeness
+from wi_core.formats.columns import SEARCHED_ROWS, Header, is_numbered, likeness, numbers_for
 from wi_core.formats.draft import Draft, check_count, with_stable_uids
 from wi_core.formats.packed import read_part
 from wi_core.formats.table import is_rule, numbered, read_table
+from wi_core.formats.units import units_in, with_units
 
 MAX_UNPACKED, MAX_CELLS = 64 * 2**20, 10_000_000
-_CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)([0-9]+)""")
+# A cell that only has a format ends at once, and takes no room.
+_CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)([0-9]++)(?![^<>]{0,200}(?:/>|></))""")
 _ERROR_TYPE = re.compile(rb"""\st=["']e["']""")
 _UNCALCULATED = re.compile(
     rb'(<c(?: [rs]="\w+")*)(?: t="n")?><f\b[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
@@ -25,24 +27,28 @@ _HAS_TWO_KNOWN = 200
 
 def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int | None) -> Draft:
     _check_size(zipfile.ZipFile(file))
-    cells = _cells(file)
-    with_errors = _cells(copy) if (copy := _with_errors_as_text(zipfile.ZipFile(file))) else {}
+    cells, hidden = _cells(file)
+    as_shown = _cells(copy)[0] if (copy := _as_shown(zipfile.ZipFile(file))) else {}
     headers = {name: _header(rows, columns) for name, rows in cells.items() if rows}
     if not headers:
         raise LorebookError("the workbook is empty")
     least = min(_HAS_TWO_KNOWN, max(score for score, _ in headers.values()))
     whole = Draft([], {}, is_plain_text=True)
+    whole.notes += [f"the sheet {brief(name)} is hidden, and was left out" for name in hidden]
     for name, (score, index) in headers.items():
-        if score < least:
+        if is_numbered(columns):
+            index = -1
+        elif score < least:
             whole.notes.append(f"the sheet {brief(name)} has no known header, and was left out")
             continue
-        header = Header(cells[name][index], columns)
-        for row, shown in zip(cells[name], with_errors.get(name, ()), strict=False):
+        header = Header(numbers_for(cells[name]) if index < 0 else cells[name][index], columns)
+        for row, shown in zip(cells[name], as_shown.get(name, ()), strict=False):
             # A column with no meaning may be a misspelt rule. Elsewhere, an error stays a blank.
             for column, (heading, meaning) in enumerate(header.columns):
-                if is_rule(meaning) or (heading and not meaning):
+                if is_rule(meaning) or (heading and not meaning) or row[column] != "":
                     row[column] = shown[column]
-        lines = list(numbered(cells[name], f"sheet {brief(name)}, "))[index + 1 :]
+        table = [row[: header.width] for row in cells[name]]  # Beside it, there may be notes.
+        lines = list(numbered(table, f"sheet {brief(name)}, "))[index + 1 :]
         draft = read_table(header, lines, max_entries)
         whole.rows, whole.extra = whole.rows + draft.rows, whole.extra | draft.extra
         whole.notes += draft.notes
@@ -51,27 +57,41 @@ def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int 
     return whole
 
 
-def _cells(file: IO[bytes]) -> dict[str, list[list[Any]]]:
+def _cells(file: IO[bytes]) -> tuple[dict[str, list[list[Any]]], list[str]]:
+    """The rows of each sheet that is shown, and the names of the hidden ones."""
     file.seek(0)
     try:
         workbook = CalamineWorkbook.from_filelike(file)
-        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
-        return {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
+        hidden = [s.name for s in workbook.sheets_metadata if s.visible != SheetVisibleEnum.Visible]
+        shown = (name for name in workbook.sheet_names if name not in hidden)
+        return {name: _rows(workbook.get_sheet_by_name(name)) for name in shown}, hidden
     except CalamineError as error:
         raise LorebookError(f"the workbook is damaged: {error}") from None
 
 
-def _with_errors_as_text(archive: zipfile.ZipFile) -> IO[bytes] | None:
-    """The reader gives an error as a blank, which would lift a rule. In this copy it is text.
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged downwards holds for each of its rows."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
-    So is a formula that was never calculated. A workbook with neither needs no copy.
+
+def _as_shown(archive: zipfile.ZipFile) -> IO[bytes] | None:
+    """A copy with text in the cells that the reader gets wrong, unless there are none.
+
+    It gives an error or a formula that was never calculated as a blank, which would lift a rule,
+    and it gives 15% as 0.15.
     """
+    has_styles = "xl/styles.xml" in archive.namelist()
+    formats = units_in(archive.read("xl/styles.xml")) if has_styles else {}
     copy, is_changed = io.BytesIO(), False
     with zipfile.ZipFile(copy, "w") as packed:
         for name in set(archive.namelist()):
             if not name.startswith("xl/media/"):
                 data = archive.read(name)
-                shown = _UNCALCULATED.sub(rb'\1 t="str"><v>#N/A</v></c>', data)
+                shown = _UNCALCULATED.sub(rb'\1 t="str"><v>#N/A</v></c>', with_units(data, formats))
                 packed.writestr(name, shown := _ERROR_TYPE.sub(b' t="str"', shown))
                 is_changed |= shown != data
     return copy if is_changed else None

@@ -18,6 +18,7 @@ from wi_core.index.compiled import (
     SCENE_FIELDS,
     CompiledEntry,
     Compiler,
+    asks_for_relevance,
     forbids_recursion,
     has_timer,
     is_password,
@@ -110,10 +111,19 @@ class SceneKeys(NamedTuple):
 
 class Catalog:
     def __init__(
-        self, books: Sequence[Lorebook], settings: Settings, count_tokens: Callable[[str], int]
+        self,
+        books: Sequence[Lorebook],
+        settings: Settings,
+        count_tokens: Callable[[str], int],
+        beside: "Catalog | None" = None,
     ) -> None:
+        """A chat's own books are built `beside` the engine's, and have to match as those do."""
         self.books, self.count_tokens = books, count_tokens
-        self.settings = settings = undecided(settings)
+        self.settings = settings = _as_asked(
+            undecided(settings), [*(beside.books if beside else ()), *books]
+        )
+        if beside:
+            self.settings = settings = decided(settings, stemming=beside.settings.stemming)
         self.dialect = DIALECTS[settings.dialect]
         self.matching, self._stem = _matching(settings, self.dialect)
         compiler = Compiler(settings, self.dialect, self.matching)
@@ -145,7 +155,8 @@ class Catalog:
         vars(twin).update(
             (name, x) for name, x in vars(self).items() if name not in ("budget", "lasting")
         )
-        twin.settings, twin.parts = dataclasses.replace(self.settings, **changes), (twin,)
+        twin.settings = _as_asked(dataclasses.replace(self.settings, **changes), self.books)
+        twin.parts = (twin,)
         twin._summarise()
         return twin
 
@@ -210,7 +221,9 @@ class Catalog:
 
     @cached_property
     def scripted(self) -> dict[CompiledEntry, str]:
-        return {entry: script for entry in self.enabled if (script := script_of(entry))}
+        return {
+            entry: script for entry in self.enabled if (script := script_of(entry, self.settings))
+        }
 
     @cached_property
     def passwords(self) -> dict[CompiledEntry, None]:
@@ -294,7 +307,7 @@ class Catalog:
     def _work_ahead(self) -> None:
         fed = filter(_is_fed_as_written, self.enabled if self.settings.recursive else ())
         self.readings = {
-            entry: self.read_afresh(entry.content + entry.hidden)
+            entry: self.read_afresh(entry.feed(entry.content))
             for entry in _within(READ_AHEAD, fed, lambda entry: len(entry.content))
         }
         for key in _within(COMPILE_AHEAD, self._finder.regexes, lambda key: key.size):
@@ -310,6 +323,12 @@ class Catalog:
                 owners[resolved] += entries
         unindexed = [entry for key in owners if not key.needles for entry in owners[key]]
         return SceneKeys(KeyIndex(owners), unindexed)
+
+
+def _as_asked(settings: Settings, books: Iterable[Lorebook]) -> Settings:
+    if any(asks_for_relevance(book, settings) for book in books):
+        return decided(settings, selection="relevance", stemming=("english",))
+    return settings
 
 
 def _matching(settings: Settings, dialect: Dialect) -> tuple[Matching, Callable[[str], str] | None]:

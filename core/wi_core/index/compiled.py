@@ -1,8 +1,9 @@
 """An entry made ready for scanning: its keys parsed, its decorators applied, its gates set up."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import compress, product
 from operator import attrgetter
 from string import ascii_lowercase
@@ -33,10 +34,12 @@ from wi_core.macros.syntax import (
     uses_any,
     without_macros,
 )
-from wi_core.matching.keys import Key, LiteralKey, Matching, RegexKey, make_key
+from wi_core.matching.keys import AsWritten, Key, LiteralKey, Matching, RegexKey, make_key
+from wi_core.matching.terms import term_key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
 from wi_core.model.enums import Position, Reason, Role
+from wi_core.model.metadata import PASSAGE_OF, PLAIN_TEXT
 from wi_core.model.spelling import as_flag
 from wi_core.model.text import encodable, split_commas
 from wi_core.scene import Scene
@@ -79,6 +82,13 @@ class CompiledEntry:
     probability: float
     reverse_depth: int | None
     unrun_code: str | None  # what in it would choose a branch, but cannot be run
+    is_plain_text: bool  # It is from a document, a note or a table, and nobody wrote rules for it.
+    only_links_trigger: bool
+    passages: list["CompiledEntry"] | None  # all those of its note, itself among them
+
+    def feed(self, content: str) -> str:
+        """What recursion reads of it, when this is its text."""
+        return self.hidden if self.only_links_trigger else content + self.hidden
 
     @property
     def label(self) -> str:
@@ -113,7 +123,13 @@ class _SharedKeys(dict[str, Key]):
 
 class Compiler:
     def __init__(self, settings: Settings, dialect: Dialect, matching: Matching) -> None:
-        self._settings, self._dialect, self._matching = settings, dialect, matching
+        """Stemming that only a plain-text book asked for leaves the other books' keys alone."""
+        self._settings, self._dialect, self._term_matching = settings, dialect, matching
+        if "stemming" in settings.automatic:
+            matching = AsWritten(dialect.folding)
+        self._matching = matching
+        self._term = cache(partial(term_key, is_guessing=settings.selection == "relevance"))
+        self._passages: dict[tuple[str, str], list[CompiledEntry]] = defaultdict(list)
         self._keys_by_style = {
             style: _SharedKeys(matching, *style) for style in product([False, True], repeat=2)
         }
@@ -126,7 +142,10 @@ class Compiler:
         flags = _scene_flags(written)
         from_oldest = None if "depth" in values else values.get("reverse_depth")
         code = _unrun_code(written)
-        return CompiledEntry(
+        is_plain_text = asks_for_relevance(book, self._settings)
+        note = written.extra.get(PASSAGE_OF) if written.extra else None
+        passages = None if note is None else self._passages[book.name, str(note)]
+        entry = CompiledEntry(
             rank=rank,
             id=entry_id,
             scope=book.scope,
@@ -135,7 +154,7 @@ class Compiler:
             content=encodable(written.content),
             has_macros=not written.literal and needs_expanding(written.content),
             hidden="\n".join(["", *written.hidden_keys]),
-            keys=self._keys(written.keys, written),
+            keys=self._terms(written) if is_plain_text else self._keys(written.keys, written),
             secondary_keys=secondary_keys,
             scan_depth=fields.scan_depth,
             scene_fields=tuple(compress(SCENE_FIELDS, flags)) if any(flags) else (),
@@ -150,6 +169,20 @@ class Compiler:
             probability=written.probability if written.use_probability else 100,
             reverse_depth=None if from_oldest is None else int(from_oldest),
             unrun_code=code,
+            is_plain_text=is_plain_text,
+            only_links_trigger=is_plain_text and "recursive" in self._settings.automatic,
+            passages=passages,
+        )
+        if passages is not None:
+            passages.append(entry)
+        return entry
+
+    def _terms(self, entry: Entry) -> tuple[Key, ...]:
+        style = key_style(entry, self._settings)
+        keys = zip(entry.keys, self._keys(entry.keys, entry), strict=True)
+        return tuple(
+            self._term(text, self._term_matching, *style) if isinstance(key, LiteralKey) else key
+            for text, key in keys
         )
 
     def _decorators(self, entry: Entry) -> Sequence[Decorator]:
@@ -283,6 +316,10 @@ def is_switched_off(entry: CompiledEntry) -> bool:
     return any(isinstance(gate, gates.Disabled) for gate in entry.gates)
 
 
+def asks_for_relevance(book: Lorebook, settings: Settings) -> bool:
+    return book.extra.get(PLAIN_TEXT) is True and DIALECTS[settings.dialect].obeys_books
+
+
 def forbids_recursion(book: Lorebook, settings: Settings) -> bool:
     """Card V3 says that a book's `recursive_scanning: false` must be obeyed."""
     is_asked = as_flag(book.extra.get("recursive_scanning")) is False
@@ -315,7 +352,7 @@ def is_password(entry: CompiledEntry, matching: Matching) -> bool:
     return not any(is_there)
 
 
-def script_of(entry: CompiledEntry) -> str | None:
+def script_of(entry: CompiledEntry, settings: Settings) -> str | None:
     """What makes it scripted, if anything. Such an entry is never guessed."""
     fields = entry.fields
     is_timed = fields.sticky or fields.cooldown or fields.delay
@@ -327,5 +364,8 @@ def script_of(entry: CompiledEntry) -> str | None:
         "delay_until_recursion": fields.delay_until_recursion,
         "its own scan depth": entry.scan_depth is not None,
         "a setvar": sets_variables(entry),
+        # Only another book asked for relevance, and this one's author counts on its keys.
+        "no selection='relevance' set": "selection" in settings.automatic
+        and not entry.is_plain_text,
     }
     return next(filter(scripts.get, scripts), None)

@@ -23,11 +23,14 @@ class JoinedCatalog(Catalog):
 
     def __init__(self, base: Catalog, books: tuple[Lorebook, ...]) -> None:
         refuse_repeated_names([*base.books, *books])
-        self._base, self._own = base, (own := Catalog(books, base.settings, base.count_tokens))
+        self._base, self._own = (
+            base,
+            (own := Catalog(books, base.settings, base.count_tokens, base)),
+        )
         self._interleave()
         self.books, self.parts, self.size = (*base.books, *books), (base, own), base.size + own.size
-        self.settings, self.dialect, self.matching = base.settings, base.dialect, base.matching
-        self.count_tokens, self.look_back = base.count_tokens, base.look_back
+        self.settings, self.dialect, self.matching = own.settings, base.dialect, base.matching
+        self.count_tokens, self.look_back = base.count_tokens, own.look_back
         self.read, self.cost, self.readings = base.read, base.cost, base.readings
         self._finder, self._plain_key = base._finder, base._plain_key
 

@@ -7,12 +7,14 @@ from typing import Generic, TypeVar
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from wi_core.matching.keys import Key, LiteralKey, Passage, RegexKey
+from wi_core.matching.terms import only_parts
 from wi_core.model.text import to_bytes
 
 # The automaton only proposes keys, so their starts are enough. Together with the window, this
 # bounds the matches that it can report at once, however repetitive the text and the keys.
 _NEEDLE_BYTES = 96
 _WINDOW_BYTES = 2**14
+_MOST_TERMS = 200  # in one text. Each is compared with each, and no budget would hold more.
 _needle_of = itemgetter(0)
 
 Owner = TypeVar("Owner")
@@ -35,6 +37,7 @@ class KeyIndex(Generic[Owner]):
                 else:
                     self._others.setdefault(place, []).append(key)
         self._automaton = BytesAhoCorasick(places, implementation=Implementation.ContiguousNFA)
+        self._has_terms = any(isinstance(key, LiteralKey) and key.as_passage for key in owners)
         self.regexes = [key for key in owners if isinstance(key, RegexKey)]
 
     def search(self, passage: Passage) -> list[Hit[Owner]]:
@@ -45,11 +48,12 @@ class KeyIndex(Generic[Owner]):
         keys = set(map(self._first.__getitem__, needles))
         for shared in self._others.keys() & needles:
             keys.update(self._others[shared])
-        return [
-            (key, self._owners[key])
-            for key in keys
-            if not isinstance(key, LiteralKey) or key.is_in(passage)
-        ]
+        found = [key for key in keys if not isinstance(key, LiteralKey) or key.is_in(passage)]
+        if self._has_terms:
+            terms = [key for key in found if isinstance(key, LiteralKey) and key.as_passage]
+            parts = only_parts(terms, passage) if 1 < len(terms) <= _MOST_TERMS else set()
+            found = [key for key in found if key not in parts]
+        return [(key, self._owners[key]) for key in found]
 
     def _needles_in(self, text: str) -> set[int]:
         data, find = to_bytes(text), self._automaton.find_matches_as_indexes

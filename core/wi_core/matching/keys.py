@@ -84,7 +84,15 @@ MARK = "\x01"
 
 
 class LiteralKey:
-    __slots__ = ("_folding", "_guards", "_sought", "case_sensitive", "needles", "text")
+    __slots__ = (
+        "_folding",
+        "_guards",
+        "_sought",
+        "as_passage",
+        "case_sensitive",
+        "needles",
+        "text",
+    )
 
     def __init__(
         self, text: str, folding: Folding, case_sensitive: bool, whole_words: bool
@@ -96,11 +104,18 @@ class LiteralKey:
             forms = folding.passage(text)
             normal, caseless, loose = forms.normal, forms.caseless, forms.loose
         self.needles: tuple[str, ...] = (loose,)
+        self.as_passage: Passage | None = None  # A term has its own text, to seek shorter ones in.
         self._sought = sought = normal if case_sensitive else caseless
         self._guards = folding.guarded_edges(sought) if whole_words else (False, False)
 
     def is_in(self, passage: Passage) -> bool:
         return self.find(passage) is not None
+
+    def count_in(self, passage: Passage) -> int:
+        count = end = 0
+        while span := self.find(passage, end):
+            count, end = count + 1, span[1]
+        return count
 
     def last_end(self, passage: Passage) -> int:
         end = 0

@@ -101,6 +101,12 @@ class StemmedKey(LiteralKey):
     def is_in(self, passage: Passage) -> bool:
         return any(form in passage.loose for form in self.needles[1:]) or super().is_in(passage)
 
+    def count_in(self, passage: Passage) -> int:
+        """The passage has its stems once for each spelling, and `\\x04` at both ends of each."""
+        spellings = passage.loose.split("\x04")[1::2]
+        counts = (spelling.count(form) for spelling in spellings for form in self.needles[1:])
+        return max(super().count_in(passage), *counts, 0)
+
     def last_end(self, passage: Passage) -> int:
         return max((end for _, end in self.spans(passage.text)), default=0)
 

@@ -151,8 +151,8 @@ class Admission:
         self._ledger.refuse(Refusal(Reason.BUDGET, candidate, shortfall), for_good=not self.is_full)
 
     def _hand_on(self, entry: CompiledEntry, text: str, tokens: int) -> None:
-        if not entry.fields.prevent_recursion:
-            self._feed.append((entry, text + entry.hidden))
+        if not (entry.fields.prevent_recursion or (entry.only_links_trigger and not entry.hidden)):
+            self._feed.append((entry, entry.feed(text)))
             self._fed_tokens += tokens
 
 

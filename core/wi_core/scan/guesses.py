@@ -7,7 +7,7 @@ from wi_core.index.gates import NO_RECURSION
 from wi_core.model.enums import Reason
 from wi_core.scan.outcome import Candidate
 from wi_core.scan.scan import Scan
-from wi_core.scan.scores import KEY_FADES, Topic, age_of_question
+from wi_core.scan.scores import KEY_FADES, Topic, age_of_question, relies_on_keys
 from wi_core.scan.search import Match, ScanText
 from wi_core.settings import Settings
 
@@ -110,4 +110,4 @@ class Guesswork:
 
 
 def floor_of(entry: CompiledEntry, settings: Settings, *, is_named: bool) -> float:
-    return settings.score_floor * (UNNAMED if entry.keys and not is_named else 1)
+    return settings.score_floor * (UNNAMED if relies_on_keys(entry) and not is_named else 1)

@@ -100,7 +100,8 @@ class _Ranking:
             return found
         self._mentions[entry.id] = topic.mention(match)
         found.score = self._guesswork.score(entry, match)
-        is_promised = topic.is_asked_for(match) or entry in self._scan.catalog.scripted
+        is_asked_for = topic.is_asked_for(match) and topic.leads(entry)
+        is_promised = is_asked_for or entry in self._scan.catalog.scripted
         if is_promised and passes.current.stage is not Stage.MIN_ACTIVATIONS:
             self._ahead.add(entry)
         return found

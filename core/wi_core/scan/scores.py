@@ -16,6 +16,7 @@ ASKED_FOR = 3  # for a key in the user's newest message. It is more than a guess
 KEY_FADES = 0.9  # with each message
 FIRST_KEY = 1.25  # It is the entry's name, while its other keys are often mere associations.
 HOP = 0.25
+OTHER_PASSAGES = 0.15  # what a note's key is worth to all its passages but the best
 WORDING = 1.5
 WORDING_FADES = 0.6
 WORDING_MESSAGES = 6  # after which little is left of it
@@ -38,6 +39,11 @@ def age_of_question(newest_first: Sequence[Message]) -> int:
     return next((age for age, said in enumerate(newest_first) if said.role == "user"), 0)
 
 
+def relies_on_keys(entry: CompiledEntry) -> bool:
+    """Its author said when it is wanted, so wording alone has to make a stronger case for it."""
+    return bool(entry.keys) and not entry.is_plain_text
+
+
 class Topic:
     """What a chat is about. `texts` are its messages, newest first, and `hits` are best first."""
 
@@ -53,6 +59,7 @@ class Topic:
         self.texts, self._question, self._wording = texts, question, catalog.wording
         # Stores score on scales of their own, so only a hit's rank is used.
         self.hits = {entry: VECTOR_HIT / rank for rank, entry in enumerate(hits, 1)}
+        self._best_passages: dict[CompiledEntry, CompiledEntry] = {}
         self._brevity: dict[int, float] = {0: 1}
         self._answers = self._wording.scores(self._weights(0, 1) if texts else {}, effort)
         best = max(self._answers.values(), default=0)
@@ -68,10 +75,20 @@ class Topic:
         if match:
             key = self.mention(match) * (FIRST_KEY if match[0] is entry.keys[0] else 1)
             if self.is_asked_for(match):
-                key += ASKED_FOR
+                key += ASKED_FOR * self.leads(entry)
             elif entry not in self._answers:
                 key *= 1 - OLDER_KEYS * self._focus
+        if not self.leads(entry):
+            key *= OTHER_PASSAGES
         return key + self.wording(entry) + self.hits.get(entry, 0)
+
+    def leads(self, entry: CompiledEntry) -> bool:
+        """Whether it stands for its note, as the passage that suits the chat best does."""
+        if not entry.passages:
+            return True
+        if (first := entry.passages[0]) not in self._best_passages:
+            self._best_passages[first] = max(entry.passages, key=self.wording)
+        return self._best_passages[first] is entry
 
     def is_asked_for(self, match: Match) -> bool:
         """Whether the user's newest message has the key, as a regex that spans messages may."""
@@ -96,8 +113,9 @@ class Topic:
         return self._brevity[age]
 
     def wording(self, entry: CompiledEntry) -> float:
-        """An entry with no keys has nothing but its wording, so it has the benefit of the doubt."""
-        return self._shares.get(entry, 0) * self._scale * (self._fit if entry.keys else 1)
+        return (
+            self._shares.get(entry, 0) * self._scale * (self._fit if relies_on_keys(entry) else 1)
+        )
 
     def nearest(self, least: float = 0, least_with_keys: float = 0) -> list[CompiledEntry]:
         """The entries whose wording is worth at least this much, best first."""
@@ -108,7 +126,7 @@ class Topic:
         near = [
             entry
             for entry, share in self._shares.items()
-            if share >= raw and (share >= raw_with_keys or not entry.keys)
+            if share >= raw and (share >= raw_with_keys or not relies_on_keys(entry))
         ]
         return sorted(sorted(near, key=by_rank), key=self.wording, reverse=True)
 

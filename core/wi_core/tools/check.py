@@ -1,9 +1,9 @@
 """Running every rule over an engine's books."""
 
 from wi_core.index.catalog import Catalog
+from wi_core.model.progress import Progress, tracked
 from wi_core.scene import Scene
 from wi_core.tools.findings import SEVERITIES, Report
-from wi_core.tools.progress import Progress, tracked
 from wi_core.tools.rules import budget, dialect, entries, keys, notes
 from wi_core.tools.survey import Survey
 

@@ -164,7 +164,7 @@ def _scores(asker: Asker) -> dict[CompiledEntry, float]:
     }
     for entry in titled:
         if asker.knows_titles or not is_secret(entry):
-            scores[entry] = topic.score(entry) + ASKED_FOR
+            scores[entry] = topic.score(entry) + ASKED_FOR * topic.leads(entry)
     for entry in text.take_sighted().union(*(part.with_scene_keys() for part in catalog.parts)):
         if matches := text.matches(entry):
             scores[entry] = topic.score(entry, matches[0])

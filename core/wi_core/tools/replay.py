@@ -13,10 +13,10 @@ from wi_core.formats.chat_log import ChatLog, read_chat
 from wi_core.index.catalog import Catalog
 from wi_core.model.enums import Reason
 from wi_core.model.message import CHAT_ROLES, Message, MessageLike, as_message
+from wi_core.model.progress import Progress, tracked
 from wi_core.model.text import counted
 from wi_core.scene import Scene
 from wi_core.tools.bills import bills
-from wi_core.tools.progress import Progress, tracked
 from wi_core.tools.survey import Survey
 from wi_core.tools.timeline import marks
 

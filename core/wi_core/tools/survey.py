@@ -69,7 +69,7 @@ class Survey:
     def _triggered_by(self, source: CompiledEntry) -> Iterator[tuple[CompiledEntry, str]]:
         if source.fields.prevent_recursion or not self.catalog.settings.recursive:
             return
-        (index, unindexed), text = self._reachable, self._contents[source].feed + source.hidden
+        (index, unindexed), text = self._reachable, source.feed(self._contents[source].feed)
         hits = index.search(self.catalog.matching.passage(text)) + unindexed
         for key, targets in sorted(hits, key=lambda hit: (hit[1][0].rank, hit[0].text)):
             if isinstance(key, LiteralKey) or self.matches(self.plain(key), text):

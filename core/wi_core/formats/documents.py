@@ -1,0 +1,60 @@
+"""Documents and nodes of any framework, and strings. They are known by their attributes."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import PurePath
+from typing import Any
+
+from wi_core.errors import expect
+from wi_core.formats.draft import Draft, Row, check_count
+from wi_core.formats.passages import is_long, passages_of, sections_of, trimmed
+from wi_core.model.metadata import METADATA, PLACE, PLAIN_TEXT, is_plain_value
+from wi_core.model.text import fingerprint
+
+_SOURCES = ("source", "url", "file_path", "file_name")
+
+
+def read_documents(documents: Iterable[object], max_entries: int | None) -> Draft:
+    draft, taken = Draft([], {PLAIN_TEXT: True}, is_plain_text=True), set[str]()
+    for number, document in enumerate(documents):
+        text, metadata = _parts(document)
+        if not text:
+            draft.notes.append(f"document {number} has no text, and was left out")
+            continue
+        row = _row(text, metadata, taken)
+        sections = sections_of(text) if is_long(text) else []
+        # A heading with nothing under it is still the document's text.
+        sections = [
+            section._replace(text=section.path[-1])
+            if section.path and not section.text.strip() and after <= section.level
+            else section
+            for section, after in zip(sections, [*(s.level for s in sections[1:]), 0], strict=False)
+        ]
+        draft.rows += list(passages_of(row, sections)) or [row]
+        check_count(len(draft.rows), max_entries, is_all=False)
+    return draft
+
+
+def _parts(document: Any) -> tuple[str, dict[str, Any]]:
+    document = getattr(document, "node", document)  # LlamaIndex's NodeWithScore
+    text = getattr(document, "page_content", getattr(document, "text", document))
+    expect(isinstance(text, str), "a Document, a node or a string", document)
+    given: Mapping[str, Any] = getattr(document, "metadata", None) or {}
+    metadata = {str(name): value for name, value in given.items() if is_plain_value(value)}
+    if source := next(filter(None, map(given.get, _SOURCES)), None):
+        metadata["source"] = str(source)
+    return trimmed(re.sub(r"\r\n?", "\n", text)), metadata
+
+
+def _row(text: str, metadata: dict[str, Any], taken: set[str]) -> Row:
+    """A framework's own ids are random, so the uid comes from the source, or else from the text."""
+    source, title = metadata.get("source", ""), str(metadata.get("title", "")).strip()
+    page = metadata.get("page", metadata.get("page_label"))
+    uid = f"{source}, page {page}" if source and page is not None else source or title
+    while not uid or uid in taken:
+        uid = f"{uid}-{fingerprint(text):08x}".lstrip("-")
+    taken.add(uid)
+    values = {"uid": uid, "comment": title or PurePath(source).stem, "content": text}
+    if "://" not in source:  # A heading after a web address would be a broken anchor.
+        metadata.pop("source", None)
+    return Row(values | {METADATA: {**metadata, PLACE: source or title or uid}}, lead=title)

@@ -1,0 +1,29 @@
+"""What a book keeps of the documents, notes or tables that it was made from.
+
+It all stands in `extra` fields, so that every format can save it.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from wi_core.model.entry import Entry
+
+PLAIN_TEXT = "plain_text"  # of a book: nobody wrote rules for it
+METADATA = "worldinfo_metadata"  # of an entry: values that must not become rules
+PLACE = "worldinfo_place"  # among those: its file and its heading
+PASSAGE_OF = "worldinfo_passage_of"  # of an entry: the uid of the note that it was cut from
+
+
+def metadata_of(entry: Entry, entry_id: str) -> dict[str, Any]:
+    """Its plain values, since vector stores and traces take no others, and its `source`."""
+    kept = entry.extra.get(METADATA)
+    values = {**entry.extra, **kept} if isinstance(kept, Mapping) else entry.extra
+    plain = {n: v for n, v in values.items() if is_plain_value(v) and n not in (PASSAGE_OF, PLACE)}
+    named = {name.lower(): value for name, value in plain.items()}
+    return plain | {
+        "source": named.get("source") or named.get("url") or values.get(PLACE, entry_id)
+    }
+
+
+def is_plain_value(value: object) -> bool:
+    return isinstance(value, str | int | float)
