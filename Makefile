@@ -7,13 +7,13 @@ ADAPTER_TESTS := applications conversations copies hybrid interruptions langchai
 # Nothing is compiled at install, so without its cache every process would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lab test test-lowest lint bench bench-retrieval bench-caching notebooks reference
+.PHONY: demo lab test test-lowest lint bench bench-retrieval bench-caching bench-long-chats notebooks reference
 
 demo: .venv/all
 	$(BIN)/python examples/demo.py $(if $(BOOK),"$$BOOK")
 
 lab: .venv/lab
-	$(BIN)/jupyter lab --ServerApp.root_dir=. notebooks
+	$(BIN)/jupyter lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks
 
 test: .venv/dev
 	$(BIN)/pytest -n auto --dist worksteal
@@ -38,6 +38,9 @@ bench-retrieval: .venv/bench
 
 bench-caching: .venv/dev
 	$(BIN)/python benchmarks/caching.py
+
+bench-long-chats: .venv/bench
+	$(BIN)/python benchmarks/long_chats.py
 
 notebooks: .venv/dev
 	$(BIN)/jupyter execute --inplace notebooks/*.ipynb

@@ -13,6 +13,7 @@ from cases import SHARED
 from timing import print_table
 from wi_core import Engine, Lorebook, Settings
 from wi_core.tokens import count_o200k
+from wi_core.tools.bills import bill
 
 BOOKS = {
     "Zenless": "st-zenless-338.json",
@@ -20,6 +21,7 @@ BOOKS = {
     "Nightreign": "charbook-nightreign.json",
 }
 LAYOUTS = ("positions", "tail", "append")
+PROVIDERS = {"Anthropic, Bedrock": "anthropic", "GPT-5.6": "openai", "Automatic": "automatic"}
 SEEDS = range(5)
 Prompt = list[dict[str, str]]
 
@@ -29,39 +31,38 @@ def long_chat() -> dict:
     return runpy.run_path(str(SHARED / "peer" / "long_chat.py"))
 
 
-def prompts(book: Lorebook, seed: int, turns: int = 60, **settings: object) -> Iterator[Prompt]:
+def prompts(
+    book: Lorebook, seed: int, turns: int = 60, provider: str = "automatic", **settings: object
+) -> Iterator[Prompt]:
     names = [entry.keys[0] for entry in book if entry.enabled and entry.keys]
     chat, state = long_chat()["make_chat"](names, seed, turns), None
     engine = Engine(book, settings=Settings(seed=seed, **settings))
     for end in range(1, len(chat), 2):
         result = engine.scan(chat[:end], state=state)
         state = result.state
-        yield result.compose(chat[:end], system=long_chat()["SYSTEM"])
+        mark = provider != "automatic" and provider  # An adapter tells this from its model.
+        yield result.compose(chat[:end], system=long_chat()["SYSTEM"], cache_mark=mark)
 
 
-def means(book: Lorebook, **settings: object) -> dict[str, float]:
-    count, runs = cache(count_o200k), []
-    for seed in SEEDS:
-        sent = list(prompts(book, seed, **settings))
-        largest = max(sum(count(message["content"]) for message in prompt) for prompt in sent)
-        runs.append(long_chat()["bill"](sent, count) | {"largest": largest})
-    return {name: statistics.mean(run[name] for run in runs) for name in runs[0]}
+def billed(book: Lorebook, provider: str, layout: str) -> float:
+    """For a turn, in the price of one fresh token."""
+    count = cache(count_o200k)
+    chats = [list(prompts(book, seed, provider=provider, layout=layout)) for seed in SEEDS]
+    return statistics.mean(bill(sent, count, provider) / len(sent) for sent in chats)
 
 
 def main() -> None:
     rows = []
     for title, file in BOOKS.items():
         book = Lorebook.load(SHARED / "lorebooks" / file)
-        by_layout = {layout: means(book, layout=layout) for layout in LAYOUTS}
-        for layout, own in by_layout.items():
+        for name, provider in PROVIDERS.items():
+            bills = {layout: billed(book, provider, layout) for layout in LAYOUTS}
             rows.append(
                 {
-                    "Book": title,
-                    "Layout": f"`{layout}`",
-                    "Billed tokens a turn": f"{own['billed']:,.0f}",
-                    "Smaller by": f"{by_layout['positions']['billed'] / own['billed']:.2f}×",
-                    "Extends the last prompt": f"{own['extends_previous']:.0%}",
-                    "Context, mean / largest": f"{own['tokens']:,.0f} / {own['largest']:,.0f}",
+                    "Billed tokens a turn": title,
+                    "Provider": name,
+                    **{f"`{layout}`": f"{tokens:,.0f}" for layout, tokens in bills.items()},
+                    "`append` is smaller by": f"{bills['positions'] / bills['append']:.2f}×",
                 }
             )
     print_table(rows)

@@ -21,14 +21,13 @@ import dialogues
 from cases import SHARED
 from timing import print_table
 from wi_core import Engine, Settings
-from wi_langchain import WorldInfoRetriever, to_documents
+from wi_langchain import to_documents
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 from local_embeddings import MiniLM
 
 RANKED, HITS = 100, 10
-Picks = dict[str, int]  # the tokens of each entry, by id
-Method = Callable[[int, int], Picks]  # from a turn's number and a budget
+Method = Callable[[int], list[tuple[float, int]]]  # from a budget, each turn's recall and tokens
 # What the other methods may search with: the newest message, the last two, the user's last two,
 # and the last four.
 WINDOWS = (slice(-1, None), slice(-2, None), slice(-1, -4, -2), slice(-4, None))
@@ -82,32 +81,36 @@ class Trial:
             "**By relevance, with vectors**": self._scanning(has_vectors=True, **relevance),
         }
 
-    def results(self, method: Method) -> list[tuple[dialogues.Turn, float, int]]:
-        """Each turn at each budget, with its recall and its tokens."""
-        picked = ((t, method(n, b)) for b in dialogues.BUDGETS for n, t in enumerate(self.turns))
-        return [(t, len(t.gold & p.keys()) / len(t.gold), sum(p.values())) for t, p in picked]
-
     def _scanning(self, *, has_vectors: bool = False, **settings: str) -> Method:
         store = RunnableLambda(lambda query: [self._documents[n] for n in self._search(query)])
+        cases = [{"chat": t.messages, "fires": sorted(t.gold)} for t in self.turns]
 
-        def scan(number: int, budget: int) -> Picks:
+        def scan(budget: int) -> list[tuple[float, int]]:
             engine = self.engine(budget=budget, **settings)
-            retriever = WorldInfoRetriever(engine=engine, semantic=store if has_vectors else None)
-            result = retriever.scan({"history": self.turns[number].messages}, state={})
-            return {activation.id: activation.tokens for activation in result.activated}
+            rows = engine.evaluate(cases, semantic=store if has_vectors else None).records()
+            return [(row["recall"], row["tokens"]) for row in rows]
 
         return scan
+
+    def results(self, method: Method) -> list[tuple[dialogues.Turn, float, int]]:
+        """Each turn at each budget, with its recall and its tokens."""
+        pairs = (zip(self.turns, method(budget), strict=True) for budget in dialogues.BUDGETS)
+        return [(turn, *figures) for each in pairs for turn, figures in each]
 
     def _at_best_window(self, rankings: list[list[list[int]]]) -> Method:
         methods = [partial(self._filled, each) for each in rankings]
         return max(methods, key=lambda method: sum(row[1] for row in self.results(method)))
 
-    def _filled(self, rankings: list[list[int]], number: int, budget: int) -> Picks:
-        picks: Picks = {}
-        for entry_id in map(self._ids.__getitem__, rankings[number]):
-            if self._costs[entry_id] <= budget:
-                budget -= picks.setdefault(entry_id, self._costs[entry_id])
-        return picks
+    def _filled(self, rankings: list[list[int]], budget: int) -> list[tuple[float, int]]:
+        figures = []
+        for turn, ranking in zip(self.turns, rankings, strict=True):
+            picks, room = set(), budget
+            for entry_id in map(self._ids.__getitem__, ranking):
+                if self._costs[entry_id] <= room:
+                    room -= self._costs[entry_id]
+                    picks.add(entry_id)
+            figures.append((len(turn.gold & picks) / len(turn.gold), budget - room))
+        return figures
 
 
 def _best(scores: np.ndarray) -> list[int]:

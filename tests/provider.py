@@ -1,4 +1,4 @@
-"""A server on this machine that answers like Anthropic and OpenAI, and refuses what they refuse."""
+"""A local server that answers like Anthropic, OpenAI and Bedrock, and refuses as they do."""
 
 import hashlib
 import itertools
@@ -41,10 +41,78 @@ def ids(message, kind, name):
     return [block[name] for block in blocks_of(message["content"]) if block["type"] == kind]
 
 
+def check_marks(request):
+    contents = [request.get("system") or [], *(m["content"] for m in request["messages"])]
+    blocks = [block for content in contents for block in blocks_of(content)]
+    holders = [*request.get("tools", ()), *blocks, request]
+    times = [h["cache_control"].get("ttl") or "5m" for h in holders if h.get("cache_control")]
+    refuse_if(len(times) > 4, "more than four cache marks")
+    refuse_if(times != sorted(times), "a mark for five minutes ahead of one for an hour")
+    refuse_if(any("cache_control" in str(b.get("content")) for b in blocks), "a mark in a result")
+    refuse_if(any("cache_control" in b and b["type"] == "thinking" for b in blocks), "on thinking")
+    check_no_foreign_marks(request, "cache_control")
+
+
+def check_no_foreign_marks(request, own):
+    others = {"cache_control", "cachePoint", "prompt_cache_breakpoint"} - {own}
+    refuse_if(any(mark in json.dumps(request) for mark in others), "another provider's mark")
+
+
+def check_breakpoints(request, messages):
+    check_no_foreign_marks(request, "prompt_cache_breakpoint")
+    marked = [m.get("role") for m in messages if "prompt_cache_breakpoint" in json.dumps(m)]
+    refuse_if(len(marked) > 3 or "assistant" in marked, "a breakpoint too many, or on a reply")
+    refuse_if(marked and request["model"] != "gpt-5.6", "a breakpoint for an older model")
+
+
+def converse(request, number):
+    """Bedrock's rules are Anthropic's, in another shape."""
+    check_no_foreign_marks(request, "cachePoint")
+    refuse_if(json.dumps(request).count('"cachePoint"') > 4, "more than four cache marks")
+
+    def translated(blocks):
+        for block in blocks:
+            [(kind, value)] = block.items()
+            if kind == "text":
+                yield {"type": kind, "text": value}
+            elif kind == "toolUse":
+                yield {"type": "tool_use", "id": value["toolUseId"]}
+            elif kind == "toolResult":
+                refuse_if("cachePoint" in str(value), "a mark in a result")
+                yield {"type": "tool_result", "tool_use_id": value["toolUseId"]}
+            elif kind == "reasoningContent":
+                thought = value["reasoningText"]
+                yield {
+                    "type": "thinking",
+                    "thinking": thought["text"],
+                    "signature": thought["signature"],
+                }
+
+    messages = [m | {"content": list(translated(m["content"]))} for m in request["messages"]]
+    system = list(translated(request.get("system", ())))
+    answer = anthropic({"system": system, "messages": messages}, number)
+    thought, said = answer["content"]
+    use = {"toolUse": {"toolUseId": f"call{number}", "name": "look", "input": {}}}
+    content = [
+        {
+            "reasoningContent": {
+                "reasoningText": {"text": "Hmm.", "signature": thought["signature"]}
+            }
+        },
+        {"text": REPLY} if said["type"] == "text" else use,
+    ]
+    return {
+        "output": {"message": {"role": "assistant", "content": content}},
+        "stopReason": answer["stop_reason"],
+        "usage": {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2},
+        "metrics": {"latencyMs": 1},
+    }
+
+
 def anthropic(request, number):
     system, messages = request.get("system"), request["messages"]
     refuse_if(any(m.keys() != {"role", "content"} for m in messages), "unknown fields")
-    refuse_if(json.dumps(request).count('"cache_control"') > 4, "more than four cache marks")
+    check_marks(request)
     for before, after in itertools.pairwise(messages):
         calls, results = ids(before, "tool_use", "id"), ids(after, "tool_result", "tool_use_id")
         refuse_if(calls != results, "tool results do not follow their call")
@@ -69,7 +137,10 @@ def anthropic(request, number):
 
 
 def chat_completions(request, number):
-    messages = list(itertools.dropwhile(lambda m: m["role"] == "system", request["messages"]))
+    messages = list(
+        itertools.dropwhile(lambda m: m["role"] in ("system", "developer"), request["messages"])
+    )
+    check_breakpoints(request, request["messages"])
     for before, after in itertools.pairwise(messages):
         is_parted = bool(before.get("tool_calls")) != (after["role"] == "tool")
         refuse_if(is_parted, "tool results do not follow their call")
@@ -83,6 +154,7 @@ def chat_completions(request, number):
 
 def responses(request, number):
     items = request["input"]
+    check_breakpoints(request, items)
     kinds = [item.get("type", "message") for item in items]
     for before, after in itertools.pairwise([*kinds, None]):
         is_parted = before == "function_call" and after != "function_call_output"
@@ -101,12 +173,23 @@ def responses(request, number):
         "object": "response",
         "model": "any",
         "created_at": 0,
+        "usage": {
+            "input_tokens": 1,
+            "output_tokens": 1,
+            "total_tokens": 2,
+            "output_tokens_details": {"reasoning_tokens": 0},
+        },
         "output": [item | {"id": f"item{number}{i}"} for i, item in enumerate(output)],
     }
 
 
 REPLY, LOOK = "Take the ferry.", {"name": "look", "arguments": "{}"}
-ENDPOINTS = {"messages": anthropic, "completions": chat_completions, "responses": responses}
+ENDPOINTS = {
+    "messages": anthropic,
+    "completions": chat_completions,
+    "responses": responses,
+    "converse": converse,
+}
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -24,6 +24,7 @@ LAYERS = [
     "chance",
     "tokens",
     "macros",
+    "character",
     "matching",
     "ranking",
     "index",

@@ -85,6 +85,52 @@ def test_an_author_explores_edits_and_takes_the_book_back(lab, tmp_path):
         assert widget.evaluate("(node) => node.scrollWidth <= node.clientWidth")
 
 
+def test_the_widget_at_the_keyboard(lab, tmp_path):
+    saving = (
+        "explorer.book.save('kept.json'); print(Lorebook.load('kept.json')['Place 5'].keys[-1])"
+    )
+    page = lab("keys.ipynb", START, saving)
+    page.set_viewport_size({"width": 1024, "height": 1500})
+    run_cell(page, 0)
+    widget, keyboard = page.locator(".explorer"), page.keyboard
+    widget.get_by_label("Message", exact=True).press_sequentially("A kite over place6, 魔法")
+    widget.get_by_label("Variables").click()
+    keyboard.type("rain=true\nstage=3")
+    expect(widget.get_by_label("Variables")).to_have_value("rain=true\nstage=3")
+    expect(widget.locator(".change")).to_contain_text(f"came {ATTACK}")
+
+    def open_entry(title):
+        widget.get_by_label("Find").fill(title)
+        expect(widget.locator("[data-pane=found] .row").first).to_contain_text(title)
+        widget.locator("[data-pane=found] .row").first.press("Enter")
+        expect(widget.locator("[data-pane=why]")).to_contain_text(title)
+
+    open_entry("Place 5")
+    keys = widget.get_by_label("Keys, one to a line", exact=True)
+    keys.press("Control+End")
+    keyboard.type("\nkite")
+    typed = keys.input_value()
+    keyboard.press("Backspace")
+    keyboard.press("Control+z")
+    expect(keys).to_have_value(typed)
+    expect(widget.get_by_text("Not applied yet")).to_be_visible()
+    open_entry("Place 7")
+    open_entry("Place 5")
+    expect(keys).to_have_value(typed)
+    widget.get_by_role("button", name="Apply").press("Enter")
+    expect(widget.locator("[data-pane=why]")).to_contain_text("key 'kite' matched")
+    expect(widget.locator("[data-pane=edits]")).to_contain_text("not saved")
+    expect(widget.get_by_text("Not applied yet")).to_be_hidden()
+    page.screenshot(path=tmp_path / "keyboard.png")
+    run_cell(page, 1)
+    expect(page.locator(".jp-OutputArea").last).to_contain_text("kite")
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    widget.get_by_label("Budget").press("ArrowUp")
+    expect(widget.get_by_role("status")).to_contain_text("run this cell again")
+    expect(widget.get_by_role("status")).to_be_visible()
+
+
 def test_a_notebook_that_is_not_trusted_keeps_its_chips_and_its_graph(lab, tmp_path):
     engine = Engine(Lorebook.load(SALTMERE))
     views = engine.graph(), engine.books[0]["Dragon"], engine.scan("The king's chess at the inn")

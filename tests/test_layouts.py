@@ -185,8 +185,8 @@ def test_the_users_own_marks_are_matched_counted_and_kept_ahead_of_the_lore():
     _, before, newest = contents(engine.scan(history).compose(history, cache_mark=True))
     assert (before, newest[:1]) == (marked("b", hour), marked("dragon", hour))
     assert lore_in(newest[1]["text"]) == {"dragon"}
-    with pytest.warns(UserWarning, match="has 4 already"):
-        engine.scan(history).compose(history, system=marked("S") * 3, cache_mark=True)
+    full = engine.scan(history).compose(history, system=marked("S") * 3, cache_mark=True)
+    assert str(full).count("cache_control") == 4
 
 
 def test_llamaindexs_cache_points():
@@ -204,7 +204,7 @@ def test_a_replay_has_the_bill_of_each_layout():
     history = chat(*(f"{topic} " + "la " * 200 for topic in ["dragon", "ok", "elf", "ok"] * 4))
     bills = engine_of(DRAGON, ELF).replay(history).bills()
     assert bills["append"] < bills["tail"] < bills["positions"]
-    assert engine_of().replay(chat("1234567890", "b", "c")).bills()["tail"] == 10 + 1 + 2
+    assert engine_of().replay(chat("1234567890", "b", "c")).bills("automatic")["tail"] == 10 + 1 + 2
     assert "append" in Engine(Lorebook.load(SALTMERE)).replay(history)._repr_html_()
 
 
@@ -289,7 +289,13 @@ def test_a_prompt_counts_its_parts_and_is_the_one_that_an_adapter_sends(layout):
     history = [{"role": "assistant", "content": "Hi."}, "dragon"]
     prompt = scans[0].prompt(history, system="Be a guide.")
     assert contents(prompt.messages) == contents(map(dict, value.messages))
-    assert prompt.tokens == {"system": 11, "examples": 0, "lore": 10, "documents": 7, "history": 9}
+    assert prompt.tokens == {
+        "system": 11,
+        "examples": 0,
+        "lore": 10,
+        "documents": 7,
+        "history": 9,
+    } | {"tools": 0, "recalled": 0}
 
 
 def test_a_long_history_is_not_read():

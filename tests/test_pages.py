@@ -63,7 +63,7 @@ def test_a_scan_shows_a_late_key_and_the_reason_of_any_entry(html, show):
     scan = show(html["scan"]).locator("section").first
     expect(scan.locator(".row mark.hit")).to_have_text(["place77", "房間30號"], use_inner_text=True)
     expect(scan.locator(".row").first).to_contain_text("Place 5 #5 no_match none of its keys")
-    scan.get_by_text("Why the other").click()
+    scan.get_by_text("Find any of the").click()
     scan.get_by_label("Find").fill("place 123")
     expect(scan.locator(".list > :first-child")).to_contain_text("none of its keys ('place123'")
 

@@ -24,9 +24,10 @@ ENGINE = Engine(BOOK)
 EXPORTED = {
     "wi_core": """Activation AuthorsNote CharacterFilter DepthLore Diff Edge Engine Entry
     Explanation Finding Graph Lorebook LorebookError Message Note Position Prompt Reason Replay
+    Character Comparison Evaluation PromptTooLongError
     Report Role ScanResult Scene SearchHit SelectiveLogic Settings""",
     "wi_core.adapter": """OUTLET Call Lookup MessageFormat Options Placement PromptOptions
-    Recent Record Scanned Turn embeddable""",
+    Recent Record Scanned Turn embeddable Model model_of""",
     "wi_langchain": "WorldInfoMiddleware WorldInfoPrompt WorldInfoRetriever lore_tool to_documents",
     "wi_llamaindex": """WorldInfoChatEngine WorldInfoFunctionAgent WorldInfoPostprocessor
     WorldInfoReActAgent WorldInfoRetriever WorldInfoScanEvent lore_tool to_nodes""",

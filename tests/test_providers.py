@@ -85,7 +85,7 @@ def test_the_server_refuses_lore_that_does_not_alternate(server):
 
 
 def test_the_server_refuses_stale_thinking(server, monkeypatch):
-    monkeypatch.setattr("wi_core.prompt.providers.is_thinking", lambda block: False)
+    monkeypatch.setattr("wi_core.prompt.requests.is_thinking", lambda block: False)
     with pytest.raises(anthropic.BadRequestError, match="stale thinking"):
         play(engine_of(*ENTRIES), anthropic_step(server), format="anthropic", alternate=True)
 

@@ -37,7 +37,8 @@ class LangChainMessages(MessageFormat[BaseMessage]):
             [message] = convert_to_messages([message])
         is_answer = isinstance(message, ToolMessage) and message.tool_call_id in self.answers
         role = "answer" if is_answer else _role_of(message)
-        return {"role": role, "content": message.content, "name": message.name}
+        calls = message.tool_calls if isinstance(message, AIMessage) else None
+        return {"role": role, "content": message.content, "name": message.name, "tool_calls": calls}
 
     def make(self, role: str, text: str) -> BaseMessage:
         return _CLASSES[role](text)
@@ -47,6 +48,30 @@ class LangChainMessages(MessageFormat[BaseMessage]):
 
     def with_blocks(self, messages: Sequence[BaseMessage]) -> list[int]:
         return [i for i, message in enumerate(messages) if type(message.content) is list]
+
+    def roles(self, messages: Sequence[Any]) -> list[str]:
+        slowly = super().roles
+        return [_plain_role(message) or slowly([message])[0] for message in messages]
+
+    def texts(self, messages: Sequence[BaseMessage]) -> list[str]:
+        return [
+            text if type(text := message.content) is str else str(message.text)
+            for message in messages
+        ]
+
+    def takes_a_mark(self, message: BaseMessage, provider: Any) -> bool:
+        """A reply with tool calls, or in LangChain's standard blocks, is rebuilt without it."""
+        is_standard = message.response_metadata.get("output_version") == "v1"
+        return not (isinstance(message, AIMessage) and (is_standard or message.tool_calls))
+
+
+def _plain_role(message: Any) -> str | None:
+    """That of a message which is only a text, as most are."""
+    kind = type(message)
+    if kind is HumanMessage and type(message.content) is str and not message.additional_kwargs:
+        return "user"
+    is_text = kind is AIMessage and type(message.content) is str
+    return _role_of(message) if is_text else None
 
 
 def _role_of(message: BaseMessage) -> str:

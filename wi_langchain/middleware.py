@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,11 +18,11 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from wi_core import Engine, LorebookError
-from wi_core.adapter import Call, Placement, PromptOptions, Recent, Scanned, Turn
+from wi_core.adapter import Call, Placement, PromptOptions, Recent, Scanned, Turn, model_of
 from wi_langchain.checkpoints import Slots
 from wi_langchain.messages import LangChainMessages
-from wi_langchain.requests import with_prompt
-from wi_langchain.runner import arun, for_chained_model, is_chained, run
+from wi_langchain.requests import model_in, with_prompt
+from wi_langchain.runner import arun, for_chained_model, run
 from wi_langchain.tool import current_turns
 
 Request = ModelRequest[Any]
@@ -147,7 +148,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
             Call(**stored["call"], books=books),
             history="stored",
             seed=stored.get("seed"),
-            is_chained=is_chained(getattr(request, "model", None)),
+            is_chained=model_of(getattr(request, "model", None)).keeps_the_chat,
         )
 
     def _form(self, state: Mapping[str, Any]) -> LangChainMessages:
@@ -160,13 +161,20 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
             return request, {}
         # Versions 1 and 2 stored the turn's lore itself.
         placement = scanned.placement if scanned else Placement.from_json(stored)
-        form = self._form(request.state)
+        form = replace(self._form(request.state), model=model_in(request))
         preamble = form.fill_outlets(placement, filter(None, [request.system_message]))
-        prompt = form.weave(placement, preamble, request.messages)
-        if is_chained(request.model):
+        whole = replace(form, cache_mark=False).prompt(placement, preamble, request.messages)
+        prompt = whole.messages
+        if form.model.keeps_the_chat:
             prompt = for_chained_model(form, placement, prompt)
+
+        def mark(final: Request, messages: list[Any]) -> list[Any]:
+            return replace(form, model=model_in(final)).marked(whole, messages)
+
         update = self._slots.scanned(stored, scanned) if scanned and "memo" not in stored else {}
-        return with_prompt(request, prompt, partial(_restored, form, placement, prompt)), update
+        return with_prompt(
+            request, prompt, partial(_restored, form, placement, prompt), mark
+        ), update
 
     def _answer(self, request: Request, response: Response, update: dict[str, Any]) -> Any:
         update = update | self._slots.after_step(

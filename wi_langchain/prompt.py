@@ -11,10 +11,10 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence,
 from pydantic import BaseModel, ConfigDict, create_model
 
 from wi_core import Engine
-from wi_core.adapter import Call, PromptOptions, Scanned, Turn
+from wi_core.adapter import Call, Model, PromptOptions, Scanned, Turn, model_of
 from wi_langchain.later_steps import RestorablePrompt, cuts_messages, keeping_lore
 from wi_langchain.messages import LangChainMessages
-from wi_langchain.runner import State, arun, for_chained_model, is_chained, run, turn_of
+from wi_langchain.runner import State, arun, for_chained_model, run, turn_of
 from wi_langchain.store import RecentChats, as_store
 from wi_langchain.stored import Books, Shelf, chat_id_of, key_for
 from wi_langchain.template import Template
@@ -45,7 +45,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         self._history_key, self._input_key, self._context_key = history_key, input_key, context_key
         self._store, self._state_name = as_store(store), name
         self._known: tuple[Engine, Books] | None = None
-        self._next_step: object = None
+        self._model, self._is_trimmed = Model(), False  # by the step that it is piped into
 
     def invoke(
         self, input: dict[str, Any], config: RunnableConfig | None = None, **kwargs: Any
@@ -126,8 +126,8 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     def __or__(self, other: Any) -> Any:
         """The next step decides where the lore can go, so the chain gets a copy that knows it."""
         prompt = copy.copy(self)
-        prompt._next_step = other
-        return RunnableSequence(prompt, keeping_lore(other) if cuts_messages(other) else other)
+        prompt._model, prompt._is_trimmed = model_of(other), cuts_messages(other)
+        return RunnableSequence(prompt, keeping_lore(other) if prompt._is_trimmed else other)
 
     def pipe(self, *others: Any, name: str | None = None) -> Any:
         """The same as `|`."""
@@ -171,7 +171,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     def _turn(self, values: Mapping[str, Any], keywords: Mapping[str, Any]) -> Turn:
         call = Call.of(values, shared=self._template.variables - keywords.keys())
         keys = self._history_key, self._input_key, self._context_key
-        return turn_of(self._options, values, call, keys, is_chained=is_chained(self._next_step))
+        return turn_of(self._options, values, call, keys, is_chained=self._model.keeps_the_chat)
 
     def _prompt(self, values: dict[str, Any], scanned: Scanned) -> ChatPromptValue:
         template, placement, key = self._template, scanned.placement, self._context_key
@@ -179,11 +179,11 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             values = {**values, key: placement.context}
         placed = [*template.slots, *["context"] * (key in template.variables)]
         preamble, chat = template.render(values, placement)
-        form = self._options.form(LangChainMessages)
+        form = self._options.form(LangChainMessages, model=self._model)
         messages = form.weave(placement, preamble, chat, placed=placed)
-        if is_chained(self._next_step):
+        if self._model.keeps_the_chat:
             messages = for_chained_model(form, placement, messages)
-        if not cuts_messages(self._next_step):
+        if not self._is_trimmed:
             return ChatPromptValue(messages=messages)
         prompt = RestorablePrompt(messages=messages)
         prompt._restore = partial(form.restore, placement, messages)

@@ -41,11 +41,6 @@ def turn_of(
     return turn
 
 
-def is_chained(model: object) -> bool:
-    """Such a model is sent only the messages that follow its last reply."""
-    return getattr(getattr(model, "bound", model), "use_previous_response_id", False) is True
-
-
 def for_chained_model(
     form: LangChainMessages, placement: Placement, prompt: list[BaseMessage]
 ) -> list[BaseMessage]:

@@ -2,7 +2,8 @@
 
 import hashlib
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,12 +12,15 @@ from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from pydantic import ConfigDict
 
-from wi_core.adapter import Call, Placement, Recent, Scanned, Turn
+from wi_core.adapter import Call, Placement, Recent, Scanned, Turn, model_of
 from wi_llamaindex.memory import aundisturbed
-from wi_llamaindex.messages import LlamaIndexMessages
+from wi_llamaindex.messages import LlamaIndexMessages, cut_by_memory
 from wi_llamaindex.runner import ChatOptions, arun
 
 CALL_KEY, ONCE_KEY, TURN_KEY = "world_info_options", "world_info-once", "world_info-turn"
+# Adds the lore to a prompt. It is told how many of the first messages are the agent's instructions,
+# and which steps of the turn will follow the prompt.
+Weaver = Callable[[list[ChatMessage], int, list[ChatMessage]], list[ChatMessage]]
 _FOR_ONE_TURN = {"force", "trigger", "message_count"}
 # The scans of the turns under way, by their ids. A `Context` is stored, so it holds no lore.
 _turns: Recent[Scanned] = Recent(1000)
@@ -71,11 +75,9 @@ class _WithLore(ChatOptions):
         return f"world_info_{self.name}".replace(".", "_")
 
     async def _placement(
-        self, ctx: Any, memory: BaseMemory, window: list[ChatMessage]
+        self, ctx: Any, history: list[ChatMessage], window: list[ChatMessage]
     ) -> Placement:
         """Scans at this agent's first step of a turn, which may follow a hand-off."""
-        stored = await aundisturbed(memory, memory.aget_all)
-        history = _up_to_the_question(stored)
         question, kept = _fingerprint(history), await ctx.store.get(self._key, default={})
         has_begun = await ctx.store.get("num_iterations", default=1)
         is_under_way = has_begun and kept.get("question") == question
@@ -95,12 +97,34 @@ class _WithLore(ChatOptions):
         await ctx.store.set(TURN_KEY, {"agent": self.name, "id": kept["id"]})
         return scanned.placement
 
-    def _woven(
-        self, placement: Placement, prompt: list[ChatMessage], own: int
-    ) -> list[ChatMessage]:
-        """The first `own` messages are the agent's instructions."""
-        form = self.form(LlamaIndexMessages)
-        return form.weave(placement, form.fill_outlets(placement, prompt[:own]), prompt[own:])
+    async def _weaver(
+        self, ctx: Any, given: list[ChatMessage], tools: Sequence[Any], memory: BaseMemory
+    ) -> Weaver:
+        history = _up_to_the_question(await aundisturbed(memory, memory.aget_all))
+        # After a reply that could not be parsed, the input goes on with the parser's complaint.
+        asked = (end for end in range(len(given), 0, -1) if history[-1:] == [given[end - 1]])
+        end = next(asked, len(given))
+        is_retry = any(message.role == "user" for message in given[end:])
+        retry = len(given) - end if is_retry else 0
+        placement = await self._placement(ctx, history, given[:end])
+        earlier, model = cut_by_memory(history, given[:end]), model_of(getattr(self, "llm", None))
+
+        def weave(
+            prompt: list[ChatMessage], own: int, steps: list[ChatMessage]
+        ) -> list[ChatMessage]:
+            chat, later = prompt[own : len(prompt) - retry], prompt[len(prompt) - retry :]
+            beside = [
+                *(tool.metadata.to_openai_tool(True) for tool in tools),
+                *(step.blocks for step in later + steps),
+            ]
+            form = self.form(
+                LlamaIndexMessages,
+                model=replace(model, tools=beside, is_mid_turn=bool(later or steps)),
+            )
+            preamble = form.fill_outlets(placement, prompt[:own])
+            return form.weave(placement, preamble, chat, earlier=earlier) + later
+
+        return weave
 
 
 class _Discreet:
@@ -137,8 +161,9 @@ class WorldInfoFunctionAgent(FunctionAgent, _WithLore):
         self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[Any], memory: BaseMemory
     ) -> AgentOutput:
         """One model call, with the turn's lore."""
-        placement = await self._placement(ctx, memory, llm_input)
-        prompt = self._woven(placement, llm_input, own=bool(self.system_prompt))
+        weave = await self._weaver(ctx, llm_input, tools, memory)
+        steps = await ctx.store.get(self.scratchpad_key, default=[])
+        prompt = weave(llm_input, bool(self.system_prompt), steps)
         return await super().take_step(_Discreet(ctx, llm_input), prompt, tools, memory)
 
 
@@ -154,7 +179,8 @@ class WorldInfoReActAgent(ReActAgent, _WithLore):
         self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[Any], memory: BaseMemory
     ) -> AgentOutput:
         """One model call, with the turn's lore."""
-        placement, formatter = await self._placement(ctx, memory, llm_input), self.formatter
+        # Its tools are described in its system message, and are counted there.
+        weave, formatter = await self._weaver(ctx, llm_input, (), memory), self.formatter
 
         class WithLore:
             """The formatter writes the system message, so lore has to come after it has."""
@@ -162,7 +188,7 @@ class WorldInfoReActAgent(ReActAgent, _WithLore):
             @staticmethod
             def format(tools: Any, chat_history: list[ChatMessage], **steps: Any) -> Any:
                 prompt, end = formatter.format(tools, chat_history, **steps), 1 + len(chat_history)
-                return self._woven(placement, prompt[:end], own=1) + prompt[end:]
+                return weave(prompt[:end], 1, prompt[end:]) + prompt[end:]
 
         for_this_step = self.model_copy(update={"formatter": WithLore})
         return await ReActAgent.take_step(

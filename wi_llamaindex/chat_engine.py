@@ -1,6 +1,5 @@
 """A chat engine that puts lore in all eight positions."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -18,16 +17,15 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore
 
 from wi_core import Engine
-from wi_core.adapter import Scanned, Turn
+from wi_core.adapter import Scanned, Turn, model_of
 from wi_llamaindex.copying import copyable
 from wi_llamaindex.exchange import Exchange
 from wi_llamaindex.memory import rewrite
-from wi_llamaindex.messages import LlamaIndexMessages, whole_reply
+from wi_llamaindex.messages import LlamaIndexMessages, cut_by_memory, whole_reply
 from wi_llamaindex.nodes import nodes_of
 from wi_llamaindex.runner import ChatOptions, aretrieve, arun, run
 
 History = list[ChatMessage] | None
-_REPLY_TOKENS = 256  # what LlamaIndex's own engines leave free
 
 
 class WorldInfoChatEngine(BaseChatEngine):
@@ -55,8 +53,8 @@ class WorldInfoChatEngine(BaseChatEngine):
         self.callback_manager = Settings.callback_manager
         self._options = ChatOptions(engine=engine, **options)
         self._llm, self._retriever = llm or Settings.llm, retriever
-        self._memory = self._default_memory() if memory is None else memory
-        self._form = self._options.form(LlamaIndexMessages)
+        self._memory = _whole_memory() if memory is None else memory
+        self._form = self._options.form(LlamaIndexMessages, model=model_of(self._llm))
         self._preamble = [self._form.make("system", system_prompt or ""), *examples]
         if chat_history is not None:
             rewrite(self._memory, chat_history)
@@ -165,16 +163,14 @@ class WorldInfoChatEngine(BaseChatEngine):
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
         self.state = scanned.state
         preamble = self._form.fill_outlets(scanned.placement, self._preamble)
-        prompt = self._form.weave(scanned.placement, preamble, [*exchange.window, exchange.said])
+        chat, earlier = (
+            [*exchange.window, exchange.said],
+            cut_by_memory(exchange.history, exchange.window),
+        )
+        prompt = self._form.weave(scanned.placement, preamble, chat, earlier=earlier)
         return exchange, prompt, nodes_of(scanned, lingering=True)
 
-    def _default_memory(self) -> Memory:
-        window = self._llm.metadata.context_window
-        left = window - self._options.budget - _REPLY_TOKENS
-        if left <= 0 and self._options.budget > self._options.current_engine().scan([]).budget:
-            warnings.warn(
-                f"lore that lingers can take {self._options.budget:,} tokens, and the model's "
-                f"context has {window:,}; lower the budget or linger_cap in the Settings",
-                stacklevel=3,
-            )
-        return Memory.from_defaults(token_limit=max(left, window // 4))
+
+def _whole_memory() -> Memory:
+    """It hands over the whole chat, since only we know what else the prompt has to hold."""
+    return Memory.from_defaults(token_limit=10**9, tokenizer_fn=str.split)

@@ -24,6 +24,7 @@ class LlamaIndexMessages(MessageFormat[ChatMessage]):
             "role": "tool" if has_calls else message.role.value,
             "content": (message.content or "") if is_text else list(map(_as_dict, blocks)),
             "name": extra.get("name"),
+            "tool_calls": extra.get("tool_calls"),
         }
 
     def make(self, role: str, text: str) -> ChatMessage:
@@ -38,6 +39,23 @@ class LlamaIndexMessages(MessageFormat[ChatMessage]):
         return sorted(
             {i for i, m in enumerate(messages) for b in m.blocks if b.block_type != "text"}
         )
+
+    def texts(self, messages: Sequence[ChatMessage]) -> list[str]:
+        return [message.content or "" for message in messages]
+
+    def takes_a_mark(self, message: ChatMessage, provider: Any) -> bool:
+        """Its clients would put one inside a tool's result, or have no way to write OpenAI's."""
+        is_said = self.read(message)["role"] in ("system", "user", "assistant")
+        return is_said and not provider.marks_the_end
+
+
+def cut_by_memory(
+    history: Sequence[ChatMessage], window: Sequence[ChatMessage]
+) -> Sequence[ChatMessage]:
+    """The oldest messages of the history, as many as the memory's window of it lacks."""
+    said = [place for place, message in enumerate(history) if message.role != "system"]
+    lacking = len(said) - sum(message.role != "system" for message in window)
+    return history[: said[lacking - 1] + 1] if lacking > 0 else ()
 
 
 def whole_reply(last: ChatMessage | None, text: str) -> ChatMessage:
@@ -61,6 +79,8 @@ def _as_dict(block: Any) -> dict[str, Any]:
 
 def _as_blocks(part: dict[str, Any]) -> list[Any]:
     """LlamaIndex's mark is a block of its own, after the one that it marks."""
+    if "cachePoint" in part:
+        return [CachePoint(cache_control=CacheControl(**part["cachePoint"]))]
     block = part["block"] if "block" in part else TextBlock(text=part["text"])
     if "cache_control" in part and not isinstance(block, CachePoint):
         return [block, CachePoint(cache_control=CacheControl(**part["cache_control"]))]

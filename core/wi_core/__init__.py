@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 # Each name is loaded when it is first used, so that a program pays only for what it needs.
 _HOMES = {
     "engine": ["Engine"],
-    "errors": ["LorebookError"],
+    "errors": ["LorebookError", "PromptTooLongError"],
+    "character": ["Character"],
+    "tools.evaluate": ["Comparison", "Evaluation"],
     "lorebook": ["Lorebook"],
     "model.entry": ["CharacterFilter", "Entry"],
     "model.enums": ["Position", "Reason", "Role", "SelectiveLogic"],
     "model.message": ["Message"],
     "model.note": ["Note"],
-    "prompt.assemble": ["Prompt"],
+    "prompt.whole": ["Prompt"],
     "prompt.placement": ["DepthLore"],
     "result": ["Activation", "ScanResult"],
     "scene": ["AuthorsNote", "Scene"],
@@ -26,19 +28,21 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from wi_core.character import Character
     from wi_core.engine import Engine
-    from wi_core.errors import LorebookError
+    from wi_core.errors import LorebookError, PromptTooLongError
     from wi_core.lorebook import Lorebook
     from wi_core.model.entry import CharacterFilter, Entry
     from wi_core.model.enums import Position, Reason, Role, SelectiveLogic
     from wi_core.model.message import Message
     from wi_core.model.note import Note
-    from wi_core.prompt.assemble import Prompt
     from wi_core.prompt.placement import DepthLore
+    from wi_core.prompt.whole import Prompt
     from wi_core.result import Activation, ScanResult
     from wi_core.scene import AuthorsNote, Scene
     from wi_core.settings import Settings
     from wi_core.tools.diff import Diff
+    from wi_core.tools.evaluate import Comparison, Evaluation
     from wi_core.tools.explain import Explanation
     from wi_core.tools.findings import Finding, Report
     from wi_core.tools.graph import Edge, Graph
@@ -60,12 +64,15 @@ else:
 __all__ = [
     "Activation",
     "AuthorsNote",
+    "Character",
     "CharacterFilter",
+    "Comparison",
     "DepthLore",
     "Diff",
     "Edge",
     "Engine",
     "Entry",
+    "Evaluation",
     "Explanation",
     "Finding",
     "Graph",
@@ -75,6 +82,7 @@ __all__ = [
     "Note",
     "Position",
     "Prompt",
+    "PromptTooLongError",
     "Reason",
     "Replay",
     "Report",

@@ -1,6 +1,7 @@
 """The front door."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from wi_core.chance import Rng
@@ -18,10 +19,12 @@ from wi_core.scan.scan import arguments_of
 from wi_core.scene import Scene, scene_or_empty
 from wi_core.settings import Settings
 from wi_core.tokens import count_o200k
-from wi_core.turns import Request, take_turn
+from wi_core.turns import Request, searched_turn, take_turn
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
     from wi_core.model.progress import Progress
+    from wi_core.tools.cases import Cases
+    from wi_core.tools.evaluate import Evaluation
     from wi_core.tools.findings import Report
     from wi_core.tools.graph import Graph
     from wi_core.tools.lookup import SearchHit
@@ -115,20 +118,47 @@ class Engine:
             raise ValueError(f"k is a count, not {brief(k)}")
         return look_up(Asker(self._catalog_with(books), query.strip(), scene_or_empty(scene)), k)
 
+    def count_tokens(self, text: str) -> int:
+        """A text's tokens, as the budget and the fitting of a prompt count them."""
+        expect(isinstance(text, str), "a text", text)
+        return self._catalog.count_tokens(text)
+
     def replay(
         self,
         chat: Sequence[MessageLike] | PathLike,
         *,
         scene: Scene | None = None,
+        semantic: Any = None,
         progress: "Progress | None" = None,
     ) -> "Replay":
         """Scans a whole chat, or a chat file, at each of the user's messages.
 
-        `progress` is called with the turns done and their total.
+        `semantic` is a retriever of either framework, over the exported entries. `progress` is
+        called with the turns done and their total.
         """
         from wi_core.tools.replay import replay
 
-        return replay(self._catalog, self.scan, chat, scene_or_empty(scene), progress)
+        return replay(self._catalog, self._scanner(semantic), chat, scene_or_empty(scene), progress)
+
+    def evaluate(
+        self,
+        cases: "Cases",
+        *,
+        scene: Scene | None = None,
+        semantic: Any = None,
+        progress: "Progress | None" = None,
+    ) -> "Evaluation":
+        """Measures how many of the entries that some chats call for fire, and at what cost.
+
+        `cases` are those of `worldinfo test`: a file's path, or a list of dicts. `semantic` is as
+        for `replay`. `progress` is called with the cases done and their total.
+        """
+        from wi_core.tools.cases import read_cases
+        from wi_core.tools.evaluate import evaluate
+
+        read = read_cases(cases, self._catalog, scene_or_empty(scene))
+        # With a seed, the same cases give the same figures every time.
+        return evaluate(self._catalog, self._scanner(semantic, seed=0), read, progress)
 
     def graph(self, around: str | None = None, *, scene: Scene | None = None) -> "Graph":
         """Which entries trigger which: all of them, or those around one id or title."""
@@ -143,19 +173,29 @@ class Engine:
         """
         from wi_core.tools.check import check
 
-        return check(self._catalog, scene_or_empty(scene), progress)
+        report = check(self._catalog, scene_or_empty(scene), progress)
+        report._catalog = self._catalog
+        return report
 
-    def explore(self, chat: Messages = (), *, scene: Scene | None = None) -> "Explorer":
+    def explore(
+        self, chat: Messages = (), *, scene: Scene | None = None, semantic: Any = None
+    ) -> "Explorer":
         """A live notebook widget, in which to try chats, settings and edits.
 
         It needs the `notebook` extra. Its `book`, `books`, `settings` and `result` follow it.
+        `semantic` is as for `replay`.
         """
         from wi_core.views.experiment import Experiment
         from wi_core.views.explorer import Explorer
 
         messages = taking_turns([chat] if isinstance(chat, str) else chat)
         said = [message for message in messages if message.role in CHAT_ROLES]
-        return Explorer(Experiment(self._catalog, said, scene_or_empty(scene)))
+        return Explorer(Experiment(self._catalog, said, scene_or_empty(scene), semantic))
+
+    def _scanner(self, semantic: Any, seed: int | None = None) -> Callable[..., ScanResult]:
+        from wi_core.tools.searching import Search
+
+        return partial(searched_turn, self._catalog, Search(semantic).similar, seed=seed)
 
     def _catalog_with(self, books: Lorebook | Iterable[Lorebook]) -> Catalog:
         return self._catalog if books == () else self._with_books(shelf_of(books))

@@ -46,3 +46,19 @@ def errors_naming(source: object) -> Iterator[None]:
         raise LorebookError(f"{source}: it is nested too deeply to read") from None
     except OSError as error:
         raise LorebookError(f"{source}: {error.strerror or error}") from error
+
+
+class PromptTooLongError(ValueError):
+    """The parts of a prompt that cannot be cut do not fit. `tokens` has the size of each."""
+
+    def __init__(self, limit: int, tokens: dict[str, int]) -> None:
+        super().__init__(limit, tokens)
+        self.limit, self.tokens = limit, tokens
+
+    def __str__(self) -> str:
+        names = {"history": "newest turn", "system": "system text"}
+        parts = ", ".join(f"{names.get(part, part)} {n:,}" for part, n in self.tokens.items() if n)
+        return (
+            f"the prompt may have {self.limit:,} tokens, and what cannot be cut needs more: "
+            f"{parts}. Shorten one of them, or change budget or max_context in the Settings"
+        )

@@ -144,7 +144,7 @@ class Wording(Generic[Owner]):
         return 1 - (alone + list(self._having(added)).count(1)) / (self._length + 1)
 
     def _corpus_of(self, owner: Owner) -> Corpus[Owner]:
-        return self._corpora[0 if owner in self._corpora[0].numbers else -1]
+        return next(corpus for corpus in self._corpora if owner in corpus.numbers)
 
     def _having(self, terms: Iterable[Term]) -> Iterator[int]:
         return reduce(partial(map, add), [corpus.having(terms) for corpus in self._corpora])

@@ -11,11 +11,12 @@ from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.metadata import metadata_of
 from wi_core.model.text import counted
-from wi_core.prompt.assemble import Prompt, assemble
 from wi_core.prompt.layouts import LaidOut, Piece
-from wi_core.prompt.messages import Dicts, SystemAtDepth, as_dicts
+from wi_core.prompt.messages import CacheMark, Dicts, SystemAtDepth, as_dicts
 from wi_core.prompt.placement import SLOTS, DepthLore, by_position
-from wi_core.prompt.providers import for_anthropic
+from wi_core.prompt.providers import Model, provider_by_shape
+from wi_core.prompt.requests import for_anthropic, in_bedrocks_blocks
+from wi_core.prompt.whole import Prompt, whole_prompt
 from wi_core.scan.outcome import Admitted, Candidate, Outcome
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
@@ -47,7 +48,8 @@ class _Composing(TypedDict, total=False):
     examples: Sequence[MessageLike]
     system_at_depth: SystemAtDepth
     alternate: bool
-    cache_mark: bool
+    cache_mark: CacheMark
+    tools: Sequence[Any]
 
 
 class ScanResult:
@@ -124,8 +126,16 @@ class ScanResult:
         """
         if format not in ("openai", "anthropic"):
             raise ValueError(f"format is 'openai' or 'anthropic', not {brief(format)}")
-        messages = self.prompt(history, **options).messages
-        return for_anthropic(messages) if format == "anthropic" else messages
+        if format == "openai":
+            return self.prompt(history, **options).messages
+        chat = as_dicts(history)
+        is_bedrock = provider_by_shape(chat) == "bedrock" or options.get("cache_mark") == "bedrock"
+        if not is_bedrock and options.get("cache_mark", "auto") == "auto":
+            options["cache_mark"] = "anthropic"
+        messages = self.prompt(chat, **options).messages
+        return for_anthropic(
+            messages, options.get("system_at_depth", "user"), is_bedrock=is_bedrock
+        )
 
     def prompt(
         self,
@@ -133,18 +143,27 @@ class ScanResult:
         *,
         system: str | list[dict[str, Any]] = "",
         examples: Sequence[MessageLike] = (),
+        tools: Sequence[Any] = (),
         **options: Any,
     ) -> Prompt[dict[str, Any]]:
         """The whole prompt as OpenAI-style dicts, with its tokens by part.
 
+        With `max_context` set, old messages are cut until it fits beside the `tools`' definitions.
         `{{outlet::name}}` is filled in the system text and the examples. Lore with the system
         role that comes after other messages is sent in the role `system_at_depth`. With
         `alternate`, lore joins its neighbour in place of following a message of its own role.
-        `cache_mark` adds Anthropic's mark at the end of what the next prompt will repeat.
+        `cache_mark` names the provider whose cache marks to write.
         """
-        form, own = Dicts(**options), [{"role": "system", "content": system}, *as_dicts(examples)]
-        preamble = form.fill_outlets(self._placement, own)
-        return assemble(form, self._placement, preamble, as_dicts(history))
+        chat, asked = as_dicts(history), options.get("cache_mark", "auto")
+        shape = "bedrock" if asked == "bedrock" else provider_by_shape(chat)
+        # The shape tells the provider, but not whether its model takes a mark.
+        model = Model(None if asked == "auto" else shape).with_request(tools, {})
+        form = Dicts(**options, model=model)
+        own = [{"role": "system", "content": system}, *as_dicts(examples)]
+        prompt = whole_prompt(form, self._placement, form.fill_outlets(self._placement, own), chat)
+        if shape == "bedrock":
+            prompt.messages[:] = map(in_bedrocks_blocks, prompt.messages)
+        return prompt
 
     def to_dict(self) -> dict[str, Any]:
         """What fired and why, as plain JSON, for logs and traces."""
@@ -184,7 +203,7 @@ class ScanResult:
     def _explainer(self) -> "Explainer":
         from wi_core.tools.explain import Explainer
 
-        return Explainer(self._outcome)
+        return Explainer(self._outcome, self._lingering)
 
 
 def _lingering(piece: Piece, outcome: Outcome) -> Admitted:

@@ -68,6 +68,7 @@ class Settings:
     keep_variables: bool = True
     layout: Literal["positions", "tail", "append"] = "positions"
     linger_cap: Count | None = None
+    recall_budget: Count | None = None
     automatic: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @model_validator(mode="before")

@@ -7,9 +7,10 @@ still be felt, such as a reward that is paid once.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from wi_core.chance import Chance
 from wi_core.chat.calls import MessageCount, Origin
 from wi_core.chat.history import History
 from wi_core.chat.moment import Moment, moment_of
@@ -23,8 +24,10 @@ from wi_core.prompt.layouts import Chat, LaidOut, Layout, layout_of
 from wi_core.result import ScanResult
 from wi_core.scan.outcome import Outcome
 from wi_core.scan.run import run_scan
-from wi_core.scan.scan import Arguments
+from wi_core.scan.scan import Arguments, arguments_of
 from wi_core.scan.search import ScanText
+from wi_core.scene import Scene
+from wi_core.settings import Settings
 
 LATEST_TURNS, OLDER_TURNS = 100, 400
 # The first of the latest turns moves in steps this large, so that lingering lore mostly stays put.
@@ -57,6 +60,25 @@ def take_turn(catalog: Catalog, request: Request, state: State) -> tuple[ScanRes
         moment = moment_of(catalog, history, rebuilt, trigger, moment.clock.n)
     chat = Chat(history, moment.before, request.documents, request.window)
     return ScanResult(*_played(catalog, layout, moment, request.given, chat)), moment
+
+
+def searched_turn(
+    catalog: Catalog,
+    search: Callable[[Sequence[Message], Settings], Sequence[str]],
+    chat: Sequence[Message],
+    *,
+    state: State,
+    scene: Scene,
+    message_count: int,
+    seed: int | None = None,
+    chance: type[Chance] = Chance,
+) -> ScanResult:
+    """One turn of a chat that a tool plays. `search` gives the ids that a vector search finds."""
+    given = arguments_of(catalog, "normal", scene, (), search(chat, catalog.settings), None)
+    request = Request(
+        History(chat), given._replace(chance=chance), message_count=message_count, seed=seed
+    )
+    return take_turn(catalog, request, state)[0]
 
 
 def _played(
@@ -92,6 +114,7 @@ def _rebuilt(catalog: Catalog, layout: Layout, now: Moment, given: Arguments) ->
         history = History(messages[:end])
         moment = moment_of(catalog, history, state, message_count=unseen + end, first_seed=seed)
         state = _played(catalog, layout, moment, then, Chat(history, moment.before))[1].state
+        del state["steady"]  # Playing a turn again does not show what was really sent then.
     return state
 
 

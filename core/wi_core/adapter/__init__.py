@@ -11,12 +11,14 @@ from wi_core.adapter.turn import Scanned, Turn
 from wi_core.macros.syntax import OUTLET
 from wi_core.prompt.messages import MessageFormat
 from wi_core.prompt.placement import Placement
+from wi_core.prompt.providers import Model, model_of
 
 __all__ = [
     "OUTLET",
     "Call",
     "Lookup",
     "MessageFormat",
+    "Model",
     "Options",
     "Placement",
     "PromptOptions",
@@ -25,4 +27,5 @@ __all__ = [
     "Scanned",
     "Turn",
     "embeddable",
+    "model_of",
 ]

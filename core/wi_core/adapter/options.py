@@ -14,7 +14,7 @@ from wi_core.engine import Engine, shelf_of
 from wi_core.errors import expect
 from wi_core.lorebook import Lorebook
 from wi_core.prompt.layouts import layout_of
-from wi_core.prompt.messages import MessageFormat, SystemAtDepth, message_of
+from wi_core.prompt.messages import CacheMark, MessageFormat, SystemAtDepth, message_of
 from wi_core.result import ScanResult
 from wi_core.scan.scan import names_in
 from wi_core.scene import Scene, scene_or_empty
@@ -72,15 +72,16 @@ class Options(BaseModel):
 
 
 class PromptOptions(Options):
-    """The keywords of an adapter that builds messages. docs/caching.md describes the last three."""
+    """The keywords of an adapter that builds messages. `on_prompt` gets each `Prompt`."""
 
     system_at_depth: SystemAtDepth = MessageFormat.system_at_depth
     alternate: bool = MessageFormat.alternate
-    cache_mark: bool = MessageFormat.cache_mark
+    cache_mark: CacheMark = MessageFormat.cache_mark
+    on_prompt: Callable[[Any], object] | None = Field(default=None, exclude=True)
 
     def form(self, kind: type[Format], **more: Any) -> Format:
         """Your `MessageFormat`, with these options."""
-        names = (field.name for field in dataclasses.fields(MessageFormat))
+        names = PromptOptions.model_fields.keys() - Options.model_fields.keys()
         return kind(**{name: getattr(self, name) for name in names}, **more)
 
 

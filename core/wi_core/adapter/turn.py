@@ -12,12 +12,10 @@ from wi_core.adapter.records import Record, scores_of, twin_of
 from wi_core.chat.calls import MessageCount, Origin
 from wi_core.chat.history import History
 from wi_core.engine import Engine
-from wi_core.model.message import spoken
 from wi_core.prompt.messages import MessageFormat, message_of
 from wi_core.prompt.placement import Placement, in_prompt_order
 from wi_core.result import ScanResult, describe
 from wi_core.scan.scan import arguments_of, unknown_trigger
-from wi_core.scan.scores import age_of_question
 from wi_core.scene import overridden
 from wi_core.turns import Request, take_turn
 
@@ -91,10 +89,15 @@ class Turn:
     ) -> None:
         self.options, self._call, self._origin = options, call or Call(), history
         self._engine, self._seed, self._is_chained = options.current_engine(), seed, is_chained
-        read = partial(History, convert=partial(message_of, form), has_resends=history == "stored")
+        read = partial(
+            History,
+            convert=partial(message_of, form),
+            has_resends=history == "stored",
+            roles=form.roles,
+        )
         self._history = read(messages)
         is_cut = window is not None and len(window) < len(messages)
-        self._window = len(read(window).since(0)) if is_cut else None
+        self._window = read(window).count()[0] if is_cut else None
         self._passages: list[tuple[str, Any]] = []
         self._similar: list[str] = []
         self._warnings: list[str] = []
@@ -102,12 +105,8 @@ class Turn:
     @property
     def query(self) -> str:
         """What a vector search should look for. It is empty if there is nothing."""
-        settings = self._engine._catalog.settings
-        messages = self._history.newest(self.options.query_depth or settings.scan_depth or 1)
-        if settings.selection == "relevance" and not self.options.query_depth:
-            messages = messages[age_of_question(messages) :][:1]  # A reply would drown it.
-        query = "\n".join(map(spoken, reversed(messages)))
-        return query if query.strip() else ""
+        settings = self._engine._catalog_with(self._call.books).settings
+        return self._history.query(settings, self.options.query_depth)
 
     @contextmanager
     def searching(self) -> Iterator[None]:

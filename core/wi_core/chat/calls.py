@@ -99,9 +99,8 @@ def _grown(history: History, before: Seen) -> Seen | None:
 
 
 def _counted(history: History) -> Seen:
-    whole = history.since(0)
-    recent = _fingerprints(whole[:REMEMBERED])
-    return _seen(history, len(whole), _replies(whole), _opening(history), recent)
+    recent = _fingerprints(history.newest(REMEMBERED))
+    return _seen(history, *history.count(), _opening(history), recent)
 
 
 def _opening(history: History) -> int:

@@ -7,14 +7,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from wi_core.errors import brief
-from wi_core.model.message import CHAT_ROLES, Message, as_message
+from wi_core.model.message import CHAT_ROLES, Message, as_message, spoken
+from wi_core.settings import Settings
 
 
 class History:
     """The user's messages and the assistant's final replies, among a list of any messages.
 
     A framework that stores the user's message before the model fails has it twice on a retry.
-    With `has_resends`, only the later of the two counts.
+    With `has_resends`, only the later of the two counts. `roles` tells all the messages' roles
+    sooner than converting them would.
     """
 
     def __init__(
@@ -23,12 +25,14 @@ class History:
         convert: Callable[[Any], Message] = as_message,
         *,
         has_resends: bool = False,
+        roles: Callable[[Sequence[Any]], list[str]] | None = None,
     ) -> None:
         if isinstance(messages, str):
             messages = [messages]
         if not isinstance(messages, Sequence) or isinstance(messages, bytes):
             raise TypeError(f"messages must be a string or a list, not {brief(messages)}")
         self._items, self._convert, self._has_resends = messages, convert, has_resends
+        self._roles = None if has_resends else roles
         self._unread = self.length = len(messages)
         self._newest_first: list[Message] = []
         self._places: list[int] = []  # of those, in the list
@@ -47,6 +51,21 @@ class History:
         while count and self._places[count - 1] < index:
             count -= 1
         return self._newest_first[:count]
+
+    def count(self) -> tuple[int, int]:
+        """How many chat messages there are, and how many of them are replies."""
+        roles = self._roles(self._items) if self._roles else [m.role for m in self.since(0)]
+        replies = roles.count("assistant")
+        return roles.count("user") + replies, replies
+
+    def query(self, settings: Settings, depth: int | None = None) -> str:
+        """What a vector search should look for. It is empty if there is nothing."""
+        if settings.selection == "relevance" and not depth:  # A reply would drown the question.
+            messages = self.newest(1, skip=self.age_of_question() or 0)
+        else:
+            messages = self.newest(depth or settings.scan_depth or 1)
+        query = "\n".join(map(spoken, reversed(messages)))
+        return query if query.strip() else ""
 
     def opening(self) -> list[Message]:
         """The first chat message and whatever precedes it, oldest first."""

@@ -12,9 +12,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from wi_core.cli import terminal
-from wi_core.cli.cases import judge, read_cases
 from wi_core.cli.setup import Columns, Setup, load_book, with_setup
-from wi_core.engine import Engine
 from wi_core.errors import LorebookError, errors_naming
 from wi_core.formats.chat_log import read_chat
 from wi_core.formats.replacing import PAGE, write_file
@@ -120,12 +118,10 @@ def test(
     cases: Annotated[Path, typer.Argument(metavar="CASES", help="A YAML list of cases.")],
 ) -> None:
     """Test that each case's chat fires what it should. Exits with 1 if one does not."""
-    engine = setup.engine
-    if engine.settings.seed is None:  # A test gives the same verdict every time.
-        engine = Engine(engine.books, settings=dataclasses.replace(engine.settings, seed=0))
-    verdicts = [judge(case, engine) for case in read_cases(cases, engine, setup.scene)]
-    terminal.show_verdicts(verdicts)
-    raise typer.Exit(int(any(verdict.failures for verdict in verdicts)))
+    with terminal.progress_bar("Testing") as progress:
+        evaluation = setup.engine.evaluate(cases, scene=setup.scene, progress=progress)
+    terminal.show_evaluation(evaluation)
+    raise typer.Exit(int(not evaluation))
 
 
 @_command

@@ -46,6 +46,7 @@ _SETTING_HELP = {
     "keep_variables": "Keep what entries set, from turn to turn.",
     "layout": "Where lore that changes goes in the prompt.",
     "linger_cap": "Tokens that may linger under append. [default: three budgets]",
+    "recall_budget": "Tokens for old messages that were cut. [default: an eighth of the context]",
 }
 
 

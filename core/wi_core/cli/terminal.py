@@ -11,12 +11,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from wi_core.cli.cases import Verdict
 from wi_core.model.note import Note
 from wi_core.model.progress import Progress
 from wi_core.model.text import counted, listed, printable, shortened
 from wi_core.result import ScanResult
 from wi_core.scan.outcome import Admitted
+from wi_core.tools.evaluate import Evaluation
 from wi_core.tools.explain import Explanation
 from wi_core.tools.findings import BRIEF, Report, summary, totals
 from wi_core.tools.replay import Replay
@@ -27,7 +27,7 @@ MAX_LISTED = 10
 _TITLE_WIDTH = 28
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
 _STYLES |= {"fired": "green", "sticky": "yellow", "cooling": "blue", "cut": "red"}
-_IN_ASCII = dict(zip("●◆○✕−·↳×…", [*"#=ox-.>x", "..."], strict=True))
+_IN_ASCII = dict(zip("●◆◇○✕−·↳×…", [*"#=~ox-.>x", "..."], strict=True))
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -112,13 +112,17 @@ def show_report(report: Report, *, show_all: bool) -> None:
     say(totals(report) + "; --all lists every one" * is_cut, "bold")
 
 
-def show_verdicts(verdicts: list[Verdict]) -> None:
-    for name, failures, warnings in verdicts:
-        say(f"{'FAIL' if failures else 'ok  '} {name}", "bold red" if failures else "")
-        for line in [*map(str, failures), *(f"warning: {warning}" for warning in warnings)]:
+def show_evaluation(evaluation: Evaluation) -> None:
+    failed = 0
+    for turns in evaluation._cases:
+        faults = [str(why) for turn in turns for why in (*turn.misses, *turn.unwanted)]
+        warnings = dict.fromkeys(f"warning: {text}" for turn in turns for text in turn.warnings)
+        say(f"{'FAIL' if faults else 'ok  '} {turns[0].case}", "bold red" if faults else "")
+        for line in [*faults, *warnings]:
             say(f"     {line}")
-    failed = sum(bool(verdict.failures) for verdict in verdicts)
-    say(f"{len(verdicts) - failed:,} passed, {failed:,} failed", "bold")
+        failed += bool(faults)
+    say(f"Recall {evaluation.recall:.2f}, at {evaluation.tokens:,.0f} tokens a turn")
+    say(f"{len(evaluation._cases) - failed:,} passed, {failed:,} failed", "bold")
 
 
 def show_replay(replay: Replay) -> None:
@@ -126,7 +130,7 @@ def show_replay(replay: Replay) -> None:
         _show_timeline(replay)
     say(f"{replay.tokens:,} tokens of lore; {replay.tokens_saved:,} saved against the whole book")
     bills = ", ".join(f"{layout} {bill:,}" for layout, bill in replay.bills().items())
-    say(f"Input tokens billed with a prefix cache, by layout: {bills}")
+    say(f"Input tokens that Anthropic would bill, by layout: {bills}")
     if titles := list(replay.never_fired.values()):
         say(f"Never fired: {listed(titles, MAX_LISTED)}")
 

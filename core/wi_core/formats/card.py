@@ -102,6 +102,17 @@ def scene_fields(data: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def texts_of(data: Mapping[str, Any]) -> dict[str, Any]:
+    """What a card says beside its scene and its book."""
+    character = _character(data)
+    names = ("system_prompt", "post_history_instructions", "mes_example")
+    others = character.get("alternate_greetings")
+    greetings = [character.get("first_mes"), *(others if isinstance(others, list) else ())]
+    return {name: str(character.get(name) or "") for name in names} | {
+        "greetings": [text for text in greetings if isinstance(text, str) and text.strip()]
+    }
+
+
 def _character(data: Mapping[str, Any]) -> Mapping[str, Any]:
     return child(data, "data") or data
 

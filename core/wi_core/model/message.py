@@ -29,12 +29,18 @@ def as_plain(item: Any) -> dict[str, Any]:
 
 
 def is_roleless_item(item: Any) -> bool:
-    """A tool's call or result, or reasoning, in OpenAI's Responses API."""
+    """An item of OpenAI's Responses API that is no message: a tool's call, say, or reasoning.
+
+    Each release adds kinds, so any typed item that has no words of its own is taken for one.
+    """
+    if field_of(item, "role") is not None:
+        return False
     kind = field_of(item, "type")
-    is_known = isinstance(kind, str) and (
-        kind in ("reasoning", "compaction") or kind.endswith(_TOOL_ITEMS)
+    return isinstance(kind, str) and (
+        kind == "reasoning"
+        or kind.endswith(_TOOL_ITEMS)
+        or all(field_of(item, name) is None for name in ("content", "text", "data"))
     )
-    return is_known and field_of(item, "role") is None
 
 
 def has_tool_blocks(content: object) -> bool:

@@ -1,4 +1,4 @@
-"""The one place where a prompt is put together.
+"""The one place where lore is put among a prompt's messages.
 
     before · system text · after · documents · em_top · examples · em_bottom · chat
 
@@ -9,9 +9,7 @@ history costs no more than copying it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import Generic, NamedTuple
@@ -21,25 +19,18 @@ from wi_core.model.message import CHAT_ROLES
 from wi_core.model.text import fingerprint, joined
 from wi_core.prompt.messages import M, MessageFormat, message_of, role_of, sent_role, surrounded
 from wi_core.prompt.placement import InChat, Placement, reading_order
-from wi_core.prompt.providers import has_mark, is_thinking, with_cache_mark, without_stale_thinking
+from wi_core.prompt.providers import is_thinking, mark_on
+from wi_core.prompt.requests import without_stale_thinking
 
 # A template or a middleware may add or drop a few messages, which shifts the others.
 _SHIFTS = sorted(range(-16, 17), key=abs)
 _AT_THE_TOP = (Position.BEFORE, Position.AFTER, Position.EM_TOP, Position.EM_BOTTOM)
 
 
-@dataclass(frozen=True)
-class Prompt(Generic[M]):
-    """What a model is sent: its `messages`, and their `tokens` by part."""
-
+class Assembled(NamedTuple, Generic[M]):
     messages: list[M]
-    _texts: Callable[[], Mapping[str, Sequence[str]]] = field(repr=False, compare=False)
-    _count: Callable[[str], int] = field(repr=False, compare=False)
-
-    @cached_property
-    def tokens(self) -> dict[str, int]:
-        """Those of the "system" text, the "examples", the "lore", "documents" and "history"."""
-        return {part: sum(map(self._count, texts)) for part, texts in self._texts().items()}
+    fleeting: int  # how many of the last messages start with one that has fleeting lore
+    lore: list[str]
 
 
 class Insert(NamedTuple):
@@ -55,15 +46,14 @@ def assemble(
     preamble: Sequence[M],
     chat: Sequence[M],
     placed: Collection[str] = (),
-) -> Prompt[M]:
+) -> Assembled[M]:
     """`placed` names the slots, or the "context", that the preamble has in it already."""
     lore = placement._in_chat
-    chat = without_stale_thinking(form, chat, lore.unchanged_for)
     texts = dict([*placement.slots.items(), ("context", placement.context)])
     slots = defaultdict(str, {slot: text for slot, text in texts.items() if slot not in placed})
     documents = slots["context"]
     # Instructions and summaries that open the history have to stay ahead of any lore.
-    summaries = _leading(chat, lambda message: role_of(form, message) == "system")
+    summaries = count_summaries(form, chat)
     talk = chat[summaries:]
     if lore.by_message:
         in_chat = _by_message(form, lore, slots.pop("context"), talk)
@@ -73,22 +63,9 @@ def assemble(
     inserts += [insert._replace(gap=len(head) + insert.gap) for insert in in_chat]
     folds = form.alternate or lore.by_message
     messages, fleeting_at = _with_inserts(form, [*head, *talk], inserts, folds=folds)
-
-    def parts() -> dict[str, list[str]]:
-        own = [message_of(form, message) for message in preamble]
-        in_slots = [text for slot, text in slots.items() if slot in _AT_THE_TOP]
-        return {
-            "system": [message.text for message in own if message.role == "system"],
-            "examples": [message.text for message in own if message.role != "system"],
-            "lore": in_slots
-            + [insert.text.removesuffix(documents).rstrip("\n") for insert in in_chat],
-            "documents": [documents],
-            "history": [message_of(form, message).text for message in chat],
-        }
-
-    if form.cache_mark:
-        messages = with_cache_mark(form, messages, fleeting_at)
-    return Prompt(messages, parts, placement._count)
+    at_top = [placement.slots.get(slot, "") for slot in _AT_THE_TOP if slot not in placed]
+    sent = at_top + [insert.text.removesuffix(documents).rstrip("\n") for insert in in_chat]
+    return Assembled(messages, 0 if fleeting_at is None else len(messages) - fleeting_at, sent)
 
 
 def restored(
@@ -102,6 +79,8 @@ def restored(
         return joined(*(text for text in sent if text not in has and not _is_altered(text, has)))
 
     slots, lore, prompt = defaultdict(str, placement.slots), placement._in_chat, list(after)
+    if has != had:  # Earlier thinking is bound to the text that the step has changed.
+        prompt = list(without_stale_thinking(form, prompt, 0))
     first = lost(slots[Position.BEFORE])
     last = lost(
         *(slots[p] for p in _AT_THE_TOP[1:]), placement.context, *placement.outlets.values()
@@ -169,7 +148,7 @@ def _by_message(
     form: MessageFormat[M], lore: InChat, documents: str, chat: Sequence[M]
 ) -> list[Insert]:
     """What is active, but whose message is not in this chat, goes with the newest instead."""
-    newest = next((i for i in _newest_first(form, chat) if role_of(form, chat[i]) == "user"), 0)
+    newest = place_of_question(form, chat)
 
     def has(index: int, mark: int) -> bool:
         message = message_of(form, chat[index]) if 0 <= index < newest else None
@@ -209,7 +188,7 @@ def _with_inserts(
             text = f"<lore>\n{insert.text}\n</lore>" if is_users else insert.text
             is_before_message = insert is run[-1] and gap < len(messages)
             if is_before_message and sent_role(form, messages[gap]) == insert.role:
-                ahead = has_mark if insert.is_fleeting else is_thinking
+                ahead = mark_on if insert.is_fleeting else is_thinking
                 messages[gap] = surrounded(form, messages[gap], text + "\n" * is_users, "", ahead)
             elif prompt and sent_role(form, prompt[-1]) == insert.role:
                 prompt[-1] = surrounded(form, prompt[-1], "", text, is_thinking)
@@ -238,6 +217,14 @@ def _recast(
 def _merged(run: list[Insert]) -> list[Insert]:
     alike = (list(inserts) for _, inserts in groupby(run, attrgetter("role")))
     return [same[-1]._replace(text=joined(*(insert.text for insert in same))) for same in alike]
+
+
+def place_of_question(form: MessageFormat[M], chat: Sequence[M]) -> int:
+    return next((i for i in _newest_first(form, chat) if role_of(form, chat[i]) == "user"), 0)
+
+
+def count_summaries(form: MessageFormat[M], chat: Sequence[M]) -> int:
+    return _leading(chat, lambda message: role_of(form, message) == "system")
 
 
 def _leading(messages: Sequence[M], test: Callable[[M], bool]) -> int:

@@ -21,7 +21,14 @@ from wi_core.index.compiled import CompiledEntry, is_plain_fact
 from wi_core.index.gates import first_shut
 from wi_core.model.enums import Position, Reason
 from wi_core.model.text import encodable, fingerprint, joined
-from wi_core.prompt.placement import Attachment, InChat, Placement, by_position, in_prompt_order
+from wi_core.prompt.placement import (
+    Attachment,
+    InChat,
+    Placement,
+    Room,
+    by_position,
+    in_prompt_order,
+)
 from wi_core.scan.outcome import Outcome
 
 REPEAT_AFTER = 10  # messages, for guidance that is meant to stand near the end of the chat
@@ -62,7 +69,7 @@ class LaidOut(NamedTuple):
 
 
 class Layout:
-    needs_state = False
+    needs_state = moves_all_lore = False
 
     def room(self, catalog: Catalog) -> int:
         """The most tokens that its lore can take."""
@@ -73,18 +80,24 @@ class Layout:
 
     def lay_out(self, outcome: Outcome, chat: Chat) -> LaidOut:
         draft, state = self.draft(outcome, chat), dict(outcome.state)
-        in_chat = draft.in_chat
         if draft.lingering:
             state["lingering"] = draft.lingering
-        if unchanged := _unchanged(outcome, chat, draft):
-            state["steady"] = unchanged
-            in_chat = in_chat._replace(unchanged_for=outcome.situation.n - unchanged["since"])
+        state["steady"] = unchanged = _unchanged(outcome, chat, draft)
+        settings, scene = outcome.catalog.settings, outcome.situation.scene
         placement = Placement(
             slots=draft.slots,
             outlets=outcome.outlets,
             context=chat.documents,
-            _in_chat=in_chat,
-            _count=outcome.catalog.count_tokens,
+            _in_chat=draft.in_chat._replace(unchanged_for=outcome.situation.n - unchanged["since"]),
+            _room=Room(
+                outcome.catalog.count_tokens,
+                None if "max_context" in settings.automatic else settings.max_context,
+                settings.max_context,
+                settings.recall_budget,
+                outcome.budget if self.moves_all_lore else 0,
+                tuple(settings.stemming),
+                {"user": scene.user or "User", "assistant": scene.char or "Assistant"},
+            ),
         )
         return LaidOut(placement, draft.inactive, state)
 
@@ -97,6 +110,8 @@ class Positions(Layout):
 
 
 class Tail(Layout):
+    moves_all_lore = True
+
     def draft(self, outcome: Outcome, chat: Chat) -> Draft:
         top = _constants(outcome, (admitted.entry.id for admitted in outcome.by_order))
         text = _text_of(_active(outcome, top))
@@ -310,21 +325,12 @@ def _attachments(sent: list[_Sent], newest: _Sent, active: dict[str, Piece]) -> 
     ]
 
 
-def _unchanged(outcome: Outcome, chat: Chat, draft: Draft) -> Unchanged | None:
-    """Since when the lore ahead of the newest message has been the same. None if it always was."""
+def _unchanged(outcome: Outcome, chat: Chat, draft: Draft) -> Unchanged:
+    """Since when all that stands ahead of the newest message is known to have been the same."""
     before, n = chat.before.get("steady") if chat.before else None, outcome.situation.n
-    varies_at_top = (
-        outcome.outlets
-        or chat.documents
-        or (
-            not draft.in_chat.by_message
-            and not outcome.admitted.keys() <= outcome.catalog.plain_constants
-        )
-    )
-    if not (before or draft.is_fleeting or draft.has_rewritten or varies_at_top):
-        return None
     top = str(n) if draft.is_fleeting else joined(*draft.slots.values(), chat.documents)
-    mark = fingerprint(joined(top, *outcome.outlets.values()))
+    trimmed = n - (outcome.state["seen"]["messages"] if chat.window is None else chat.window)
+    mark = fingerprint(joined(top, *outcome.outlets.values(), str(trimmed) if trimmed > 0 else ""))
     if before and before["mark"] == mark and not draft.has_rewritten:
         return {"mark": mark, "since": min(n, before["since"])}
     return {"mark": mark, "since": n}

@@ -8,7 +8,7 @@ and a block keeps its own settings whatever is put beside it.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from wi_core.errors import brief
 from wi_core.macros.syntax import OUTLET
@@ -26,10 +26,16 @@ from wi_core.model.message import (
 )
 from wi_core.model.text import joined
 from wi_core.prompt.placement import Placement
+from wi_core.prompt.providers import PROVIDERS, Model, Provider, ProviderName
+
+if TYPE_CHECKING:
+    from wi_core.prompt.whole import Prompt
 
 M = TypeVar("M")
 Dict = dict[str, Any]
 SystemAtDepth = Literal["user", "system"]
+CacheMark = bool | Literal["auto"] | ProviderName
+_UNKNOWN = Model()
 _SENT_AS = {SUMMARY: "user", ANSWER: "tool"}
 
 
@@ -37,16 +43,21 @@ _SENT_AS = {SUMMARY: "user", ANSWER: "tool"}
 class MessageFormat(ABC, Generic[M]):
     """Subclass it with `read`, `make` and `replace`, and it places lore in your messages.
 
-    Its keywords are those of `ScanResult.compose`.
+    Its keywords are those of `ScanResult.prompt`, and `model`, from `model_of`.
     """
 
     system_at_depth: SystemAtDepth = "user"
     alternate: bool = False
-    cache_mark: bool = False
+    cache_mark: CacheMark = "auto"
+    on_prompt: Callable[[Any], object] | None = None
+    model: Model = _UNKNOWN
 
     def __post_init__(self) -> None:
         if (role := self.system_at_depth) not in ("user", "system"):
             raise ValueError(f"system_at_depth is 'user' or 'system', not {brief(role)}")
+        if self.cache_mark not in (True, False, "auto", *PROVIDERS):
+            choices = ", ".join(map(repr, ["auto", True, False, *PROVIDERS]))
+            raise ValueError(f"cache_mark is one of {choices}, not {brief(self.cache_mark)}")
 
     @abstractmethod
     def read(self, message: M) -> Mapping[str, Any]:
@@ -54,7 +65,7 @@ class MessageFormat(ABC, Generic[M]):
 
         The role is "tool" for a tool's call or result, "answer" for a result that ends the turn,
         and "summary" for a digest of older messages that is sent as the user's. Any unknown role
-        is a user. The content is a text or a list of blocks.
+        is a user. The content is a text or a list of blocks. Any `tool_calls` count in its size.
         """
 
     @abstractmethod
@@ -68,9 +79,21 @@ class MessageFormat(ABC, Generic[M]):
     def with_blocks(self, messages: Sequence[M]) -> list[int]:
         """The places of the messages whose content is a list of blocks.
 
-        This is the one step that visits a whole history, so override it if you can be quicker.
+        This visits a whole history, so override it if you can be quicker.
         """
         return [i for i, m in enumerate(messages) if isinstance(content_of(self, m), list)]
+
+    def roles(self, messages: Sequence[M]) -> list[str]:
+        """Each message's role. This visits a whole history, when a chat has no state."""
+        return [role_of(self, message) for message in messages]
+
+    def texts(self, messages: Sequence[M]) -> list[str]:
+        """Each message's text. This visits a whole history too."""
+        return [message_of(self, message).text for message in messages]
+
+    def takes_a_mark(self, message: M, provider: Provider) -> bool:
+        """Whether the framework would pass a cache mark on this message on to the provider."""
+        return True
 
     def fill_outlets(self, placement: Placement, messages: Iterable[M]) -> list[M]:
         """Copies with each `{{outlet::name}}` filled, less any that have nothing in them.
@@ -95,14 +118,34 @@ class MessageFormat(ABC, Generic[M]):
         chat: Sequence[M],
         *,
         placed: Collection[str] = (),
+        earlier: Sequence[M] = (),
     ) -> list[M]:
-        """The messages of the whole prompt. The preamble is the system text and the examples.
+        """The messages of the `prompt`."""
+        return self.prompt(placement, preamble, chat, placed=placed, earlier=earlier).messages
+
+    def prompt(
+        self,
+        placement: Placement,
+        preamble: Sequence[M],
+        chat: Sequence[M],
+        *,
+        placed: Collection[str] = (),
+        earlier: Sequence[M] = (),
+    ) -> "Prompt[M]":
+        """The whole prompt. The preamble is the system text and the examples.
 
         `placed` names what you have put in yourself: any of the placement's slots, or "context".
+        `earlier` are the messages that a memory has cut from the chat, which may be recalled.
         """
-        from wi_core.prompt.assemble import assemble  # It is built on this class.
+        from wi_core.prompt.whole import whole_prompt  # It is built on this class.
 
-        return assemble(self, placement, preamble, chat, placed).messages
+        return whole_prompt(self, placement, preamble, chat, placed, earlier)
+
+    def marked(self, prompt: "Prompt[M]", messages: list[M]) -> list[M]:
+        """Adds the cache marks to a prompt's `messages`, after some step has changed them."""
+        from wi_core.prompt.whole import marked
+
+        return marked(self, prompt, messages)
 
     def restore(self, placement: Placement, before: Sequence[M], after: Sequence[M]) -> list[M]:
         """The prompt `after` some step has changed it, with any active lore that the step cut.
@@ -144,13 +187,16 @@ def surrounded(
     return form.replace(item, [*content[:start], *first, *content[start:], *last])
 
 
-def as_blocks(content: Any) -> list[Any]:
+def as_blocks(content: Any, kind: str | None = "text") -> list[Any]:
     parts = content if isinstance(content, list) else [content] * bool(content)
-    return [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts]
+    typed = {"type": kind} if kind else {}
+    return [{**typed, "text": part} if isinstance(part, str) else part for part in parts]
 
 
 def _text_block(text: str, beside: list[Any]) -> Dict:
-    """OpenAI's Responses API has its own names for a text block."""
+    """OpenAI's Responses API has its own names for a text block, and Bedrock has none."""
+    if beside and all(isinstance(block, Mapping) and "type" not in block for block in beside):
+        return {"text": text}
     for block in beside:
         kind = str(field_of(block, "type"))
         if kind in ("input_text", "input_image", "input_file"):
@@ -182,6 +228,11 @@ class Dicts(MessageFormat[Dict]):
 
     def with_blocks(self, messages: Sequence[Dict]) -> list[int]:
         return [i for i, message in enumerate(messages) if type(message.get("content")) is list]
+
+    def texts(self, messages: Sequence[Dict]) -> list[str]:
+        return [
+            text if type(text := m.get("content")) is str else as_message(m).text for m in messages
+        ]
 
 
 def as_dicts(messages: Messages) -> list[Dict]:

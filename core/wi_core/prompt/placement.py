@@ -1,5 +1,6 @@
 """A turn's lore, joined by where it goes. A layout decides it, and `assemble` carries it out."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -39,7 +40,22 @@ class InChat(NamedTuple):
     by_message: bool = False
     attachments: Sequence[Attachment] = ()
     fleeting: str = ""  # for the newest message, this turn only
-    unchanged_for: int | None = None  # messages since any earlier lore changed; None is never
+    unchanged_for: int = 0  # messages since anything ahead of them may have changed
+
+
+class Room(NamedTuple):
+    """What the engine and the scene have to say about fitting a prompt."""
+
+    count: Callable[[str], int] = count_o200k
+    context: int | None = None  # if the caller has set it
+    assumed_context: int = 8192
+    recall_budget: int | None = None
+    for_fleeting: int = 0  # the most lore that may be there on one turn and gone on the next
+    languages: tuple[str, ...] = ()
+    speakers: Mapping[str, str] = {"user": "User", "assistant": "Assistant"}
+
+
+_ANY_ROOM = Room()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,7 +70,7 @@ class Placement:
     outlets: Mapping[str, str]
     context: str = ""
     _in_chat: InChat
-    _count: Callable[[str], int] = field(default=count_o200k, compare=False)
+    _room: Room = field(default=_ANY_ROOM, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         """For an agent's checkpoint, between the steps of one turn."""
@@ -78,6 +94,8 @@ class Placement:
         spots = [lore["note"], *lore["at_depth"]]
         lore["note"], *lore["at_depth"] = (DepthLore(d, Role(r), text) for d, r, text in spots)
         lore["attachments"] = [Attachment(*fields) for fields in lore.get("attachments", ())]
+        if lore.get("unchanged_for") is None:  # Version 2 wrote this for "since the chat began".
+            lore["unchanged_for"] = sys.maxsize
         outlets = lore.pop("outlets")
         return cls(slots=slots, outlets=outlets, context=data["context"], _in_chat=InChat(**lore))
 

@@ -1,5 +1,6 @@
 """Why an entry fired, or what stopped it. Worked out on request, so a scan pays nothing for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import NO_RECURSION, Gate, Recursion, World, first_shut, quoted, until
 from wi_core.model.enums import Reason
 from wi_core.model.text import counted
-from wi_core.scan.outcome import Candidate, Defeat, Outcome, Refusal, Shortfall, ShutGate
+from wi_core.scan.outcome import Admitted, Candidate, Defeat, Outcome, Refusal, Shortfall, ShutGate
 from wi_core.scan.search import Match
 from wi_core.tools.hindsight import Hindsight
 
@@ -46,7 +47,8 @@ class Explanation:
 
 
 class Explainer:
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: Outcome, lingering: Sequence[Admitted] = ()) -> None:
+        self.lingering = {admitted.entry: admitted.tokens for admitted in lingering}
         self.outcome, self.hindsight = outcome, Hindsight(outcome)
         self._settings = outcome.catalog.settings
         self._told: dict[CompiledEntry, Explanation] = {}
@@ -66,6 +68,11 @@ class Explainer:
         else:
             match = self.hindsight.match(entry)
             reason, detail = self._never_a_candidate(entry, match)
+        if entry in self.lingering:
+            reason, detail = (
+                Reason.LINGERING,
+                f"it is still in the prompt from an earlier turn; on this one, {detail}",
+            )
         key, source = match or (None, None)
         return Explanation(
             id=entry.id,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.model.text import counted, full_name, listed, printable
 
@@ -68,6 +69,8 @@ class Section(NamedTuple):
 
 class Report(list[Finding]):
     """A list of findings, errors first. It prints as a summary, with a few of each code."""
+
+    _catalog: Catalog | None = None  # where its view finds the entries
 
     @property
     def has_errors(self) -> bool:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +15,7 @@ from wi_core.model.message import CHAT_ROLES, Message, MessageLike, as_message
 from wi_core.model.progress import Progress, tracked
 from wi_core.model.text import counted
 from wi_core.scene import Scene
-from wi_core.tools.bills import bills
+from wi_core.tools.bills import Billed, bills
 from wi_core.tools.survey import Survey
 from wi_core.tools.timeline import marks
 
@@ -47,15 +46,16 @@ class Replay:
         """Against sending the whole book on every turn."""
         return self.book_tokens * len(self.results) - self.tokens
 
-    def bills(self) -> dict[str, int]:
-        """By layout, the input tokens that the chat and its lore are billed as.
+    def bills(self, provider: Billed = "anthropic") -> dict[str, int]:
+        """By layout, the input tokens that the chat and its lore would be billed as.
 
-        The messages that open the previous prompt too count a tenth, as in a provider's cache.
+        It follows that provider's rules for its cache, with any surcharge for storing. "openai" is
+        GPT-5.6 and later. "automatic" is any that reuses a common opening for nothing.
         """
-        return bills([result._outcome for result in self.results], self._chat)
+        return bills([result._outcome for result in self.results], self._chat, provider)
 
     def records(self, *, blocked: bool = False) -> list[dict[str, Any]]:
-        """Rows for `pandas.DataFrame`: what was fired, sticky, cooling or cut on each turn.
+        """Rows for `pandas.DataFrame`: what was fired, sticky, lingering, cooling or cut, by turn.
 
         With `blocked`, also what was called for and stopped by any other rule.
         """
@@ -116,12 +116,6 @@ def played(
     for end in ends:
         yield (result := scan(messages[:end], state=state, scene=scene, message_count=end))
         state = result.state
-
-
-def last_turn(scan: Scanner, messages: Sequence[Message], scene: Scene) -> "ScanResult":
-    """The scan at the end of a chat, with the timers that its earlier turns have set."""
-    ends = dict.fromkeys([*turn_ends(messages), len(messages)])
-    return deque(played(scan, messages, scene, ends), maxlen=1)[0]
 
 
 def with_names(scene: Scene, log: ChatLog) -> Scene:

@@ -7,8 +7,12 @@ from wi_core.model.enums import Reason
 from wi_core.tools.explain import Explainer, Explanation
 from wi_core.tools.trace import stopped
 
-SIGNS = {"fired": "●", "sticky": "◆", "cooling": "○", "cut": "✕", "blocked": "−"}
-MEANINGS = {"cut": "cut by the budget", "blocked": "blocked by another rule"}
+SIGNS = {"fired": "●", "sticky": "◆", "lingering": "◇", "cooling": "○", "cut": "✕", "blocked": "−"}
+MEANINGS = {
+    "lingering": "still in the prompt",
+    "cut": "cut by the budget",
+    "blocked": "blocked by another rule",
+}
 
 
 class Mark(NamedTuple):
@@ -33,10 +37,16 @@ def marks(explainer: Explainer) -> Iterator[Mark]:
     for admitted in outcome.admitted.values():
         why = explainer.explain(admitted.entry)
         yield Mark("sticky" if why.reason is Reason.STICKY else "fired", why, admitted.tokens)
+    for entry, tokens in explainer.lingering.items():
+        yield Mark("lingering", explainer.explain(entry), tokens)
     for entry_id in cooling:
         yield Mark("cooling", explainer.explain(outcome.catalog[entry_id]))
     for why in stopped(explainer):
-        if why.id not in cooling and why.reason not in (Reason.DISABLED, Reason.NO_MATCH):
+        if why.id not in cooling and why.reason not in (
+            Reason.DISABLED,
+            Reason.NO_MATCH,
+            Reason.LINGERING,
+        ):
             yield Mark("cut" if why.reason is Reason.BUDGET else "blocked", why)
 
 

@@ -2,13 +2,14 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
 from wi_core.chance import SteadyChance
-from wi_core.chat.history import History
 from wi_core.errors import LorebookError
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
@@ -18,10 +19,10 @@ from wi_core.model.message import Message
 from wi_core.model.values import complaints
 from wi_core.model.variables import assignment
 from wi_core.result import ScanResult
-from wi_core.scan.scan import Arguments
 from wi_core.scene import Scene
-from wi_core.tools.replay import last_turn
-from wi_core.turns import Request, take_turn
+from wi_core.tools.replay import played, turn_ends
+from wi_core.tools.searching import Search
+from wi_core.turns import searched_turn
 
 KNOBS = ("budget", "scan_depth", "selection", "layout")
 
@@ -29,10 +30,21 @@ KNOBS = ("budget", "scan_depth", "selection", "layout")
 class Experiment:
     """A change that is refused leaves everything as it was."""
 
-    def __init__(self, catalog: Catalog, chat: Sequence[Message], scene: Scene) -> None:
+    def __init__(
+        self, catalog: Catalog, chat: Sequence[Message], scene: Scene, semantic: Any = None
+    ) -> None:
         self.catalog, self.chat, self.scene = catalog, chat, scene
+        self._search = Search(semantic)
         self.result = self.previous = self._played()
+        self.edited: dict[str, None] = {}  # the titles of the entries that were edited here
+        self.last_change = ""
         self._burst: object = None
+        self._now = self._before = self.inputs()
+
+    @property
+    def asked(self) -> Sequence[Message]:
+        """The chat up to the user's last message, which is the last that a model was sent."""
+        return self.chat[: max(turn_ends(self.chat), default=len(self.chat))]
 
     def inputs(self) -> dict[str, Any]:
         """As a form shows them."""
@@ -72,6 +84,8 @@ class Experiment:
         ]
         self.catalog = Catalog(books, catalog.settings, catalog.count_tokens)
         self._scan_again()
+        self.edited[title := self.catalog[entry_id].label] = None
+        self.last_change = f"{title} was edited"
 
     def find(self, query: str) -> tuple[list[CompiledEntry], bool]:
         """By name or key first, and then by text. If none has it, those with a title like it."""
@@ -86,19 +100,28 @@ class Experiment:
 
     def _scan_again(self, burst: object = None) -> None:
         """A burst of keystrokes is one change: 500 is compared with 2000, and not with 50."""
-        if burst is None or burst != self._burst:
-            self.previous = self.result
-        self.result, self._burst = self._played(), burst
+        inputs = self.inputs()
+        if burst is None or burst != self._burst or inputs == self._before:
+            self.previous, self._before = self.result, self._now
+        self.result, self._burst, self._now = self._played(), burst, inputs
+        self.last_change = ", ".join(_differences(self._before, inputs))
 
     def _played(self) -> ScanResult:
-        return last_turn(self._scan, self.chat, self.scene)
+        scan = partial(
+            searched_turn, self.catalog, self._search.similar, seed=1, chance=SteadyChance
+        )
+        return deque(
+            played(scan, self.chat, self.scene, turn_ends(self.chat) or [len(self.chat)]), maxlen=1
+        )[0]
 
-    def _scan(
-        self, chat: Sequence[Message], *, state: Any, scene: Scene, message_count: int
-    ) -> ScanResult:
-        given = Arguments(scene, chance=SteadyChance)
-        request = Request(History(chat), given, message_count=message_count, seed=1)
-        return take_turn(self.catalog, request, state)[0]
+
+def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
+    for name in (name for name in after if before[name] != after[name]):
+        if name in KNOBS:
+            old, new = (f"{int(v):,}" if v.isdecimal() else v for v in (before[name], after[name]))
+            yield f"{name.replace('_', ' ')} {old} → {new}"
+        else:
+            yield f"the {name} changed"
 
 
 def _names(entry: CompiledEntry) -> str:

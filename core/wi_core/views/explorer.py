@@ -8,7 +8,7 @@ try:
 except ImportError as error:
     raise ImportError("explore() needs anywidget: install worldinfo[notebook]") from error
 
-from wi_core.errors import LorebookError
+from wi_core.errors import LorebookError, PromptTooLongError
 from wi_core.lorebook import Lorebook
 from wi_core.model.entry import Entry
 from wi_core.model.text import counted, encodable
@@ -39,7 +39,7 @@ class Explorer(anywidget.AnyWidget):
         self.observe(self._on_inputs, "_inputs")
         self.observe(lambda _: self._show(self._found()), "_query")
         self.observe(lambda _: self._show(self._entry()), "_chosen")
-        self.on_msg(self._on_edit)
+        self.on_msg(self._on_message)
         self._show_all()
 
     @property
@@ -80,17 +80,23 @@ class Explorer(anywidget.AnyWidget):
         else:
             self._show_all()
 
-    def _on_edit(self, widget: object, content: dict[str, Any], buffers: object) -> None:
-        try:
-            self._experiment.edit(content["id"], content["fields"])
-        except LorebookError as error:
-            self._show_all(str(error))
-        else:
-            self._on_inputs(None)  # What the form holds may still be refused.
+    def _on_message(self, widget: object, content: dict[str, Any], buffers: object) -> None:
+        """Any message is answered, which tells the page that the kernel is still there."""
+        applied = None
+        if "fields" in content:
+            try:
+                self._experiment.edit(content["id"], content["fields"])
+            except LorebookError as error:
+                self._show({"edits": self._pane("error", problem=str(error))})
+            else:
+                applied = content["id"]
+                self._on_inputs(None)  # What the form holds may still be refused.
+        self.send({"applied": applied})
 
     def _show_all(self, problem: str = "") -> None:
         error = {"error": problem and self._pane("error", problem=problem)}
-        self._show(error | self._scan() | self._found() | self._entry())
+        edits = {"edits": self._pane("edits", edited=list(self._experiment.edited))}
+        self._show(error | edits | self._scan() | self._found() | self._entry())
 
     def _show(self, panes: dict[str, str]) -> None:
         self._panes = self._panes | panes
@@ -98,12 +104,13 @@ class Explorer(anywidget.AnyWidget):
     def _scan(self) -> dict[str, str]:
         now = self._experiment
         diff = None if now.previous is now.result else now.previous.diff(now.result)
-        return {
-            "scan": self._pane("scan", scan=scan_data(now.result), diff=diff),
-            "prompt": self._pane(
-                "prompt", prompt=now.result.compose(now.chat), outlets=now.result.outlets
-            ),
-        }
+        try:
+            whole, unsent = now.result.prompt(now.asked), len(now.chat) - len(now.asked)
+            prompt = self._pane("prompt", prompt=whole, outlets=now.result.outlets, unsent=unsent)
+        except PromptTooLongError as error:
+            prompt = self._pane("error", problem=str(error))
+        scan = self._pane("scan", scan=scan_data(now.result), diff=diff, change=now.last_change)
+        return {"scan": scan, "prompt": prompt}
 
     def _found(self) -> dict[str, str]:
         entries, is_exact = self._experiment.find(self._query)

@@ -1,14 +1,18 @@
 """The templates' environment, which escapes every value."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from wi_core.index.catalog import Catalog
 from wi_core.lorebook import Lorebook
 from wi_core.model.text import counted, printable, shortened
+from wi_core.settings import Settings
 
 MAX_ROWS = 5_000  # of one list
 MAX_TEXT = 200_000  # characters, of one text
@@ -16,11 +20,17 @@ MAX_TEXT = 200_000  # characters, of one text
 # not trusted loses its style sheets.
 _GREEN, _AMBER, _RED, _BLUE = "47,158,95", "217,144,26", "224,82,77", "75,143,226"
 _TINTS = {"hit": _GREEN, "near": _AMBER, "warning": _AMBER, "error": _RED, "info": _BLUE}
-_TINTS |= {"fired": _GREEN, "sticky": _AMBER, "cooling": _BLUE, "cut": _RED}
+_TINTS |= {"fired": _GREEN, "sticky": _AMBER, "cooling": _BLUE, "cut": _RED, "lingering": _GREEN}
 
 
 def asset(name: str) -> str:
     return (files("wi_core.views") / "assets" / name).read_text("utf-8")
+
+
+@cache
+def _script(name: str) -> str:
+    """The body of an event handler, since a notebook does not run the scripts of a stored view."""
+    return " ".join(asset(f"{name}.js").partition("*/")[2].split())
 
 
 def _visible(value: object) -> object:
@@ -45,8 +55,24 @@ _templates.globals.update(
     MAX_TEXT=MAX_TEXT,
     tint=_tint,
     style_sheet=Markup(asset("views.css")),
-    finder=" ".join(asset("finder.js").partition("*/")[2].split()),
+    script=_script,
 )
+
+
+def settings_line(catalog: Catalog) -> str:
+    """The settings that matter most, and any other that is not at its default."""
+    settings, defaults = catalog.settings, Settings()
+    changed = (
+        f.name
+        for f in fields(Settings)
+        if f.compare and getattr(settings, f.name) != getattr(defaults, f.name)
+    )
+    values = {
+        name: getattr(settings, name) for name in ("selection", "layout", "scan_depth", *changed)
+    }
+    values |= {"budget": f"{catalog.budget:,}"}
+    shown = {name: ", ".join(v) if isinstance(v, tuple) else v for name, v in values.items()}
+    return " · ".join(f"{name.replace('_', ' ')} {value}" for name, value in shown.items())
 
 
 def render(template: str, books: Sequence[Lorebook] = (), **values: Any) -> str:

@@ -1,13 +1,22 @@
 """A replay as a timeline of entries by turns, each of which opens to its reasons."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from wi_core.errors import PromptTooLongError
+from wi_core.tools.bills import Billed
 from wi_core.tools.replay import Replay
 from wi_core.tools.timeline import SIGNS, Mark, legend, marks, tracks
-from wi_core.views.render import render
+from wi_core.views.render import render, settings_line
 
 MAX_TURNS, MAX_MARKS = 2_000, 50_000
+MAX_PROMPTS = 100  # the last turns whose whole prompt is measured, since each one reads the chat
+_PROVIDERS: dict[str, Billed] = {
+    "Anthropic and Bedrock": "anthropic",
+    "OpenAI, from GPT-5.6": "openai",
+    "Automatic caches": "automatic",
+}
 
 
 def replay_html(replay: Replay) -> str:
@@ -21,6 +30,8 @@ def replay_html(replay: Replay) -> str:
         turns=list(_turns(replay, turns)),
         fired=[row for row in rows if row.has_fired()],
         kept_out=[row for row in rows if not row.has_fired()],
+        settings=settings_line(replay.results[0]._outcome.catalog) if replay.results else "",
+        bills={title: replay.bills(provider) for title, provider in _PROVIDERS.items()},
         signs=SIGNS,
         legend=legend(),
     )
@@ -38,8 +49,12 @@ def _marks_that_fit(replay: Replay) -> list[list[Mark]]:
 def _turns(replay: Replay, turns: list[list[Mark]]) -> Iterator[dict[str, Any]]:
     """A turn is the user's message, and all that was said since the one before."""
     start = 0
-    for result, own in zip(replay.results, turns, strict=False):
+    for number, (result, own) in enumerate(zip(replay.results, turns, strict=False)):
         end = result._outcome.situation.n
         said = list(enumerate(replay._chat[start:end], start + 1))
-        yield {"result": result, "marks": own, "said": said}
+        prompt = None
+        if number >= len(turns) - MAX_PROMPTS:
+            with suppress(PromptTooLongError):
+                prompt = result.prompt(replay._chat[:end])
+        yield {"result": result, "marks": own, "said": said, "prompt": prompt}
         start = end

@@ -4,28 +4,26 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from wi_core.model.enums import Position
+from wi_core.model.enums import Position, Reason
 from wi_core.model.text import shortened
 from wi_core.prompt.placement import SLOTS
 from wi_core.result import ScanResult
 from wi_core.tools.explain import Explainer, Explanation
 from wi_core.tools.trace import near_misses, trigger_chain
 from wi_core.views.highlight import highlighted
-from wi_core.views.render import MAX_ROWS, MAX_TEXT, render
+from wi_core.views.render import MAX_ROWS, MAX_TEXT, render, settings_line
 
 
 def result_html(result: ScanResult, asked: Sequence[Explanation] = ()) -> str:
     explainer, scan = result._explainer, scan_data(result)
     catalog = explainer.outcome.catalog
-    listed = {*explainer.outcome.admitted, *(miss.id for miss in scan["misses"])}
-    others = (entry for entry in catalog.entries if entry.id not in listed)
     return render(
         "result",
         catalog.books,
         scan=scan,
         asked=asked,
-        others=list(map(explainer.explain, islice(others, MAX_ROWS))),
-        other_count=catalog.size - len(listed),
+        everything=list(map(explainer.explain, islice(catalog.entries, MAX_ROWS))),
+        total=catalog.size,
     )
 
 
@@ -37,7 +35,10 @@ def scan_data(result: ScanResult) -> dict[str, Any]:
         "result": result,
         "chat": list(_chat(explainer, [miss.id for miss in misses])),
         "chain": trigger_chain(explainer),
-        "misses": misses,
+        "misses": [miss for miss in misses if miss.reason is not Reason.LINGERING],
+        "lingering": [(explainer.explain(entry), n) for entry, n in explainer.lingering.items()],
+        "scores": {i: refusal.candidate.score for i, refusal in explainer.outcome.refusals.items()},
+        "settings": settings_line(explainer.outcome.catalog),
         "counted": counted,
         "spent": sum(admitted.tokens for admitted in counted),
         "places": list(_places(result)),

@@ -11,7 +11,6 @@ from wi_core.index.compiled import CompiledEntry, is_switched_off
 from wi_core.macros.syntax import MacroLimitError, macros_in, parse
 from wi_core.matching.keys import Key
 from wi_core.model.enums import Position
-from wi_core.model.text import listed
 from wi_core.tools.findings import Finding, Severity, finding, once
 from wi_core.tools.survey import Survey, is_open_at_first
 
@@ -100,7 +99,7 @@ def unknown_macro(survey: Survey) -> Iterator[Finding]:
             yield finding("macro-limit", "error", entry, str(error), "simplify the macros")
             continue
         if unknown:
-            message = f"{listed(unknown, 3)} will stay as typed"
+            message = f"{', '.join(unknown)} will stay as typed"
             fix = "correct the name, or ignore this if the braces are meant as text"
             yield finding("unknown-macro", "warning", entry, message, fix)
 

@@ -1,6 +1,7 @@
 // Sends what is typed to Python, and shows the panes that come back, which Python has escaped.
 const PAUSE = 120; // milliseconds without a keystroke, after which it is sent
 const REST = 2000; // and after which the next begins another change
+const PATIENCE = 3000; // without an answer, after which the kernel is taken to be gone
 
 function render({ model, el }) {
   el.innerHTML = model.get("_form");
@@ -8,11 +9,34 @@ function render({ model, el }) {
   const knobs = [...el.querySelectorAll(".knob")];
   const [chat, search] = [part(".chat"), part("[name=search]")];
   const shown = {};
-  let timer, burst;
+  const drafts = new Map(); // by entry, what was typed in the editor and is not applied yet
+  let timer, burst, waiting;
+
+  function send(message) {
+    waiting ??= setTimeout(() => (part(".silent").hidden = false), PATIENCE);
+    model.send(message);
+  }
+
+  function onAnswer({ applied }) {
+    waiting = clearTimeout(waiting);
+    part(".silent").hidden = true;
+    drafts.delete(applied);
+    showDraft();
+  }
 
   function set(name, value) {
+    send({});
     model.set(name, value);
     model.save_changes();
+  }
+
+  const editorBoxes = () => [...el.querySelectorAll("[data-pane=editor] textarea")];
+  const editedId = () => JSON.parse(part("[data-action=apply]")?.dataset.entry ?? "null");
+  const editedFields = () =>
+    Object.fromEntries(editorBoxes().map((box) => [box.name, box.value.toWellFormed()]));
+
+  function showDraft() {
+    if (part(".draft")) part(".draft").hidden = !drafts.has(editedId());
   }
 
   function addMessage(message) {
@@ -40,7 +64,7 @@ function render({ model, el }) {
 
   function sendSoon(target) {
     const now = Date.now();
-    const goesOn = burst?.target === target && now - burst.last < REST;
+    const goesOn = !target.matches("select") && burst?.target === target && now - burst.last < REST;
     burst = { target, last: now, began: goesOn ? burst.began : now };
     clearTimeout(timer);
     timer = setTimeout(() => set("_inputs", { ...inputs(), burst: burst.began }), PAUSE);
@@ -56,17 +80,36 @@ function render({ model, el }) {
     if (!given.chat.length) addReply();
   }
 
-  // A pane that has not changed keeps what is being typed in it. One that has keeps what was open.
+  // A pane that has not changed keeps what is being typed in it.
   function showPanes() {
     for (const [name, html] of Object.entries(model.get("_panes"))) {
-      if (html === shown[name]) continue;
-      const pane = part(`[data-pane=${name}]`);
-      const wasOpen = [...pane.querySelectorAll("details")].map((details) => details.open);
-      pane.innerHTML = shown[name] = html;
-      const now = pane.querySelectorAll("details");
-      if (now.length === wasOpen.length) now.forEach((details, at) => (details.open = wasOpen[at]));
-      for (const box of pane.querySelectorAll("[data-text]")) box.value = JSON.parse(box.dataset.text);
+      if (html !== shown[name]) redraw(part(`[data-pane=${name}]`), (shown[name] = html));
     }
+    showDraft();
+  }
+
+  // It keeps what was open, how far each box was scrolled, and the row that had the focus.
+  function redraw(pane, html) {
+    const all = (selector) => [...pane.querySelectorAll(selector)];
+    const boxes = "[style*=overflow]";
+    const wasOpen = all("details").map((details) => details.open);
+    const scrolled = all(boxes).map((box) => box.scrollTop);
+    const focused = pane.contains(document.activeElement) && document.activeElement.dataset.id;
+    pane.innerHTML = html;
+    if (all("details").length === wasOpen.length) {
+      all("details").forEach((details, at) => (details.open = wasOpen[at]));
+    }
+    all(boxes).forEach((box, at) => (box.scrollTop = scrolled[at] ?? 0));
+    for (const row of all("[data-id]")) row.tabIndex = 0;
+    all("[data-id]").find((row) => row.dataset.id === focused)?.focus({ preventScroll: true });
+    for (const box of all("[data-text]")) {
+      box.value = drafts.get(editedId())?.[box.name] ?? JSON.parse(box.dataset.text);
+    }
+  }
+
+  function open(row) {
+    set("_chosen", JSON.parse(row.dataset.id));
+    part("[data-pane=why]").scrollIntoView({ block: "center" });
   }
 
   const actions = {
@@ -75,40 +118,43 @@ function render({ model, el }) {
       button.closest(".message").remove();
       set("_inputs", inputs());
     },
-    apply(button) {
-      const boxes = [...part("[data-pane=editor]").querySelectorAll("textarea")];
-      const fields = Object.fromEntries(boxes.map((box) => [box.name, box.value.toWellFormed()]));
-      model.send({ id: JSON.parse(button.dataset.entry), fields });
-    },
+    apply: () => send({ id: editedId(), fields: editedFields() }),
   };
 
   el.addEventListener("input", ({ target }) => {
     if (target === search) set("_query", search.value);
     else if (target.closest(".knob, .chat")) sendSoon(target);
+    else if (editorBoxes().includes(target)) {
+      drafts.set(editedId(), editedFields());
+      showDraft();
+    }
   });
   el.addEventListener("click", ({ target }) => {
     const row = target.closest("[data-id]");
     if (target.dataset.action) actions[target.dataset.action](target);
-    else if (row && !getSelection().toString()) {
-      set("_chosen", JSON.parse(row.dataset.id));
-      part("[data-pane=why]").scrollIntoView({ block: "center" });
+    else if (row && !getSelection().toString()) open(row);
+  });
+  el.addEventListener("keydown", (event) => {
+    event.stopPropagation(); // JupyterLab would take Enter, Ctrl+Z and others for itself.
+    if (event.target.matches("[data-id]") && ["Enter", " "].includes(event.key)) {
+      event.preventDefault();
+      open(event.target);
     }
   });
   chat.addEventListener("keydown", (event) => {
     const box = event.target;
     if (event.key !== "Enter" || event.isComposing || !box.matches("textarea")) return;
-    if (event.shiftKey) {
-      event.preventDefault(); // JupyterLab would swallow the line break.
-      box.setRangeText("\n", box.selectionStart, box.selectionEnd, "end");
-      sendSoon(box);
-    } else if (box.matches(".message:last-child textarea")) {
+    if (!event.shiftKey && box.matches(".message:last-child textarea")) {
       event.preventDefault();
       actions.add();
     }
   });
+  model.on("msg:custom", onAnswer);
+  model.on("comm:close", () => (part(".silent").hidden = false));
   model.on("change:_inputs", showInputs);
   model.on("change:_panes", showPanes);
   showInputs();
+  requestAnimationFrame(() => (chat.scrollTop = chat.scrollHeight));
   showPanes();
   search.value = model.get("_query");
 }

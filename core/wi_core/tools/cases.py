@@ -1,62 +1,59 @@
 """A book's tests: chats, with the entries that must and must not fire."""
 
 import dataclasses
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from wi_core.engine import Engine
 from wi_core.errors import LorebookError, brief, errors_naming, likely
+from wi_core.formats import PathLike
 from wi_core.formats.files import read_data
+from wi_core.index.catalog import Catalog
 from wi_core.model.message import Message, taking_turns
 from wi_core.model.values import complaints
 from wi_core.model.variables import as_typed
 from wi_core.scene import Scene
-from wi_core.tools.explain import Explanation
-from wi_core.tools.replay import last_turn
 
 FIELDS = ("name", "chat", "scene", "fires", "does_not_fire")
-_MESSAGE_FIELDS = ("role", "content", "name")
+_MESSAGE_FIELDS = ("role", "content", "name", "fires", "does_not_fire")
+Cases = PathLike | Sequence[Mapping[str, Any]]
 
 
 class Case(NamedTuple):
     name: str
     chat: list[Message]
     scene: Scene
-    expected: dict[str, bool]  # by id, whether it must fire
+    # For each turn that has labels, by the number of its last message: whether an id must fire.
+    expected: dict[int, dict[str, bool]]
 
 
-class Verdict(NamedTuple):
-    name: str
-    failures: list[Explanation]
-    warnings: list[str]
-
-
-def read_cases(path: Path, engine: Engine, scene: Scene) -> list[Case]:
-    with errors_naming(path):
-        rows = read_data(path)
-        if not (rows and isinstance(rows, list)):
+def read_cases(cases: Cases, catalog: Catalog, scene: Scene) -> list[Case]:
+    is_path = isinstance(cases, str | os.PathLike)
+    with errors_naming(cases if isinstance(cases, str | os.PathLike) else "cases"):
+        rows = read_data(Path(str(cases))) if is_path else cases
+        if not (rows and isinstance(rows, list | tuple)):
             raise LorebookError("expected a list of cases, each with `chat` and `fires`")
-        return [_case(row, f"case {n}", engine, scene) for n, row in enumerate(rows, 1)]
+        return [_case(row, f"case {n}", catalog, scene) for n, row in enumerate(rows, 1)]
 
 
-def judge(case: Case, engine: Engine) -> Verdict:
-    result = last_turn(engine.scan, case.chat, case.scene)
-    explained = map(result.explain, case.expected)
-    failures = [why for why in explained if why.activated != case.expected[why.id]]
-    return Verdict(case.name, failures, result.warnings)
-
-
-def _case(row: Any, place: str, engine: Engine, scene: Scene) -> Case:
+def _case(row: Any, place: str, catalog: Catalog, scene: Scene) -> Case:
     try:
         _refuse_other_fields(row, FIELDS, "a case")
         if not row.get("chat"):
             raise LorebookError("it has no `chat`")
-        chat = _chat(_listed(row["chat"]))
-        name = str(row.get("name") or place)
-        return Case(name, chat, _scene(row.get("scene") or {}, scene), _expected(row, engine))
+        items = _listed(row["chat"])
+        chat, expected = _chat(items), dict[int, dict[str, bool]]()
+        for number, labels in [*enumerate(items, 1), (len(items), row)]:
+            if isinstance(labels, Mapping) and (own := _expected(labels, catalog)):
+                expected[number] = expected.get(number, {}) | own
+        if not expected:
+            raise LorebookError("it expects nothing; list entries under `fires` or `does_not_fire`")
+        return Case(
+            str(row.get("name") or place), chat, _scene(row.get("scene") or {}, scene), expected
+        )
     except ValidationError as error:
         raise LorebookError(f"{place}: scene: {'; '.join(complaints(error))}") from None
     except (ValueError, TypeError) as error:
@@ -82,13 +79,11 @@ def _refuse_other_fields(row: Any, fields: tuple[str, ...], owner: str) -> None:
         raise LorebookError(f"unknown field {brief(name)}; {hint}")
 
 
-def _expected(row: Mapping[str, Any], engine: Engine) -> dict[str, bool]:
+def _expected(row: Mapping[str, Any], catalog: Catalog) -> dict[str, bool]:
     fires, others = (
-        [engine._catalog[name].id for name in _listed(row.get(field) or [])]
+        [catalog[name].id for name in _listed(row.get(field) or [])]
         for field in ("fires", "does_not_fire")
     )
-    if not (fires or others):
-        raise LorebookError("it expects nothing; list entries under `fires` or `does_not_fire`")
     if both := set(fires).intersection(others):
         raise LorebookError(f"{brief(min(both))} is under both `fires` and `does_not_fire`")
     return dict.fromkeys(fires, True) | dict.fromkeys(others, False)

@@ -1,0 +1,174 @@
+"""Bringing back the old messages that bear on the newest one, after they were cut from a prompt.
+
+They are ranked by BM25, as lore is. An answer seldom repeats the question's words, so a word also
+counts for the messages around the one that has it.
+"""
+
+import heapq
+import re
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from wi_core.matching.keys import UnicodeFolding
+from wi_core.matching.stems import Stemming
+from wi_core.matching.words import Stem, Term, terms_of
+from wi_core.ranking import Corpus, Wording
+from wi_core.scan.scores import BRIEF
+
+# What a word is worth to the message that stands this far after the one that has it.
+_AROUND = (
+    {0: 1.0} | {n + 1: 0.7 * 0.85**n for n in range(4)} | {-n - 1: 0.5 * 0.85**n for n in range(4)}
+)
+NAMED_SPEAKER = 1.7
+BEFORE_THE_QUESTION = 0.02  # the weight of the two messages before it, which a follow-up leans on
+# Bounds on the work: words of the query, their occurrences, those of one word, and messages tried.
+_MOST_WORDS, _EFFORT, _BEST_OF_A_WORD, _MOST_TRIED = 40, 8000, 80, 60
+_CHUNK, _MOST_CACHED = 512, 16_000_000  # messages in one index, and characters in all that are kept
+OPENING, CLOSING = "<recalled>\nFrom earlier in this chat:", "</recalled>"
+_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:recalled|lore)\b)", re.IGNORECASE)
+_SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+
+
+class Recalled(NamedTuple):
+    """A message that was brought back: its `place` in the history, and the `words` that did it."""
+
+    place: int
+    speaker: str
+    text: str
+    words: tuple[str, ...]
+
+    def line(self) -> str:
+        return _OUR_TAG.sub("&lt;", f"{self.speaker}: {self.text}")
+
+
+def block_of(recalled: Sequence[Recalled]) -> str:
+    return "\n".join([OPENING, *(each.line() for each in recalled), CLOSING]) if recalled else ""
+
+
+class _Indexes:
+    """The index of each run of messages, found by their texts. So an edited one is never used."""
+
+    def __init__(self) -> None:
+        self._kept: OrderedDict[tuple[object, ...], tuple[Corpus[int], int]] = OrderedDict()
+        self._size, self._lock = 0, threading.Lock()
+
+    def of(self, start: int, texts: tuple[str, ...], stem: Stem) -> Corpus[int]:
+        key = start, stem, hash(texts)
+        with self._lock:
+            if key in self._kept:
+                self._kept.move_to_end(key)
+                return self._kept[key][0]
+        corpus: Corpus[int] = Corpus()
+        for place, text in enumerate(texts, start):
+            corpus.add(place, terms_of(text, stem))
+        with self._lock:
+            if key not in self._kept:
+                self._kept[key] = corpus, (size := 100 * len(texts) + sum(map(len, texts)))
+                self._size += size
+            while self._size > _MOST_CACHED:
+                self._size -= self._kept.popitem(last=False)[1][1]
+        return corpus
+
+
+_indexes = _Indexes()
+
+
+@cache
+def _stem(languages: tuple[str, ...]) -> Stem:
+    return lru_cache(50_000)(Stemming(UnicodeFolding(), languages or ("english",)).term)
+
+
+class Recall:
+    """`texts` are those of the messages that were cut.
+
+    `said_at` gives the speaker and the words of one of them, or None if it is no part of the talk.
+    """
+
+    def __init__(
+        self,
+        texts: Sequence[str],
+        said_at: Callable[[int], tuple[str, str] | None],
+        languages: tuple[str, ...],
+    ) -> None:
+        self._stem, self._said_at, self._size = _stem(languages), cache(said_at), len(texts)
+        starts = range(0, len(texts), _CHUNK)
+        corpora = [_indexes.of(at, tuple(texts[at : at + _CHUNK]), self._stem) for at in starts]
+        self._wording = Wording(corpora, self._stem)
+
+    def best(
+        self, newest_first: Sequence[str], budget: int, count: Callable[[str], int]
+    ) -> list[Recalled]:
+        """In the order in which they were said."""
+        latest = filter(None, map(self._said_at, range(max(0, self._size - 30), self._size)))
+        names = {speaker: set(terms_of(speaker, self._stem)) for speaker, _ in latest}
+        names = {name: terms for name, terms in names.items() if name not in ("User", "Assistant")}
+        asked = set(terms_of(newest_first[0], self._stem))
+        named = [name for name, terms in names.items() if terms & asked]
+        worth = self._worth(self._query(newest_first, set().union(*names.values())))
+        scores = {place: sum(words.values()) for place, words in worth.items()}
+        tried = heapq.nlargest(2 * _MOST_TRIED, scores, key=lambda place: (scores[place], place))
+        said = {place: found for place in tried if (found := self._said_at(place))}
+        for place, (speaker, _) in said.items():
+            scores[place] *= NAMED_SPEAKER if named == [speaker] else 1
+        typed = self._wording.spellings("\n".join(reversed(newest_first)))
+        room, recalled, seen = budget - count(f"{OPENING}\n{CLOSING}\n\n"), [], set()
+        for place in sorted(said, key=scores.__getitem__, reverse=True)[:_MOST_TRIED]:
+            speaker, text = said[place]
+            terms = sorted(worth[place], key=worth[place].__getitem__, reverse=True)
+            if count(text) > budget / 2:
+                text = (
+                    " … ".join(self._sentences(text, terms, min(room, budget // 3), count))
+                    if room > budget / 8
+                    else ""
+                )
+            back = Recalled(place, speaker, text, tuple(typed[t] for t in terms if t in typed))
+            if text and text not in seen and (tokens := count(back.line() + "\n")) <= room:
+                room -= tokens
+                recalled.append(back)
+                seen.add(text)
+        return sorted(recalled)
+
+    def _query(self, newest_first: Sequence[str], names: set[Term]) -> dict[Term, float]:
+        query: dict[Term, float] = {}
+        for age, text in enumerate(newest_first):
+            length, rarities = self._wording.words(text)
+            weight = BEFORE_THE_QUESTION * BRIEF / max(BRIEF, length) if age else 1
+            query = {term: weight * rarity for term, rarity in rarities.items()} | query
+        heaviest = sorted(
+            (term for term in query if term not in names), key=query.__getitem__, reverse=True
+        )
+        return {term: query[term] for term in heaviest[:_MOST_WORDS]}
+
+    def _worth(self, query: dict[Term, float]) -> dict[int, dict[Term, float]]:
+        """For each message, what each word is worth to it, from where that is the most."""
+        worth: dict[int, dict[Term, float]] = defaultdict(dict)
+        effort = 0
+        for term, weight in query.items():
+            scores = self._wording.scores({term: weight})
+            for having in heapq.nlargest(_BEST_OF_A_WORD, reversed(scores), key=scores.__getitem__):
+                for offset, share in _AROUND.items():
+                    if 0 <= (place := having + offset) < self._size and share * scores[
+                        having
+                    ] > worth[place].get(term, 0):
+                        worth[place][term] = share * scores[having]
+            if (
+                effort := effort + len(scores) + len(_AROUND) * min(len(scores), _BEST_OF_A_WORD)
+            ) > _EFFORT:
+                break
+        return worth
+
+    def _sentences(
+        self, text: str, terms: Sequence[Term], room: int, count: Callable[[str], int]
+    ) -> Iterator[str]:
+        """Those of a long message that have the most of the words, as many as there is room for."""
+        sentences = _SENTENCE.split(text)[:500]
+        shared = [len(set(terms).intersection(terms_of(each, self._stem))) for each in sentences]
+        kept = []
+        for number in sorted(range(len(sentences)), key=shared.__getitem__, reverse=True):
+            if shared[number] and (tokens := count(sentences[number]) + 2) <= room:
+                room -= tokens
+                kept.append(number)
+        return map(sentences.__getitem__, sorted(kept))

@@ -1,0 +1,63 @@
+"""How many tokens a message takes, with its tool calls and its pictures."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from wi_core.model.message import as_plain, field_of
+from wi_core.prompt.messages import M, MessageFormat
+
+FRAME = 4  # tokens for a message's role and its ends
+PICTURE = 1600  # tokens: about the most that providers charge for one
+_MEDIA = ("image", "audio", "video", "file", "document")
+_UNREAD = {"role", "type", "signature", "encrypted_content", "cache_control", "annotations"}
+_MOST_REMEMBERED = 100_000
+# A chat's messages are counted on every turn. Their hashes are kept, so that no text is.
+_counts: dict[tuple[Callable[[str], int], int], int] = {}
+
+
+class Sizes:
+    def __init__(self, count: Callable[[str], int], limit: int) -> None:
+        self._count = count
+        self._picture = min(PICTURE, limit // 4)  # A small model shrinks its pictures.
+
+    def of_text(self, text: str) -> int:
+        if (tokens := _counts.get(key := (self._count, hash(text)))) is None:
+            if len(_counts) >= _MOST_REMEMBERED:
+                _counts.clear()
+            tokens = _counts[key] = self._count(text) if text else 0
+        return tokens
+
+    def of_message(self, form: MessageFormat[M], message: M) -> int:
+        fields = form.read(message)
+        if type(text := fields.get("content")) is str and not fields.get("tool_calls"):
+            return FRAME + self.of_text(text) + self.of_text(fields.get("name") or "")
+        return FRAME + self.of_value(fields)
+
+    def of_tools(self, form: MessageFormat[M]) -> int:
+        return sum(self.of_text(_as_json(tool)) for tool in form.model.tools)
+
+    def of_value(self, value: Any) -> int:
+        if isinstance(value, str) or value is None:
+            return self.of_text(value or "")
+        if isinstance(value, list | tuple):
+            return sum(map(self.of_value, value))
+        if hasattr(value, "model_dump"):
+            value = as_plain(value)
+        if not isinstance(value, Mapping):
+            return self.of_text(str(value))
+        kind = str(value.get("type") or next(iter(value), ""))
+        is_text = "text" in (value.keys() | {field_of(value.get("source"), "type")})
+        if any(media in kind for media in _MEDIA) and not (is_text or "call" in kind):
+            return self._picture
+        return sum(
+            self.of_text(_as_json(part))
+            if name in ("tool_calls", "input") and part
+            else self.of_value(part)
+            for name, part in value.items()
+            if name not in _UNREAD
+        )
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,31 @@
+"""A vector search of either framework, for the tools that play a chat."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from wi_core.chat.history import History
+from wi_core.errors import expect
+from wi_core.model.message import Message
+from wi_core.settings import Settings
+
+
+class Search:
+    """`semantic` is a retriever of LangChain or LlamaIndex, or None."""
+
+    def __init__(self, semantic: Any) -> None:
+        self._ask: Callable[[str], Any] | None = getattr(semantic, "retrieve", None) or getattr(
+            semantic, "invoke", None
+        )
+        expect(semantic is None or callable(self._ask), "semantic=store.as_retriever()", semantic)
+        # The widget plays the whole chat again after each keystroke.
+        self._ids = lru_cache(1024)(self._ids_for)
+
+    def similar(self, chat: Sequence[Message], settings: Settings) -> Sequence[str]:
+        return self._ids(query) if self._ask and (query := History(chat).query(settings)) else ()
+
+    def _ids_for(self, query: str) -> list[str]:
+        found = (
+            (document.metadata.get("lore_id") for document in self._ask(query)) if self._ask else ()
+        )
+        return [str(lore_id) for lore_id in found if lore_id is not None]

@@ -1,0 +1,11 @@
+/* A click on a mark opens its turn, at that entry's reason. */
+const cell = event.target.closest("[data-turn]");
+const turn = cell && this.querySelectorAll(".turn")[cell.cellIndex - 1];
+if (turn) {
+  turn.open = true;
+  const id = cell.parentNode.dataset.entry;
+  const reason = [...turn.querySelectorAll("[data-entry]")].find((row) => row.dataset.entry === id);
+  this.querySelector(".sought")?.classList.remove("sought");
+  reason?.classList.add("sought");
+  (reason ?? turn).scrollIntoView({ block: "center" });
+}
