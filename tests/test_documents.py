@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import openpyxl
 import pytest
 from langchain_core.documents import Document
 from llama_index.core import schema
@@ -111,7 +112,7 @@ def test_the_real_sources():
     bold = Lorebook.load(REAL / "bold-terms.md")
     text = (REAL / "bold-terms.md").read_text(encoding="utf-8")
     assert len(bold) == text.count("\n\n**")
-    assert bold["ANT catalog"].content.startswith("ANT catalog\nNSA's")
+    assert bold["ANT catalog"].content.startswith("Glossary > ANT catalog\nNSA's")
     assert "Agile: 애자일" in sent(Lorebook.load(REAL / "english-korean.csv"), "Agile")
     pairs = Lorebook.load(REAL / "no-header.csv", columns={0: "term", 1: "content"})
     rows = (REAL / "no-header.csv").read_text(encoding="utf-8").splitlines()
@@ -131,7 +132,9 @@ def test_the_glossary_chats_on_its_own_folder():
 
 def test_documents_of_both_frameworks_stay_text_and_set_no_rule():
     metadata = {"source": "a.pdf", "page": 2, "group": "x", "enabled": False, "when": "no", "n": []}
-    node = schema.NodeWithScore(node=schema.TextNode(text="Herons wade."))
+    node = schema.NodeWithScore(
+        node=schema.Node(text_resource=schema.MediaResource(text="Herons wade."))
+    )
     given = [
         Document("@@depth 1\nOtters greet {{user}} %%here%% [[x]].", metadata=metadata),
         schema.Document(text="Badgers dig.", metadata={"file_name": "b.txt", "title": "Setts"}),
@@ -314,3 +317,62 @@ def test_marinara():
     assert fired(Engine(book).scan("King")) == ["King", "Not"]
     assert fired(Engine(book).scan("chess king")) == ["King"]
     assert (book["King"].position, Settings.from_book(book).scan_depth) == ("at_depth", 5)
+
+
+@pytest.mark.parametrize(
+    ("value", "style", "shown"),
+    [
+        (5, '0"%"', "5%"),
+        (0.125, "0%", "13%"),
+        (1_500_000, '"$"#,##0,"K"', "$1,500K"),
+        (2_500_000, '$0.0,,"M"', "$2.5M"),
+        (-5, '"$"#,##0.00', "-$5.00"),
+        (7, "#,##0.00\\ [$€-407]", "7.00 €"),
+    ],
+)
+def test_a_number_is_read_as_its_cell_shows_it_beside_an_unrelated_sheet(
+    tmp_path, value, style, shown
+):
+    workbook = openpyxl.Workbook()
+    for row in (["term", "definition"], ["Fee", value]):
+        workbook.active.append(row)
+    workbook.active["B2"].number_format = style
+    workbook.create_sheet("Staff").append(["Name", "Title", "Date"])
+    workbook.save(tmp_path / "t.xlsx")
+    book = Lorebook.load(tmp_path / "t.xlsx")
+    assert book["Fee"].content == f"Fee: {shown}"
+    assert "'Staff' was left out" in book.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "content"),
+    [
+        ("# Plan B\n**Price:** 30\n\n**Seats:** 1\n\n**Help:** no", "Plan B > Price: 30"),
+        (
+            "## Hours\nDaily.\n\nWe close at 5.\n---\n\n## Price\nTen",
+            "Hours\nDaily.\n\nWe close at 5.",
+        ),
+        ("# Camp\n![[#Fire]]\n# Fire\nBurns.", "Camp: Burns."),
+    ],
+)
+def test_one_file_loses_no_heading_no_line_and_no_embed(file, text, content):
+    assert Lorebook.load(file(text, "one.md")).entries[0].content == content
+
+
+def test_an_faq_with_a_name_column_keeps_its_questions():
+    [row] = Lorebook.from_records(
+        [{"name": "Billing", "question": "How do I pay?", "answer": "Card"}]
+    )
+    assert (row.content, row.keys) == ("How do I pay? Card", ("How do I pay?", "Billing"))
+
+
+def test_a_link_tells_namesakes_apart_and_true_pages_are_kept(tmp_path):
+    notes = {"a/setup": "A1.", "b/setup": "B1.", "g/index": "G1.", "zed": "[[b/setup]], [it](g/)"}
+    notes |= {"license-keys": "Copyright Acme.", "templates/syntax": "Write `<% x %>`."}
+    book = folder(tmp_path, **notes)
+    assert len(book) == len(notes)
+    assert sorted(a.id for a in Engine(book).scan("zed").activated) == [
+        "b.b/setup",
+        "b.g/index",
+        "b.zed",
+    ]

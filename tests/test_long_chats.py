@@ -282,3 +282,29 @@ def test_a_cards_examples_take_turns_however_they_were_typed(file):
         "So.",
     ]
     assert (len(eve.book), eve.opening(), eve.scene.authors_note) == (0, [], None)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"toolResult": {"content": [{"json": {"documents": ["word " * 2000]}}]}},
+        {"document": {"format": "txt", "source": {"bytes": b"word " * 2000}}},
+        {"type": "document", "source": {"type": "content", "content": "word " * 2000}},
+    ],
+)
+def test_a_text_in_any_block_counts_in_full(block):
+    with pytest.raises(PromptTooLongError):
+        prompt_of([*said("Look."), {"role": "user", "content": [block]}])
+
+
+def test_a_message_with_no_full_stops_is_recalled():
+    first = "My dog is called Rex and " + "he likes long walks and " * 55 + "bones"
+    prompt = prompt_of(long_chat(first, "What is my dog called?", 400), engine_for(4096))
+    assert prompt.recalled[0].text.startswith("My dog is called Rex")
+
+
+def test_a_summary_stays_and_a_run_of_replies_is_cut_in_part():
+    replies = [{"role": "assistant", "content": f"Line {n}. " * 9} for n in range(100)]
+    summary = {"type": "compaction", "encrypted_content": "x"}
+    sent = prompt_of([summary, *said("Go."), *replies, *said("And?")]).messages
+    assert (sent[0], sent[1]["role"], sent[-6:-1]) == (summary, "user", replies[-5:])

@@ -110,3 +110,19 @@ def test_hostile_text_stays_text(show):
     page.get_by_label("Find").first.fill("script")
     expect(page.locator("h1")).to_have_text(ATTACK)
     assert page.evaluate("[window.ran, document.querySelector('img, script')]") == [None, None]
+
+
+def test_a_timeline_is_searched_and_a_mark_leads_to_its_reason(html, show):
+    replay = show(html["replay"]).locator("section").first
+    replay.get_by_label("Find an entry").fill("atlas.101")
+    row = replay.locator("tr[data-entry]:visible")
+    expect(row).to_have_count(1)
+    row.locator("td.fired").first.click()
+    expect(replay.locator(".sought")).to_contain_text("Place 101")
+    expect(replay.locator(".sought")).to_be_in_viewport()
+
+
+def test_a_finding_opens_its_entry(html, show):
+    report = show(html["check"]).locator("section").first
+    report.locator("[data-entry-of='atlas.299']").first.click()
+    expect(report.get_by_text("Nameless.")).to_be_visible()

@@ -88,9 +88,15 @@ def meanings(names: Sequence[str], given: Mapping[str, str]) -> list[str | None]
     found = list(map(_meaning, names))
     taken = set(asked.values()) - {ALIASES}
     words = list(map(squash, names))
-    for index, word in enumerate(words):  # Beside a term or a definition, they are remarks on it.
-        if word.startswith(("question", "answer")) and found.count(found[index]) > 1:
-            found[index] = None
+    is_faq = found.count("content") == 1 and {"question", "answer"} <= {
+        w.rstrip("s") for w in words
+    }
+    for index, word in enumerate(words):
+        is_asked = word.startswith(("question", "answer"))
+        if is_faq and found[index] == TERM and not is_asked:
+            found[index] = ALIASES
+        elif not is_faq and is_asked and found.count(found[index]) > 1:
+            found[index] = None  # Beside a term or a definition, it is a remark on that.
     if TERM in found and "title" not in map(squash, names):  # Beside a term, it is a remark.
         taken.add("comment")
     return [

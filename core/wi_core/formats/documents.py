@@ -7,7 +7,7 @@ from typing import Any
 
 from wi_core.errors import expect
 from wi_core.formats.draft import Draft, Row, check_count
-from wi_core.formats.passages import is_long, passages_of, sections_of, trimmed
+from wi_core.formats.passages import is_long, passage_sections, passages_of, trimmed
 from wi_core.model.metadata import METADATA, PLACE, PLAIN_TEXT, is_plain_value
 from wi_core.model.text import fingerprint
 
@@ -22,14 +22,7 @@ def read_documents(documents: Iterable[object], max_entries: int | None) -> Draf
             draft.notes.append(f"document {number} has no text, and was left out")
             continue
         row = _row(text, metadata, taken)
-        sections = sections_of(text) if is_long(text) else []
-        # A heading with nothing under it is still the document's text.
-        sections = [
-            section._replace(text=section.path[-1])
-            if section.path and not section.text.strip() and after <= section.level
-            else section
-            for section, after in zip(sections, [*(s.level for s in sections[1:]), 0], strict=False)
-        ]
+        sections = passage_sections(text) if is_long(text) else []
         draft.rows += list(passages_of(row, sections)) or [row]
         check_count(len(draft.rows), max_entries, is_all=False)
     return draft
@@ -37,7 +30,8 @@ def read_documents(documents: Iterable[object], max_entries: int | None) -> Draf
 
 def _parts(document: Any) -> tuple[str, dict[str, Any]]:
     document = getattr(document, "node", document)  # LlamaIndex's NodeWithScore
-    text = getattr(document, "page_content", getattr(document, "text", document))
+    text = document.get_content() if hasattr(document, "get_content") else document
+    text = getattr(document, "page_content", text)
     expect(isinstance(text, str), "a Document, a node or a string", document)
     given: Mapping[str, Any] = getattr(document, "metadata", None) or {}
     metadata = {str(name): value for name, value in given.items() if is_plain_value(value)}

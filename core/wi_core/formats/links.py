@@ -59,7 +59,10 @@ class Vault:
             return beside
         near = posixpath.normpath(posixpath.join(posixpath.dirname(beside.path.casefold()), path))
         by_name = None if ".." in path else self._by_name.get(posixpath.basename(path))
-        return self._by_path.get(near) or self._by_path.get(path) or by_name
+        paths = (
+            start + page for start in (near, path) for page in ("", "/index", "/_index", "/readme")
+        )
+        return next(filter(None, map(self._by_path.get, paths)), by_name)
 
     def with_embeds(self, page: Page) -> str:
         self._room = MAX_EMBEDDED

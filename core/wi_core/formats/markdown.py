@@ -5,6 +5,7 @@ A long note becomes several entries, its passages.
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -22,20 +23,30 @@ from wi_core.formats.everyday import (
 from wi_core.formats.files import MARKDOWN, MAX_FILE, decode, read_bytes
 from wi_core.formats.front_matter import Parts, parts_of
 from wi_core.formats.links import Page, Vault, as_words, without_plugins
-from wi_core.formats.passages import SEPARATOR, Section, is_long, passages_of, sections_of, trimmed
+from wi_core.formats.passages import (
+    SEPARATOR,
+    Section,
+    is_long,
+    passage_sections,
+    passages_of,
+    sections_of,
+    trimmed,
+)
 from wi_core.model.entry import field_for
 from wi_core.model.metadata import PLACE, PLAIN_TEXT
 from wi_core.model.progress import Progress, tracked
 from wi_core.model.text import listed, split_commas, squash
 
 _NO_NAMES = ("index", "readme")
-_LICENCE = re.compile(r"(licen[cs]e|copying)\b", re.IGNORECASE)
+_LICENCE = re.compile(
+    r"(licen[cs]e|copying)([-_.](mit|apache|l?gpl|bsd|cc|docs|code).*)?", re.IGNORECASE
+)
 _LEGAL_TEXT = re.compile(r"copyright|\blicen[cs]e,? +version|permission is hereby", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{\{ ?(title|date|time)\b|<%")
 # These say how a page is shown or filed. A note that has nothing else is empty.
 _PAGE_PROPERTIES = re.compile(
     r"tags?|categor(y|ies)|status|layout|type|template|draft|publish(ed)?|date|created|updated"
-    r"|modified|weight|cssclass(es)?|slug|permalink|hide|toc|(nav|sidebar|menu|link).*"
+    r"|modified|weight|cssclass(es)?|slug|permalink|hide|toc|author|(redirect|nav|sidebar|menu|link).*"
 )
 _BOLD_TERM = re.compile(r"(?:\A|\n\n)\*\*([^*\n]{1,300}?)(?::\*\*|\*\*:)")
 _FEWEST_TERMS = 3
@@ -71,6 +82,13 @@ def read_folder(
         pages[place] = Page(
             place.rpartition(".")[0], body, str(key), bool(_rules(parts.properties))
         )
+    names = Counter(page.key.casefold() for page in pages.values())
+    for place, page in pages.items():
+        if page.key and names[page.key.casefold()] > 1:  # A link has to tell it from its namesakes.
+            page.key = page.path
+            rows[place].values["keys"] += [page.path] * (
+                page.path not in rows[place].values["keys"]
+            )
     vault = Vault(pages.values())
     for place in tracked(list(rows), progress):
         found = _entries(rows[place], vault.with_embeds(pages[place]), vault, pages[place])
@@ -84,10 +102,14 @@ def read_folder(
 
 
 def read_document(text: str, path: Path, max_entries: int | None) -> Draft:
-    """What stands before the first heading goes by the file's name. A bare heading is no entry."""
+    """What stands before the first heading goes by the file's name."""
     parts, draft = parts_of(text), _draft()
     page = Page(path.stem, without_plugins(parts.body, parts.properties), "", False)
-    sections = [part for section in sections_of(page.body) for part in _terms_in(section)]
+    sections = [
+        part
+        for section in passage_sections(Vault([]).with_embeds(page))
+        for part in _terms_in(section)
+    ]
     # With headings, the front matter is the book's own, but its rules hold for every entry.
     shared = _rules(parts.properties) if sections[1:] else parts.properties
     draft.extra |= without(parts.properties, *shared)
@@ -141,11 +163,13 @@ def _notes_in(folder: Path) -> Iterator[Path]:
 
 def _is_boilerplate(path: Path, text: str) -> bool:
     """A manual may have a true page about licences or templates, so a name is seldom enough."""
-    if _LICENCE.match(path.stem):
+    if _LICENCE.fullmatch(path.stem):
         return path.stem.isupper() or bool(_LEGAL_TEXT.search(text[:500]))
     is_filed_so = any("template" in folder.lower() for folder in path.parts[:-1])
-    is_named_so = "TEMPLATE" in path.stem or "_template" in path.stem.lower()[:9]
-    return is_named_so or (is_filed_so and bool(_PLACEHOLDER.search(text)))
+    is_named_so = path.stem.endswith("TEMPLATE") or "_template" in path.stem.lower()[:9]
+    return is_named_so or (
+        is_filed_so and bool(_PLACEHOLDER.search(re.sub(r"`+[^`]*`+", "", text)))
+    )
 
 
 def _rules(properties: Mapping[str, Any]) -> dict[str, Any]:
@@ -156,9 +180,11 @@ def _terms_in(section: Section) -> list[Section]:
     """A section for each paragraph that starts with **Term:**, if that is how it is written."""
     opening, *rest = _BOLD_TERM.split(section.text.strip("\n"))
     terms = [sections_of(f"# {term}")[-1].path for term in rest[::2]]
-    if len(set(terms)) < max(_FEWEST_TERMS, section.text.count("\n\n") / 2):
+    if len(set(terms)) < max(_FEWEST_TERMS, len(terms) - 1, section.text.count("\n\n") / 2):
         return [section]
-    defined = (Section(term, 1, text) for term, text in zip(terms, rest[1::2], strict=True))
+    defined = (
+        Section(section.path + term, 1, text) for term, text in zip(terms, rest[1::2], strict=True)
+    )
     return [section._replace(text=opening), *defined]
 
 
@@ -229,7 +255,7 @@ def _entries(row: Row, body: str, vault: Vault, page: Page) -> list[Row]:
     row.values["content"] = content
     if is_long(content) and not any(map(row.values.get, _WHOLE)):
         sections = []
-        for section in sections_of(body):
+        for section in passage_sections(body):
             text, own_links = vault.readable(section.text, page)
             path = tuple(vault.readable(heading, page)[0] for heading in section.path)
             sections.append(Section(path, section.level, text, own_links))

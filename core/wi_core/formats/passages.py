@@ -52,6 +52,21 @@ def sections_of(text: str) -> list[Section]:
     return sections
 
 
+def passage_sections(text: str) -> list[Section]:
+    """A heading with nothing under it is still something that was said, so it joins the text above.
+
+    Often it is only a last line with a rule of dashes below it.
+    """
+    opening, *sections = sections_of(text)
+    kept = [opening]
+    for section, following in pairwise([*sections, opening]):
+        if section.path and not section.text.strip() and following.level <= section.level:
+            kept[-1] = kept[-1]._replace(text=f"{kept[-1].text.rstrip()}\n\n{section.path[-1]}")
+        else:
+            kept.append(section)
+    return kept
+
+
 def _words_of(heading: str) -> str:
     """A heading without its markup and anchors."""
     tokens = _INLINE.parseInline(_ANCHOR.sub("", heading))[0].children or []

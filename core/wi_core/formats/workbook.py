@@ -33,7 +33,7 @@ def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int 
     if not headers:
         raise LorebookError("the workbook is empty")
     least = min(_HAS_TWO_KNOWN, max(score for score, _ in headers.values()))
-    whole = Draft([], {}, is_plain_text=True)
+    whole, problems = Draft([], {}, is_plain_text=True), []
     whole.notes += [f"the sheet {brief(name)} is hidden, and was left out" for name in hidden]
     for name, (score, index) in headers.items():
         if is_numbered(columns):
@@ -41,20 +41,31 @@ def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int 
         elif score < least:
             whole.notes.append(f"the sheet {brief(name)} has no known header, and was left out")
             continue
-        header = Header(numbers_for(cells[name]) if index < 0 else cells[name][index], columns)
-        for row, shown in zip(cells[name], as_shown.get(name, ()), strict=False):
-            # A column with no meaning may be a misspelt rule. Elsewhere, an error stays a blank.
-            for column, (heading, meaning) in enumerate(header.columns):
-                if is_rule(meaning) or (heading and not meaning) or row[column] != "":
-                    row[column] = shown[column]
+        try:
+            header = Header(numbers_for(cells[name]) if index < 0 else cells[name][index], columns)
+        except LorebookError as error:
+            problems.append(f"the sheet {brief(name)} was left out: {error}")
+            continue
+        _take_as_shown(header, cells[name], as_shown.get(name, []))
         table = [row[: header.width] for row in cells[name]]  # Beside it, there may be notes.
         lines = list(numbered(table, f"sheet {brief(name)}, "))[index + 1 :]
         draft = read_table(header, lines, max_entries)
         whole.rows, whole.extra = whole.rows + draft.rows, whole.extra | draft.extra
         whole.notes += draft.notes
         check_count(len(whole.rows), max_entries, is_all=False)
+    if problems and not whole.rows:
+        raise LorebookError(problems[0].replace(" was left out", "", 1))
+    whole.notes += problems
     with_stable_uids(whole.rows)
     return whole
+
+
+def _take_as_shown(header: Header, rows: list[list[Any]], as_shown: list[list[Any]]) -> None:
+    for row, shown in zip(rows, as_shown, strict=False):
+        # A column with no meaning may be a misspelt rule. Elsewhere, an error stays a blank.
+        for column, (heading, meaning) in enumerate(header.columns):
+            if is_rule(meaning) or (heading and not meaning) or row[column] != "":
+                row[column] = shown[column]
 
 
 def _cells(file: IO[bytes]) -> tuple[dict[str, list[list[Any]]], list[str]]:

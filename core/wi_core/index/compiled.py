@@ -331,7 +331,10 @@ def wording_of(entry: CompiledEntry) -> str:
     if entry.fields.exact:  # Its content is a secret.
         return entry.fields.comment
     content = without_macros(entry.content) if entry.has_macros else entry.content
-    return "\n".join([entry.fields.comment] * 2 + [content])  # The title counts twice.
+    # The title counts twice. A passage's path of headings says less, and is in its text already.
+    title = entry.fields.comment
+    times = int(not content.startswith(title)) if entry.passages else 2 - entry.is_plain_text
+    return "\n".join([title] * times + [content])
 
 
 def is_password(entry: CompiledEntry, matching: Matching) -> bool:

@@ -9,6 +9,7 @@ import re
 from wi_core.matching.keys import LiteralKey, Matching, Passage, UnicodeFolding
 
 _SHORT = 4  # letters
+_WORDS = re.compile(r"\w+|[+#]")
 _GOES_ON = re.compile(r"(?:\+\+|#)(?!\w)|(?<=\d)\.\d")
 
 
@@ -47,12 +48,13 @@ def only_parts(terms: list[LiteralKey], passage: Passage) -> set[LiteralKey]:
     alone: dict[str, tuple[Passage, int]] = {}  # by a term's text, how often it stands by itself
     parts = set()
     for term in sorted(terms, key=lambda term: (-len(term.text), term.text)):
-        words = len(term.text.split())
+        words = len(_WORDS.findall(term.text))
         within = sum(
             times * term.count_in(longer)
             for text, (longer, times) in alone.items()
             # Another form of the same words is no longer term.
-            if len(text) > len(term.text) and (len(text.split()) > words or not text.isascii())
+            if len(text) > len(term.text)
+            and (len(_WORDS.findall(text)) > words or not text.isascii())
         )
         times = term.count_in(passage) - within
         if within and times <= 0:

@@ -78,7 +78,7 @@ class Model:
 def model_of(client: Any) -> Model:
     """From a chat model of LangChain or LlamaIndex, which is known by its attributes."""
     bound: dict[str, Any] = {}
-    while inner := _own(client).get("bound") or _own(client).get("first"):
+    while (inner := _wrapped_by(client)) is not None:
         client, bound = inner, {**_own(client).get("kwargs", {}), **bound}
     fields = {**_own(client), **(_own(client).get("model_kwargs") or {}), **bound}
     name = str(fields.get("model_name") or fields.get("model_id") or fields.get("model"))
@@ -92,6 +92,18 @@ def model_of(client: Any) -> Model:
     )
     tools = fields.get("tools")
     return model.with_request(tools if isinstance(tools, list) else (), fields)
+
+
+def _wrapped_by(client: object) -> Any:
+    """LangChain wraps a model to bind tools to it, to parse its output, or to configure it."""
+    own = _own(client)
+    inner = (
+        own.get("bound"),
+        own.get("first"),
+        own.get("default"),
+        own.get("steps__", {}).get("raw"),
+    )
+    return next((each for each in inner if each is not None), None)
 
 
 def _own(client: object) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import heapq
 import re
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -29,7 +29,11 @@ _MOST_WORDS, _EFFORT, _BEST_OF_A_WORD, _MOST_TRIED = 40, 8000, 80, 60
 _CHUNK, _MOST_CACHED = 512, 16_000_000  # messages in one index, and characters in all that are kept
 OPENING, CLOSING = "<recalled>\nFrom earlier in this chat:", "</recalled>"
 _OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:recalled|lore)\b)", re.IGNORECASE)
-_SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+# Dictated text has no full stops, so a stretch of it stands in for a sentence.
+_SENTENCE = re.compile(
+    r"\S.{0,240}?(?:[.!?](?=\s)|[。！？]|$)|\S.{0,240}(?=\s)|\S.{0,80}", re.MULTILINE
+)
+_SHORTEST_EXCERPT = 20  # tokens
 
 
 class Recalled(NamedTuple):
@@ -119,11 +123,7 @@ class Recall:
             speaker, text = said[place]
             terms = sorted(worth[place], key=worth[place].__getitem__, reverse=True)
             if count(text) > budget / 2:
-                text = (
-                    " … ".join(self._sentences(text, terms, min(room, budget // 3), count))
-                    if room > budget / 8
-                    else ""
-                )
+                text = self._excerpt(text, terms, min(room, budget // 3), count)
             back = Recalled(place, speaker, text, tuple(typed[t] for t in terms if t in typed))
             if text and text not in seen and (tokens := count(back.line() + "\n")) <= room:
                 room -= tokens
@@ -160,15 +160,17 @@ class Recall:
                 break
         return worth
 
-    def _sentences(
+    def _excerpt(
         self, text: str, terms: Sequence[Term], room: int, count: Callable[[str], int]
-    ) -> Iterator[str]:
-        """Those of a long message that have the most of the words, as many as there is room for."""
-        sentences = _SENTENCE.split(text)[:500]
+    ) -> str:
+        """The sentences of a long message that have the most of the words, as far as they fit."""
+        if room < _SHORTEST_EXCERPT:
+            return ""
+        sentences = _SENTENCE.findall(text)[:500]
         shared = [len(set(terms).intersection(terms_of(each, self._stem))) for each in sentences]
         kept = []
         for number in sorted(range(len(sentences)), key=shared.__getitem__, reverse=True):
             if shared[number] and (tokens := count(sentences[number]) + 2) <= room:
                 room -= tokens
                 kept.append(number)
-        return map(sentences.__getitem__, sorted(kept))
+        return " … ".join(sentences[number].strip() for number in sorted(kept))

@@ -1,6 +1,7 @@
 """How many tokens a message takes, with its tool calls and its pictures."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from wi_core.prompt.messages import M, MessageFormat
 
 FRAME = 4  # tokens for a message's role and its ends
 PICTURE = 1600  # tokens: about the most that providers charge for one
-_MEDIA = ("image", "audio", "video", "file", "document")
+_MEDIA = re.compile(r"(input_)?(image|audio|video|file|document)(_url)?")
 _UNREAD = {"role", "type", "signature", "encrypted_content", "cache_control", "annotations"}
 _MOST_REMEMBERED = 100_000
 # A chat's messages are counted on every turn. Their hashes are kept, so that no text is.
@@ -40,23 +41,32 @@ class Sizes:
     def of_value(self, value: Any) -> int:
         if isinstance(value, str) or value is None:
             return self.of_text(value or "")
+        if isinstance(value, bytes):
+            return self.of_text(value.decode(errors="replace"))
         if isinstance(value, list | tuple):
             return sum(map(self.of_value, value))
         if hasattr(value, "model_dump"):
             value = as_plain(value)
         if not isinstance(value, Mapping):
             return self.of_text(str(value))
-        kind = str(value.get("type") or next(iter(value), ""))
-        is_text = "text" in (value.keys() | {field_of(value.get("source"), "type")})
-        if any(media in kind for media in _MEDIA) and not (is_text or "call" in kind):
+        if _is_media(value):
             return self._picture
         return sum(
             self.of_text(_as_json(part))
-            if name in ("tool_calls", "input") and part
+            if name in ("tool_calls", "input", "json") and part
             else self.of_value(part)
             for name, part in value.items()
             if name not in _UNREAD
         )
+
+
+def _is_media(block: Mapping[str, Any]) -> bool:
+    """A picture, a sound or a file, but for a document whose text is right there."""
+    kind = block.get("type") or (next(iter(block)) if len(block) == 1 else "")  # as Bedrock has it
+    if not _MEDIA.fullmatch(str(kind)):
+        return False
+    shape = field_of(block.get("source"), "type") or field_of(block.get(kind), "format")
+    return "text" not in block and shape not in ("text", "content", "txt", "md", "csv", "html")
 
 
 def _as_json(value: object) -> str:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:  # It is loaded when a history is first cut.
     from wi_core.prompt.recall import Recalled
 
 MOST_RECALLED = 1024  # tokens
+GOES_ON = "[The chat goes on.]"  # It opens a history that was cut between two replies.
 _LORE_TAGS = 12  # tokens, around the lore of one message
 _BYTES_A_TOKEN = 4
 
@@ -96,6 +97,9 @@ class _Fitting(Generic[M]):
         recall = self._room.recall_budget
         self._recall_budget = min(MOST_RECALLED, context // 8) if recall is None else recall
         self._start = count_summaries(form, chat)
+        # Such an item is OpenAI's summary of all that came before it.
+        while self._start < len(chat) and form.read(chat[self._start]).get("type") == "compaction":
+            self._start += 1
 
     def prompt(self) -> Prompt[M]:
         if self._limit is None:
@@ -176,8 +180,14 @@ class _Fitting(Generic[M]):
 
     def _turn_from(self, place: int, question: int) -> int:
         """A chat has to open with the user, and a tool's call has to stay with its results."""
-        later = range(place, question)
-        return next((at for at in later if role_of(self._form, self._chat[at]) == "user"), question)
+        before = ""
+        for at in range(place, question):
+            role = role_of(self._form, self._chat[at])
+            # Where several characters speak in a row, the user's turn may be far off.
+            if role == "user" or role == before == "assistant":
+                return at
+            before = role
+        return question
 
     @cached_property
     def _texts(self) -> list[str]:
@@ -195,6 +205,8 @@ class _Fitting(Generic[M]):
             if oldest > self._start
             else self._chat
         )
+        if oldest > self._start and role_of(form, self._chat[oldest]) == "assistant":
+            chat = [*chat[: self._start], form.make("user", GOES_ON), *chat[self._start :]]
         is_as_before = not left_out and placement is self._placement
         chat = kept = without_stale_thinking(
             form, chat, placement._in_chat.unchanged_for * is_as_before
