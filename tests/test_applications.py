@@ -243,14 +243,15 @@ def test_a_resumed_turn_has_its_books_or_else_says_how_to_give_them():
     assert lore_in(log.text) == lore_in(other_log.text) == {"a"}
 
 
-def test_a_chat_engine_leaves_room_for_the_lore_that_lingers():
-    def room(**settings):
-        chat = WorldInfoChatEngine(engine_of(budget=500, **settings), llm=LlamaIndexModel())
-        return chat._memory.token_limit
-
-    assert room(layout="tail") - room(layout="append") == 1000
-    with pytest.warns(UserWarning, match="linger_cap"):
-        room(layout="append", linger_cap=10**6)
+def test_a_chat_engine_leaves_room_for_the_lore():
+    llm, history = (
+        LlamaIndexModel(),
+        [ChatMessage("a" * 99, role=r) for r in ("user", "assistant") * 30],
+    )
+    engine = engine_of(entry("a", "x", content="l" * 900), max_context=2000, budget=1000)
+    WorldInfoChatEngine(engine, llm=llm).chat("x", history)
+    assert "l" * 900 in llm.log.text
+    assert 1200 < len(llm.log.text) <= 2000
 
 
 @pytest.mark.parametrize("allowed", [True, None], ids=["lax", "strict"])

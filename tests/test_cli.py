@@ -168,7 +168,7 @@ def test_the_timelines_marks_differ_under_cp1252():
     command = [sys.executable, "-c", "from wi_core.cli import app; app()", "replay", SALTMERE]
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run([*command, "--chat", CHAT], capture_output=True, env=environment)
-    assert b"# fired  = sticky  o cooling  x cut" in done.stdout
+    assert b"# fired  = sticky  ~ still in the prompt  o cooling  x cut" in done.stdout
     assert b"?" not in done.stdout
 
 

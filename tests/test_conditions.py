@@ -55,7 +55,7 @@ def test_the_explanation_shows_the_values(when, detail):
 
 @pytest.mark.parametrize("selection", ["order", "relevance"])
 def test_it_stands_in_every_way_that_an_entry_could_come(selection):
-    fields = {"when": "open", "content": "scaly lizard"}
+    fields = {"when": "open", "content": "scaly lizard x"}
     entries = [entry(name, "x", **fields) for name in ("key", "forced", "similar")]
     entries += [
         entry("constant", constant=True, **fields),

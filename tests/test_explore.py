@@ -96,7 +96,7 @@ def test_a_refused_change_is_named_and_changes_nothing():
         assert turn(explorer, **inputs) == ["Inn"]
         assert cause in explorer._panes["error"]
     fields = {"keys": "inn", "secondary_keys": "", "content": "New."}
-    explorer._on_edit(explorer, {"id": "world.Inn", "fields": fields}, [])
+    explorer._on_message(explorer, {"id": "world.Inn", "fields": fields}, [])
     assert "is not JSON" in explorer._panes["error"]
 
 
@@ -114,7 +114,7 @@ def test_an_edit_keeps_what_was_not_touched():
     engine = engine_of(old, KING)
     explorer = engine.explore("pub")
     fields = {"keys": "Smith, John\npub\n Hi, you", "secondary_keys": "", "content": "One.\nTwo."}
-    explorer._on_edit(explorer, {"id": "world.Inn", "fields": fields}, [])
+    explorer._on_message(explorer, {"id": "world.Inn", "fields": fields}, [])
     assert explorer.book == engine.books[0].edit("Inn", keys=["Smith, John", "pub", "Hi, you"])
     assert fired(explorer.result) == ["Inn"]
     assert fired(engine.scan("pub")) == []

@@ -89,7 +89,7 @@ def test_a_book_is_searched_filtered_and_sorted_and_opens_wide(html, show):
 
 def test_any_turn_opens_to_its_message_and_its_reasons(html, show):
     page = show(html["replay"])
-    expect(page.locator(".head").first).to_contain_text("230 turns atlas · seed 7")
+    expect(page.locator(".head").first).to_contain_text("230 turns atlas · selection order")
     for number in (1, 230):
         page.locator("thead").first.get_by_text(str(number), exact=True).click()
         turn = page.locator(".turn").nth(number - 1)

@@ -367,3 +367,12 @@ def test_wording_tells_signs_and_versions_apart(texts):
         ["e0"],
         ["e1"],
     ]
+
+
+@pytest.mark.parametrize(
+    "before", [[], ["Morning! Terrible headache here.", "Since Tuesday evening?"]]
+)
+def test_one_telling_word_is_enough_after_any_small_talk(before):
+    fever = entry("Marsh fever", "fever", content="Its symptoms are chills and a grey tongue.")
+    engine = relevant(fever, entry("Ferry", "ferry", content="The ferry costs two coppers."))
+    assert fired(engine.scan(chat(*before, "What are the symptoms?"))) == ["Marsh fever"]

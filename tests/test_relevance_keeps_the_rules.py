@@ -53,17 +53,15 @@ def check_secondary_keys(entry, result, texts):
     }[entry.selective_logic]
 
 
-def check_order(result):
-    """Guesses come last and by score, but for what had to wait for a pass of its own."""
+def check_order(result, asked):
+    """What the user has just named comes first. The rest goes by score, above a floor."""
     plain = [a for a in result.activated if not (is_scripted(a.entry) or a.entry.secondary_keys)]
-    is_guess = [
-        bool(a.reason in ("recalled", "related", "similar") or result.explain(a.id).via)
-        for a in plain
-    ]
-    assert is_guess == sorted(is_guess)
-    scores = [a.score for a in plain[is_guess.count(False) :]]
+    is_ahead = [a.reason == "constant" or result.explain(a.id).message == asked for a in plain]
+    assert is_ahead == sorted(is_ahead, reverse=True)
+    rest = plain[sum(is_ahead) :]
+    scores = [a.score for a in rest if not result.explain(a.id).via]
     assert scores == sorted(scores, reverse=True)
-    assert min(scores, default=1) >= 0.25
+    assert all(a.score >= 0.25 for a in rest if a.reason == "related")
 
 
 def test_no_rule_is_broken():
@@ -87,7 +85,7 @@ def test_no_rule_is_broken():
             assert sum(a.reason == "similar" for a in active) <= options["max_similar"]
             for activation in active:
                 check_entry(activation, result, texts[:n], state["timers"] if state else {})
-            check_order(result)
+            check_order(result, n - 1 + n % 2)
             reasons.update(result.explain(f"world.{entry.uid}").reason for entry in book)
             state = result.state
 

@@ -49,7 +49,12 @@ def test_case_sensitive_keys_stay_exact():
 
 
 def test_it_applies_to_secondary_keys_recursion_and_search():
-    refund = entry("a", "refund", secondary_keys=["order"], content="See our policies on parcels.")
+    refund = entry(
+        "a",
+        "refund",
+        secondary_keys=["order"],
+        content="For a refund, see our policies on parcels.",
+    )
     engine = pickle.loads(pickle.dumps(engine_of(refund, entry("b", "policy"), stemming="english")))
     result = pickle.loads(pickle.dumps(engine.scan("Refunds for orders?")))
     assert (fired(result), result.explain("b").via) == (["a", "b"], "world.a")

@@ -1,5 +1,6 @@
 """A chat template with the lore in it."""
 
+import asyncio
 import copy
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -109,7 +110,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             turn = self._turn(values := self._values(values, kwargs), kwargs)
             scanned = await arun(turn, state, config)
             state = scanned.state
-            return self._prompt(values, scanned)
+            return await asyncio.to_thread(self._prompt, values, scanned)  # Fitting counts tokens.
 
         return await self._acall_with_config(build, input, config, run_type="prompt"), state
 

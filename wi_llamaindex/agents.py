@@ -1,5 +1,6 @@
 """Agents that get lore in every model call, alone or in an `AgentWorkflow`."""
 
+import asyncio
 import hashlib
 import uuid
 from collections.abc import Callable, Sequence
@@ -163,7 +164,7 @@ class WorldInfoFunctionAgent(FunctionAgent, _WithLore):
         """One model call, with the turn's lore."""
         weave = await self._weaver(ctx, llm_input, tools, memory)
         steps = await ctx.store.get(self.scratchpad_key, default=[])
-        prompt = weave(llm_input, bool(self.system_prompt), steps)
+        prompt = await asyncio.to_thread(weave, llm_input, bool(self.system_prompt), steps)
         return await super().take_step(_Discreet(ctx, llm_input), prompt, tools, memory)
 
 

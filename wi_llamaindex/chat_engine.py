@@ -1,5 +1,6 @@
 """A chat engine that puts lore in all eight positions."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -146,7 +147,7 @@ class WorldInfoChatEngine(BaseChatEngine):
         exchange = await Exchange(self._memory, message, chat_history, call).aread()
         nodes = await aretrieve(self._retriever, message) if self._retriever else []
         scanned = await arun(self._turn(exchange), self.state, nodes)
-        return self._finish(exchange, scanned)
+        return await asyncio.to_thread(self._finish, exchange, scanned)  # Fitting counts tokens.
 
     def _turn(self, exchange: Exchange) -> Turn:
         return Turn(

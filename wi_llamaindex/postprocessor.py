@@ -1,5 +1,6 @@
 """The engine as a node postprocessor."""
 
+import asyncio
 import copy
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -76,7 +77,8 @@ class WorldInfoPostprocessor(NodeOptions, BaseNodePostprocessor):
         history = (
             None if self.memory is None else await aundisturbed(self.memory, self.memory.aget_all)
         )
-        return self._finish(await arun(self._turn(query_bundle, history), self.state, nodes))
+        scanned = await arun(self._turn(query_bundle, history), self.state, nodes)
+        return await asyncio.to_thread(self._finish, scanned)  # Its first scores build an index.
 
     def _turn(self, query: QueryBundle | None, history: list[ChatMessage] | None) -> Turn:
         return turn_of_query(self, per_call.call_of(self), query, history)

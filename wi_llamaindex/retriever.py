@@ -1,5 +1,6 @@
 """The engine as a retriever."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -66,7 +67,8 @@ class WorldInfoRetriever(BaseRetriever):
             if self._memory is None
             else await aundisturbed(self._memory, self._memory.aget_all)
         )
-        return self._finish(await arun(self._turn(query_bundle, history), self.state))
+        scanned = await arun(self._turn(query_bundle, history), self.state)
+        return await asyncio.to_thread(self._finish, scanned)  # Its first scores build an index.
 
     def _turn(self, query: QueryBundle, history: list[ChatMessage] | None) -> Turn:
         return turn_of_query(self._options, per_call.call_of(self), query, history)

@@ -158,7 +158,7 @@ class Engine:
 
         read = read_cases(cases, self._catalog, scene_or_empty(scene))
         # With a seed, the same cases give the same figures every time.
-        return evaluate(self._catalog, self._scanner(semantic, seed=0), read, progress)
+        return evaluate(self._catalog, self._scanner(semantic, seed=1), read, progress)
 
     def graph(self, around: str | None = None, *, scene: Scene | None = None) -> "Graph":
         """Which entries trigger which: all of them, or those around one id or title."""

@@ -29,6 +29,7 @@ QUESTION, REMARK = 0.15, 0.4
 # What older wording and older keys lose when it does stand on its own.
 OLDER_WORDING, OLDER_KEYS = 0.7, 0.35
 OFF_TOPIC = 4  # how steeply wording loses its worth when the book lacks the chat's words
+UNDERSTOOD = 0.6  # what it keeps all the same, if the book has every word of the newest question
 VECTOR_HIT = 0.35
 EFFORT = 1200  # occurrences of the newest message's words that are counted, the rarest first
 _LONGEST_NAME = 60
@@ -67,7 +68,7 @@ class Topic:
         self._focus = best**2 / (best**2 + (QUESTION if is_question else REMARK) ** 2)
         self._shares = self._wording.scores(self._older_words(), effort / 2, self._answers)
         self._scale = WORDING / (HALF + max(self._shares.values(), default=0))
-        self._fit = self._share_of_known_words() ** OFF_TOPIC
+        self._fit = self._how_on_topic(is_question=is_question)
 
     def score(self, entry: CompiledEntry, match: Match | None = None, hop: float = 0) -> float:
         """What its key, its wording and the vector search add up to."""
@@ -151,14 +152,20 @@ class Topic:
             )
         return older
 
-    def _share_of_known_words(self) -> float:
-        """1 if the book has as many of the chat's words as it would of a chat on its subject."""
+    def _how_on_topic(self, *, is_question: bool) -> float:
+        """1 if the book has as many of the chat's words as it would of a chat on its subject.
+
+        A model's long reply has words of its own on any subject, so it says little of that.
+        """
         known = said = 0.0
         for age, text in enumerate(self.texts[:WORDING_MESSAGES]):
             length, rarities = self._wording.words(text)
-            known += self._weight_of(age) * len(rarities)
-            said += self._weight_of(age) * length
-        return min(1, known / (said * self._wording.coverage)) if said else 1
+            weight = self._weight_of(age) * self.brevity(age)
+            known, said = known + weight * len(rarities), said + weight * length
+        share = min(1, known / (said * self._wording.coverage)) if said else 1
+        newest = self._wording.words(self.texts[0]) if is_question else None
+        is_understood = newest and len(newest.rarities) == newest.distinct
+        return max(share**OFF_TOPIC, UNDERSTOOD if is_understood else 0)
 
 
 def _add(total: dict[Term, float], more: dict[Term, float]) -> dict[Term, float]:

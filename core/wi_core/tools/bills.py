@@ -9,14 +9,13 @@ from wi_core.chat.history import History
 from wi_core.errors import PromptTooLongError, brief
 from wi_core.model.message import Message
 from wi_core.prompt.layouts import LAYOUTS, Chat, Layout
-from wi_core.prompt.messages import Dicts, as_blocks, as_dicts
+from wi_core.prompt.messages import Dicts, as_dicts
 from wi_core.prompt.providers import (
     CACHED_PRICE,
     PROVIDERS,
     SMALLEST_CACHED,
     STORED_PRICE,
     Model,
-    mark_on,
 )
 from wi_core.scan.outcome import Outcome
 
@@ -57,11 +56,12 @@ def bill(prompts: Iterable[Prompt], count: Callable[[str], int], provider: Bille
     for prompt in prompts:
         opening, size, sizes, marks = 0, 0, {0: 0}, []
         for message in prompt:
-            for block in as_blocks(message["content"]):
+            content = message["content"]
+            for block in [{"text": content}] if type(content) is str else content:
                 if "text" in block:
                     opening = hash((opening, message["role"], block["text"]))
                     sizes[opening] = size = size + count(block["text"])
-                if not rules or mark_on(block):
+                if not rules or rules.field in block:
                     marks.append(opening)
         marks += [opening] * bool(rules and rules.marks_the_end)
         marks = [mark for mark in marks if not rules or sizes[mark] >= SMALLEST_CACHED]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from wi_core.errors import PromptTooLongError
@@ -11,7 +12,7 @@ from wi_core.tools.timeline import SIGNS, Mark, legend, marks, tracks
 from wi_core.views.render import render, settings_line
 
 MAX_TURNS, MAX_MARKS = 2_000, 50_000
-MAX_PROMPTS = 100  # the last turns whose whole prompt is measured, since each one reads the chat
+MAX_PROMPTS = 100  # that are built for the sizes, and for each bill, since each reads the chat
 _PROVIDERS: dict[str, Billed] = {
     "Anthropic and Bedrock": "anthropic",
     "OpenAI, from GPT-5.6": "openai",
@@ -22,6 +23,7 @@ _PROVIDERS: dict[str, Billed] = {
 def replay_html(replay: Replay) -> str:
     turns = _marks_that_fit(replay)
     rows = tracks(turns)
+    opening = replace(replay, results=replay.results[:MAX_PROMPTS])
     return render(
         "replay",
         replay.results[0]._outcome.catalog.books if replay.results else (),
@@ -31,7 +33,8 @@ def replay_html(replay: Replay) -> str:
         fired=[row for row in rows if row.has_fired()],
         kept_out=[row for row in rows if not row.has_fired()],
         settings=settings_line(replay.results[0]._outcome.catalog) if replay.results else "",
-        bills={title: replay.bills(provider) for title, provider in _PROVIDERS.items()},
+        bills={title: opening.bills(provider) for title, provider in _PROVIDERS.items()},
+        billed_turns=len(opening.results),
         signs=SIGNS,
         legend=legend(),
     )
