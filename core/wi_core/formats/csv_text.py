@@ -44,6 +44,8 @@ def read_csv(text: str, columns: Mapping[str, str], max_entries: int | None) -> 
 
 def _has_true_quotes(tsv: str) -> bool:
     """Spreadsheets quote a TSV's cells. Where other programs write a quote, it is only text."""
+    if tsv.startswith('"'):  # Even its headings are quoted.
+        return True
     try:
         cells = (cell for cells in _reader(tsv, "\t", strict=True) for cell in cells)
         return not any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in cells)
