@@ -152,6 +152,13 @@ def test_a_models_own_context_is_asked_for_with_room_to_spare():
     assert reports[0].left_out == 600 + 2 - len(model.log.prompts[0])
 
 
+def test_the_model_is_known_behind_a_dict_of_inputs_too():
+    model, history = LangChainModel(profile={"max_input_tokens": 2000}), long_chat("a", "b", 300)
+    inputs = {"history": lambda _: history[:-1], "input": lambda said: said}
+    assert (inputs | WorldInfoPrompt(Engine(BOOK), TEMPLATE) | model).invoke("key1").text == "ok"
+    assert len(model.log.prompts[0]) < 200
+
+
 def test_what_cannot_be_cut_is_named_with_its_size():
     with pytest.raises(
         PromptTooLongError, match=r"1,000 tokens.*system text 601, tools 5\d\d, lore"

@@ -21,6 +21,11 @@ from wi_langchain.stored import Books, Shelf, chat_id_of, key_for
 from wi_langchain.template import Template
 
 
+class _EndsWithPrompt(RunnableSequence[Any, Any]):
+    def __or__(self, other: Any) -> Any:
+        return RunnableSequence(*self.steps[:-1], self.last | other)
+
+
 class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     """Renders your template and places the activated lore in it. Use it where the template was.
 
@@ -129,6 +134,10 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         prompt = copy.copy(self)
         prompt._model, prompt._is_trimmed = model_of(other), cuts_messages(other)
         return RunnableSequence(prompt, keeping_lore(other) if prompt._is_trimmed else other)
+
+    def __ror__(self, other: Any) -> Any:
+        """As in `{"context": retriever, …} | prompt | model`, where the model is yet to come."""
+        return _EndsWithPrompt(other, self)
 
     def pipe(self, *others: Any, name: str | None = None) -> Any:
         """The same as `|`."""
