@@ -13,12 +13,15 @@ from itertools import compress, repeat
 from operator import add, floordiv
 from typing import Generic, NamedTuple, Self, TypeVar
 
+from wi_core.matching.typos import may_be_mistyped, one_edit_from
 from wi_core.matching.words import Stem, Term, spellings, terms_of
 
 Owner = TypeVar("Owner", bound=Hashable)
 Query = Mapping[Term, float]  # terms and their weights
 K1, B = 1.2, 0.75
 CACHED_TEXTS, CACHED_FOR_ONE_CHAT, LONGEST_CACHED = 2048, 32, 20_000
+# A typo is forgiven in a text of so many terms. A longer one has other words to be found by.
+FORGIVEN_UP_TO, _MOST_SUSPECTS = 12, 3
 # A posting is one number: the owner's number, and in its last byte how often it has the term.
 _PACKED, _MOST_COUNTED = array("I").itemsize, 255
 
@@ -90,7 +93,9 @@ class Wording(Generic[Owner]):
         return (self._cached_words if len(text) <= LONGEST_CACHED else self._words)(text)
 
     def spellings(self, text: str) -> dict[Term, str]:
-        return spellings(text, self._stem)
+        """Each term of the text, as it was typed."""
+        typed = spellings(text, self._stem)
+        return typed | {meant: typed[term] for term, meant in self._typo(typed).items()}
 
     def scores(
         self, query: Query, effort: float = math.inf, start: Mapping[Owner, float] | None = None
@@ -151,9 +156,21 @@ class Wording(Generic[Owner]):
 
     def _words(self, text: str) -> Words:
         terms = dict.fromkeys(terms_of(text, self._stem))
+        if len(terms) <= FORGIVEN_UP_TO and not all(self._having(terms)):
+            meant = self._typo(spellings(text, self._stem))
+            terms = dict.fromkeys(meant.get(term, term) for term in terms)
         having = list(self._having(terms))
         rarities = map(self._rarity, filter(None, having))
         return Words(len(terms), dict(zip(compress(terms, having), rarities, strict=True)))
+
+    def _typo(self, typed: dict[Term, str]) -> dict[Term, Term]:
+        """At most one term that no owner has, with the known term that it is a slip for."""
+        lacking = [term for term, n in zip(typed, self._having(typed), strict=True) if not n]
+        for term in [term for term in lacking if may_be_mistyped(typed[term])][:_MOST_SUSPECTS]:
+            near = terms_of(" ".join(one_edit_from(typed[term])), self._stem)
+            if meant := next(compress(near, self._having(near)), None):
+                return {term: meant}
+        return {}
 
 
 def _idf(having: int, size: int) -> float:

@@ -56,6 +56,8 @@ SCENE_FIELDS = {
 }
 _scene_flags = attrgetter(*SCENE_FIELDS.values())
 _KEY_DECORATORS = {"exclude_keys": ExcludeKeys, "additional_keys": AdditionalKeys}
+# In characters. A shorter text, such as "Yes" or a price, says something new under each heading.
+_LEAST_REPEATED = 150
 _EXCLUDED, _FORBIDDEN = (gates.ExcludedFromRecursion(),), (gates.RecursionForbidden(),)
 
 
@@ -85,6 +87,7 @@ class CompiledEntry:
     is_plain_text: bool  # It is from a document, a note or a table, and nobody wrote rules for it.
     only_links_trigger: bool
     passages: list["CompiledEntry"] | None  # all those of its note, itself among them
+    repeats: list["CompiledEntry"] | None  # those with its text under any heading, and itself
 
     def feed(self, content: str) -> str:
         """What recursion reads of it, when this is its text."""
@@ -130,6 +133,7 @@ class Compiler:
         self._matching = matching
         self._term = cache(partial(term_key, is_guessing=settings.selection == "relevance"))
         self._passages: dict[tuple[str, str], list[CompiledEntry]] = defaultdict(list)
+        self._repeats: dict[tuple[str, int], list[CompiledEntry]] = defaultdict(list)
         self._keys_by_style = {
             style: _SharedKeys(matching, *style) for style in product([False, True], repeat=2)
         }
@@ -145,6 +149,8 @@ class Compiler:
         is_plain_text = asks_for_relevance(book, self._settings)
         note = written.extra.get(PASSAGE_OF) if written.extra else None
         passages = None if note is None else self._passages[book.name, str(note)]
+        body = written.content.partition("\n")[2] if is_plain_text else ""
+        repeats = self._repeats[book.name, hash(body)] if len(body) >= _LEAST_REPEATED else None
         entry = CompiledEntry(
             rank=rank,
             id=entry_id,
@@ -172,9 +178,11 @@ class Compiler:
             is_plain_text=is_plain_text,
             only_links_trigger=is_plain_text and "recursive" in self._settings.automatic,
             passages=passages,
+            repeats=repeats,
         )
-        if passages is not None:
-            passages.append(entry)
+        for kin in (passages, repeats):
+            if kin is not None:
+                kin.append(entry)
         return entry
 
     def _terms(self, entry: Entry) -> tuple[Key, ...]:

@@ -17,6 +17,7 @@ KEY_FADES = 0.9  # with each message
 FIRST_KEY = 1.25  # It is the entry's name, while its other keys are often mere associations.
 HOP = 0.25
 OTHER_PASSAGES = 0.1  # what a note's key is worth to all its passages but the best
+REPEATED = 0.4  # what a text's wording is worth in all but the best of the places that have it
 WORDING = 1.5
 WORDING_FADES = 0.6
 WORDING_MESSAGES = 6  # after which little is left of it
@@ -61,6 +62,7 @@ class Topic:
         # Stores score on scales of their own, so only a hit's rank is used.
         self.hits = {entry: VECTOR_HIT / rank for rank, entry in enumerate(hits, 1)}
         self._best_passages: dict[CompiledEntry, CompiledEntry] = {}
+        self._best_repeats: dict[CompiledEntry, CompiledEntry] = {}
         self._brevity: dict[int, float] = {0: 1}
         self._answers = self._wording.scores(self._weights(0, 1) if texts else {}, effort)
         best = max(self._answers.values(), default=0)
@@ -114,9 +116,10 @@ class Topic:
         return self._brevity[age]
 
     def wording(self, entry: CompiledEntry) -> float:
-        return (
-            self._shares.get(entry, 0) * self._scale * (self._fit if relies_on_keys(entry) else 1)
-        )
+        worth = self._shares.get(entry, 0) * self._scale
+        if worth and entry.repeats and entry.repeats[1:] and not self._is_best_repeat(entry):
+            return worth * REPEATED
+        return worth * self._fit if relies_on_keys(entry) else worth
 
     def nearest(self, least: float = 0, least_with_keys: float = 0) -> list[CompiledEntry]:
         """The entries whose wording is worth at least this much, best first."""
@@ -135,6 +138,13 @@ class Topic:
         """The words that the entry shares with the chat, the most telling first."""
         query = _add(self._older_words(), self._weights(0, 1))
         return self._wording.shared(entry, query)
+
+    def _is_best_repeat(self, entry: CompiledEntry) -> bool:
+        """A manual often has one section on many pages, whose copies would fill the budget."""
+        repeats = entry.repeats or [entry]
+        if repeats[0] not in self._best_repeats:
+            self._best_repeats[repeats[0]] = max(repeats, key=lambda e: self._shares.get(e, 0))
+        return self._best_repeats[repeats[0]] is entry
 
     def _weights(self, age: int, weight: float) -> dict[Term, float]:
         length, rarities = self._wording.words(self.texts[age])

@@ -1,0 +1,28 @@
+"""What a mistyped word may have been meant as."""
+
+from string import ascii_lowercase
+
+from wi_core.tokens import count_o200k
+
+_SHORTEST, _LONGEST = 5, 24  # letters. A shorter word is one edit away from too many others.
+
+
+def may_be_mistyped(word: str) -> bool:
+    """The tokenizer's vocabulary serves as a dictionary: a common word is one token.
+
+    Without it, a small book would read "plant", which it lacks, as its own word "plank".
+    """
+    if not (_SHORTEST <= len(word) <= _LONGEST and word.isascii() and word.isalpha()):
+        return False
+    return all(count_o200k(f" {form}") > 1 for form in (word, word.capitalize()))
+
+
+def one_edit_from(word: str) -> list[str]:
+    """With two letters swapped, or one added, dropped or changed. The first is seldom wrong."""
+    cuts = [(word[:place], word[place:]) for place in range(1, len(word) + 1)]
+    return [
+        *(head + tail[1] + tail[0] + tail[2:] for head, tail in cuts[:-2]),
+        *(head + letter + tail for head, tail in cuts for letter in ascii_lowercase),
+        *(head + tail[1:] for head, tail in cuts[:-1]),
+        *(head + letter + tail[1:] for head, tail in cuts[:-1] for letter in ascii_lowercase),
+    ]
