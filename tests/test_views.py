@@ -85,6 +85,22 @@ def test_near_misses_are_led_by_what_was_stopped_and_by_one_of_each_cause():
     assert [miss.title for miss in misses] == titles
 
 
+def test_by_relevance_near_misses_go_by_their_scores():
+    keys = ["otter", "heron", "vole"]
+    engine = engine_of(
+        *(entry(key, key, order=9 - n) for n, key in enumerate(keys)),
+        entry("Late", "otter", delay=9),
+        selection="relevance",
+        budget=1,
+    )
+    result = engine.scan(chat("An otter.", "A heron.", "And a vole?"))
+    assert [miss.title for miss in near_misses(result._explainer)][:3] == keys[::-1]
+    shown = result._repr_html_().partition("Near misses")[2].partition("Find any")[0]
+    scores = re.findall(r"score (\d\.\d\d)", shown)
+    assert len(set(scores)) == 3
+    assert scores == sorted(scores, reverse=True)
+
+
 def test_a_long_chain_is_drawn_only_as_far_as_it_fits():
     chain = engine_of(*(entry(f"e{n}", f"k{n}", content=f"k{n + 1}") for n in range(12)))
     html = chain.graph()._repr_html_()

@@ -50,11 +50,20 @@ def near_misses(explainer: Explainer) -> list[Explanation]:
     almost = {explainer.explain(entry): hint for entry, hint in hints.items() if hint}
     # Forty entries may share a key, or be named by one entry. One of each speaks for the rest.
     seen: Counter[object] = Counter()
-    places = {}
+    places, scores = {}, scores_of_refused(explainer)
     for miss in [*misses, *almost]:
         seen[cause := almost.get(miss) or miss.via or miss.id] += 1
-        places[miss] = (_is_faint(miss), seen[cause] > 1, *_remoteness(miss))
+        place = (_is_faint(miss), seen[cause] > 1, *_remoteness(miss))
+        # Those with a score go by it, after any that the chat named and a rule stopped.
+        tier = 1 if miss.id in scores else 2 if any(place) else 0
+        places[miss] = (tier, -scores.get(miss.id, 0), place)
     return sorted(places, key=places.__getitem__)
+
+
+def scores_of_refused(explainer: Explainer) -> dict[str, float]:
+    """By id. Under selection by order there are none."""
+    refusals = explainer.outcome.refusals.items()
+    return {i: score for i, each in refusals if (score := each.candidate.score) is not None}
 
 
 def _how_near(entry: CompiledEntry, hindsight: Hindsight) -> object:

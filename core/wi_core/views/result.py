@@ -9,7 +9,7 @@ from wi_core.model.text import shortened
 from wi_core.prompt.placement import SLOTS
 from wi_core.result import ScanResult
 from wi_core.tools.explain import Explainer, Explanation
-from wi_core.tools.trace import near_misses, trigger_chain
+from wi_core.tools.trace import near_misses, scores_of_refused, trigger_chain
 from wi_core.views.highlight import highlighted
 from wi_core.views.render import MAX_ROWS, MAX_TEXT, render, settings_line
 
@@ -37,7 +37,7 @@ def scan_data(result: ScanResult) -> dict[str, Any]:
         "chain": trigger_chain(explainer),
         "misses": [miss for miss in misses if miss.reason is not Reason.LINGERING],
         "lingering": [(explainer.explain(entry), n) for entry, n in explainer.lingering.items()],
-        "scores": {i: refusal.candidate.score for i, refusal in explainer.outcome.refusals.items()},
+        "scores": scores_of_refused(explainer),
         "settings": settings_line(explainer.outcome.catalog),
         "counted": counted,
         "spent": sum(admitted.tokens for admitted in counted),
