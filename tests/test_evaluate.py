@@ -1,5 +1,8 @@
 """Measuring a set-up on labelled chats, and comparing several."""
 
+import json
+import re
+
 import pandas
 import pytest
 from langchain_core.documents import Document
@@ -7,8 +10,8 @@ from langchain_core.runnables import RunnableLambda
 
 from browsing import ATTACK
 from fakes import Finds, node
-from helpers import SALTMERE, chat, engine_of, entry
-from wi_core import Comparison, Engine, Lorebook, LorebookError
+from helpers import SALTMERE, chat, engine_of, entry, fired
+from wi_core import Comparison, Engine, Lorebook, LorebookError, Scene
 
 ENTRIES = entry("Dragon", "dragon", cooldown=4), entry("Inn", "inn"), entry("Ferry", "ferry")
 CASES = [
@@ -31,7 +34,7 @@ STORES = [
 def test_recall_tokens_and_each_fault_with_its_reason():
     steps = []
     found = engine_of(*ENTRIES).evaluate(CASES, progress=lambda *step: steps.append(step))
-    assert (found.recall, found.tokens, bool(found), steps[-1]) == (0.5, 35 / 3, False, (2, 2))
+    assert (found.recall, found.tokens, bool(found), steps[-1]) == (0.5, 35 / 3, False, (3, 3))
     assert [(why.title, why.reason) for why in found.misses] == [
         ("Dragon", "cooldown"),
         ("Ferry", "no_match"),
@@ -48,6 +51,50 @@ def test_the_cases_of_the_command_from_their_file():
         engine_of(*ENTRIES).evaluate([{"chat": "Hi."}])
 
 
+def test_progress_counts_the_turns_of_one_long_chat():
+    steps, case = [], {"chat": ["An inn?", "Yes."] * 3 + ["Where?"], "fires": "Inn"}
+    engine_of(*ENTRIES).evaluate([case], progress=lambda *step: steps.append(step))
+    assert steps == [(1, 4), (2, 4), (3, 4), (4, 4)]
+
+
+@pytest.mark.parametrize(("layout", "lingers"), [("append", True), ("tail", False)])
+def test_lore_that_lingers_counts_as_in_the_prompt(layout, lingers):
+    engine, said = engine_of(*ENTRIES[1:], layout=layout), ["A ferry?", "Yes.", "How much?"]
+    assert engine.evaluate([{"chat": said, "fires": "Ferry"}]).recall == lingers
+    unwanted = engine.evaluate([{"chat": said, "does_not_fire": "Ferry"}]).unwanted
+    assert [why.reason for why in unwanted] == ["lingering"] * lingers
+
+
+def test_a_variable_keeps_its_type(file):
+    engine = engine_of(entry("Zip", "x", when='zip == "1234"'))
+    cases = [{"chat": "x", "scene": {"variables": {"zip": "1234"}}, "fires": "Zip"}]
+    as_yaml = '- {chat: x, scene: {variables: {zip: "1234"}}, fires: Zip}'
+    for given in (cases, file(json.dumps(cases), "cases.json"), file(as_yaml, "cases.yaml")):
+        assert engine.evaluate(given).recall == 1
+
+
+def test_only_the_user_and_the_assistant_count_on_the_clock():
+    engine = engine_of(entry("Late", "x", delay=2))
+    system = {"role": "system", "content": "Be kind."}
+    [row] = engine.evaluate([{"chat": [system, "x"], "fires": "Late"}]).records()
+    assert (row["message"], row["said"], row["recall"]) == (1, "x", 0)
+    assert "Late" not in engine.scan([system, "x"])
+    with pytest.raises(LorebookError, match="before the user or the assistant has spoken"):
+        engine.evaluate([{"chat": [system | {"fires": "Late"}, "x"]}])
+
+
+def test_a_case_may_have_tuples_sets_and_a_scene():
+    engine = engine_of(*ENTRIES, entry("Both", "inn", when="a == 1 and b == 2"))
+    case = {
+        "chat": ("Hi.", "Yes?", "An inn?"),
+        "fires": ("Inn", "Both"),
+        "does_not_fire": {"Ferry"},
+    }
+    case["scene"] = Scene(variables={"b": 2})
+    assert engine.evaluate([case], scene=Scene(variables={"a": 1}))
+    assert engine.evaluate([case]).recall == 0.5
+
+
 def test_a_note_counts_by_any_of_its_passages():
     text = "".join(
         f"# {word}\n{word} " + "la " * 300 + "\n" for word in ("Otters", "Herons", "Voles")
@@ -62,6 +109,44 @@ def test_a_vector_search_of_either_framework(store):
     assert engine.evaluate(CASES[1:], semantic=store).recall == 1
     assert "Ferry" in engine.replay(["A boat?"], semantic=store).results[0]
     assert "Ferry" in engine.explore("A boat?", semantic=store).result
+
+
+@pytest.mark.parametrize(("cutoff", "titles"), [(0.2, ["Ferry", "Inn"]), (0.35, ["Ferry"])])
+def test_a_cutoff_drops_weak_hits(cutoff, titles):
+    store = Finds([node("x", 0.35, lore_id="world.Ferry"), node("y", 0.3, lore_id="world.Inn")])
+    engine, search = engine_of(*ENTRIES), {"semantic": store, "similarity_cutoff": cutoff}
+    assert fired(engine.replay(["A boat?"], **search).results[0]) == titles
+    assert fired(engine.explore("A boat?", **search).result) == titles
+    found = engine.evaluate([{"chat": "A boat?", "fires": ["Ferry", "Inn"]}], **search)
+    assert found.recall == len(titles) / 2
+    with pytest.raises(ValueError, match="score_threshold"):
+        engine.replay(["A boat?"], semantic=STORES[0], similarity_cutoff=cutoff)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"fires": "Ferry"}, {"does_not_fire": "Dragon"}, {"chat": ["Ho.", "An inn?"]}],
+    ids=str,
+)
+def test_other_labels_or_earlier_messages_make_other_cases(other):
+    engine, case = engine_of(*ENTRIES), {"chat": ["Hi.", "An inn?"], "fires": "Inn"}
+    with pytest.raises(ValueError, match="different cases"):
+        Comparison({"a": engine.evaluate([case]), "b": engine.evaluate([case | other])})
+
+
+def test_versions_of_a_book_differ_only_where_they_do():
+    books = [Lorebook(name=name, entries=ENTRIES) for name in ("v1", "v2")]
+    books.append(Lorebook(name="v3", entries=ENTRIES).edit("Dragon", cooldown=0))
+    found = [Engine(book).evaluate(CASES) for book in books]
+    assert Comparison(dict(enumerate(found[:2]))).differences() == []
+    assert [turn["message"] for turn in Comparison(dict(enumerate(found))).differences()] == [3]
+
+
+def test_set_ups_may_be_named_by_numbers_and_none_hides_another_in_the_plot():
+    found = {budget: engine_of(*ENTRIES, budget=budget).evaluate(CASES) for budget in (1, 500, 900)}
+    html = Comparison(found)._repr_html_()
+    assert ">900</code>" in html
+    assert re.findall(r'nowrap">([\d, ]+)</b>', html) == ["1", "2, 3"]
 
 
 def test_set_ups_are_compared_on_the_same_cases():

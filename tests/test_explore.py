@@ -1,6 +1,7 @@
 """Comparing scans, and the widget's side in Python. test_jupyterlab.py has the browser's."""
 
 import pickle
+from types import SimpleNamespace
 
 import pytest
 
@@ -107,6 +108,47 @@ def test_a_burst_of_keystrokes_is_one_change():
     assert "0 came, 1 went" in explorer._panes["scan"]
     turn(explorer, layout="tail", burst=2)
     assert "0 came, 0 went" in explorer._panes["scan"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "told"),
+    [
+        ("8 80 800 2 20 204 2048", "budget 800 → 2,048"),
+        ("5 50 5 2 20 204 2048", "budget 50 → 2,048"),
+        ("800 204 2048 20480", "budget 2,048 → 20,480"),
+        ("204 2048", ""),
+    ],
+)
+def test_a_half_typed_number_is_never_what_is_compared(typed, told):
+    explorer = engine_of(INN, budget=2048).explore("inn")
+    for budget in typed.split():
+        turn(explorer, budget=budget, burst=1)
+    assert explorer._experiment.last_change == told
+    assert ("The last change" in explorer._panes["scan"]) == bool(told)
+
+
+def test_a_vector_search_that_fails_is_named_and_changes_nothing():
+    is_down = False
+
+    def search(query):
+        if is_down:
+            raise ConnectionError("<down>")
+        return []
+
+    explorer = engine_of(INN, KING).explore("inn", semantic=SimpleNamespace(invoke=search))
+    is_down, said = True, [{"text": "king", "role": "user"}]
+    assert turn(explorer, chat=said) == ["Inn"]
+    assert "ConnectionError(&#39;&lt;down&gt;&#39;)" in explorer._panes["error"]
+    is_down = False
+    assert turn(explorer, chat=said, burst=2) == ["King"]
+    assert explorer._panes["error"] == ""
+
+
+def test_the_question_is_not_folded_away_behind_its_lore():
+    engine = engine_of(entry("Inn", "inn", content="la " * 2000), layout="append", budget=9000)
+    prompt = engine.explore("Which inn?")._panes["prompt"]
+    assert "Which inn?" in prompt
+    assert "<details" not in prompt
 
 
 def test_an_edit_keeps_what_was_not_touched():

@@ -104,9 +104,11 @@ def test_the_widget_at_the_keyboard(lab, tmp_path):
         expect(widget.locator("[data-pane=found] .row").first).to_contain_text(title)
         widget.locator("[data-pane=found] .row").first.press("Enter")
         expect(widget.locator("[data-pane=why]")).to_contain_text(title)
+        expect(keys).to_be_focused()
 
-    open_entry("Place 5")
     keys = widget.get_by_label("Keys, one to a line", exact=True)
+    open_entry("Place 5")
+    open_entry("Place 5")  # It is open already, so no answer comes.
     keys.press("Control+End")
     keyboard.type("\nkite")
     typed = keys.input_value()
@@ -119,16 +121,26 @@ def test_the_widget_at_the_keyboard(lab, tmp_path):
     expect(keys).to_have_value(typed)
     widget.get_by_role("button", name="Apply").press("Enter")
     expect(widget.locator("[data-pane=why]")).to_contain_text("key 'kite' matched")
-    expect(widget.locator("[data-pane=edits]")).to_contain_text("not saved")
+    expect(widget.locator("[data-pane=edits]")).to_contain_text("explorer.book.save(")
+    expect(widget.get_by_role("button", name="Apply")).to_be_focused()
+    widget.get_by_label("Message", exact=True).press("Enter")
+    widget.get_by_label("Remove this message").last.press("Enter")
+    expect(widget.get_by_role("button", name="Add a message")).to_be_focused()
     expect(widget.get_by_text("Not applied yet")).to_be_hidden()
     page.screenshot(path=tmp_path / "keyboard.png")
     run_cell(page, 1)
     expect(page.locator(".jp-OutputArea").last).to_contain_text("kite")
 
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
-    widget.get_by_label("Budget").press("ArrowUp")
+    page.set_viewport_size({"width": 1024, "height": 768})
+    widget.get_by_label("Find").scroll_into_view_if_needed()
+    widget.get_by_label("Find").press("x")
     expect(widget.get_by_role("status")).to_contain_text("run this cell again")
-    expect(widget.get_by_role("status")).to_be_visible()
+    expect(widget.get_by_role("status")).to_be_in_viewport(ratio=0.9)
+    page.screenshot(path=tmp_path / "restarted.png")
+    for label in ("Message", "Find"):
+        widget.get_by_label(label, exact=True).evaluate("(node) => node.scrollIntoView()")
+        expect(widget.get_by_role("status")).to_be_in_viewport(ratio=0.9)
 
 
 def test_a_notebook_that_is_not_trusted_keeps_its_chips_and_its_graph(lab, tmp_path):

@@ -35,6 +35,16 @@ def test_a_replay_counts_what_was_saved_and_what_never_fired():
     assert steps == [(1, 3), (2, 3), (3, 3)]
 
 
+def test_plain_strings_alternate_between_the_speakers():
+    results = ENGINE.replay(["hi", "a ferry", "ok"]).results
+    assert [result.to_dict()["message_count"] for result in results] == [1, 3]
+
+
+def test_a_replay_names_its_seed_once():
+    assert engine_of(seed=7).replay(["hi"])._repr_html_().count("seed 7") == 1
+    assert ENGINE.replay(["hi"])._repr_html_().count("· seed ") == 1
+
+
 def test_a_sillytavern_chat_gives_its_names_and_hides_its_system_lines(file):
     lines = [
         '{"user_name": "Ada", "character_name": "Mira"}',

@@ -12,7 +12,7 @@ from wi_core.formats import PathLike
 from wi_core.index.catalog import Catalog
 from wi_core.index.joined import Joins
 from wi_core.lorebook import Lorebook
-from wi_core.model.message import CHAT_ROLES, MessageLike, Messages, taking_turns
+from wi_core.model.message import MessageLike, Messages
 from wi_core.model.text import counted
 from wi_core.result import ScanResult
 from wi_core.scan.scan import arguments_of
@@ -129,16 +129,20 @@ class Engine:
         *,
         scene: Scene | None = None,
         semantic: Any = None,
+        similarity_cutoff: float | None = None,
         progress: "Progress | None" = None,
     ) -> "Replay":
         """Scans a whole chat, or a chat file, at each of the user's messages.
 
-        `semantic` is a retriever of either framework, over the exported entries. `progress` is
-        called with the turns done and their total.
+        Plain strings alternate between the speakers, and the last is the user's. `semantic` is a
+        retriever of either framework, over the exported entries. `similarity_cutoff` drops a
+        LlamaIndex retriever's hits that score below it. `progress` is called with the turns done
+        and their total.
         """
         from wi_core.tools.replay import replay
 
-        return replay(self._catalog, self._scanner(semantic), chat, scene_or_empty(scene), progress)
+        scan = self._scanner(semantic, similarity_cutoff)
+        return replay(self._catalog, scan, chat, scene_or_empty(scene), progress)
 
     def evaluate(
         self,
@@ -146,19 +150,21 @@ class Engine:
         *,
         scene: Scene | None = None,
         semantic: Any = None,
+        similarity_cutoff: float | None = None,
         progress: "Progress | None" = None,
     ) -> "Evaluation":
         """Measures how many of the entries that some chats call for fire, and at what cost.
 
-        `cases` are those of `worldinfo test`: a file's path, or a list of dicts. `semantic` is as
-        for `replay`. `progress` is called with the cases done and their total.
+        `cases` are those of `worldinfo test`: a file's path, or a list of dicts. An entry that
+        lingers in the prompt counts as one that fired. The other arguments are as for `replay`.
         """
         from wi_core.tools.cases import read_cases
         from wi_core.tools.evaluate import evaluate
 
         read = read_cases(cases, self._catalog, scene_or_empty(scene))
         # With a seed, the same cases give the same figures every time.
-        return evaluate(self._catalog, self._scanner(semantic, seed=1), read, progress)
+        scan = self._scanner(semantic, similarity_cutoff, seed=1)
+        return evaluate(self._catalog, scan, read, progress)
 
     def graph(self, around: str | None = None, *, scene: Scene | None = None) -> "Graph":
         """Which entries trigger which: all of them, or those around one id or title."""
@@ -178,24 +184,33 @@ class Engine:
         return report
 
     def explore(
-        self, chat: Messages = (), *, scene: Scene | None = None, semantic: Any = None
+        self,
+        chat: Messages = (),
+        *,
+        scene: Scene | None = None,
+        semantic: Any = None,
+        similarity_cutoff: float | None = None,
     ) -> "Explorer":
         """A live notebook widget, in which to try chats, settings and edits.
 
         It needs the `notebook` extra. Its `book`, `books`, `settings` and `result` follow it.
-        `semantic` is as for `replay`.
+        `semantic` and `similarity_cutoff` are as for `replay`.
         """
+        from wi_core.tools.replay import dialogue
+        from wi_core.tools.searching import Search
         from wi_core.views.experiment import Experiment
         from wi_core.views.explorer import Explorer
 
-        messages = taking_turns([chat] if isinstance(chat, str) else chat)
-        said = [message for message in messages if message.role in CHAT_ROLES]
-        return Explorer(Experiment(self._catalog, said, scene_or_empty(scene), semantic))
+        said = dialogue([chat] if isinstance(chat, str) else chat)
+        search = Search(semantic, similarity_cutoff)
+        return Explorer(Experiment(self._catalog, said, scene_or_empty(scene), search))
 
-    def _scanner(self, semantic: Any, seed: int | None = None) -> Callable[..., ScanResult]:
+    def _scanner(
+        self, semantic: Any, cutoff: float | None, seed: int | None = None
+    ) -> Callable[..., ScanResult]:
         from wi_core.tools.searching import Search
 
-        return partial(searched_turn, self._catalog, Search(semantic).similar, seed=seed)
+        return partial(searched_turn, self._catalog, Search(semantic, cutoff).similar, seed=seed)
 
     def _catalog_with(self, books: Lorebook | Iterable[Lorebook]) -> Catalog:
         return self._catalog if books == () else self._with_books(shelf_of(books))

@@ -2,7 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +12,12 @@ from pydantic import ValidationError
 from wi_core.errors import LorebookError, brief, errors_naming, likely
 from wi_core.formats import PathLike
 from wi_core.formats.files import read_data
+from wi_core.formats.yaml_text import parse_yaml
 from wi_core.index.catalog import Catalog
-from wi_core.model.message import Message, taking_turns
+from wi_core.model.message import CHAT_ROLES, Message, taking_turns
 from wi_core.model.values import complaints
 from wi_core.model.variables import as_typed
-from wi_core.scene import Scene
+from wi_core.scene import Scene, overridden
 
 FIELDS = ("name", "chat", "scene", "fires", "does_not_fire")
 _MESSAGE_FIELDS = ("role", "content", "name", "fires", "does_not_fire")
@@ -26,34 +28,44 @@ class Case(NamedTuple):
     name: str
     chat: list[Message]
     scene: Scene
-    # For each turn that has labels, by the number of its last message: whether an id must fire.
+    # For each turn that has labels, by the number of its last message: whether an entry must
+    # fire. Entries are named as the case names them.
     expected: dict[int, dict[str, bool]]
 
 
 def read_cases(cases: Cases, catalog: Catalog, scene: Scene) -> list[Case]:
-    is_path = isinstance(cases, str | os.PathLike)
-    with errors_naming(cases if isinstance(cases, str | os.PathLike) else "cases"):
-        rows = read_data(Path(str(cases))) if is_path else cases
+    path = Path(cases) if isinstance(cases, str | os.PathLike) else None
+    is_yaml = path is not None and path.suffix.lower() != ".json"
+    with errors_naming(path or "cases"):
+        rows = read_data(path) if path else cases
         if not (rows and isinstance(rows, list | tuple)):
             raise LorebookError("expected a list of cases, each with `chat` and `fires`")
-        return [_case(row, f"case {n}", catalog, scene) for n, row in enumerate(rows, 1)]
+        return [
+            _case(row, f"case {n}", catalog, scene, is_yaml=is_yaml)
+            for n, row in enumerate(rows, 1)
+        ]
 
 
-def _case(row: Any, place: str, catalog: Catalog, scene: Scene) -> Case:
+def _case(row: Any, place: str, catalog: Catalog, scene: Scene, *, is_yaml: bool) -> Case:
     try:
         _refuse_other_fields(row, FIELDS, "a case")
         if not row.get("chat"):
             raise LorebookError("it has no `chat`")
         items = _listed(row["chat"])
-        chat, expected = _chat(items), dict[int, dict[str, bool]]()
-        for number, labels in [*enumerate(items, 1), (len(items), row)]:
-            if isinstance(labels, Mapping) and (own := _expected(labels, catalog)):
-                expected[number] = expected.get(number, {}) | own
+        chat, labels = list[Message](), defaultdict[int, list[Any]](list)
+        for item, message in zip(items, _chat(items), strict=True):
+            if message.role in CHAT_ROLES:  # A scan counts no others.
+                chat.append(message)
+            if isinstance(item, Mapping):
+                labels[len(chat)].append(item)
+        labels[len(chat)].append(row)
+        expected = {n: own for n, rows in labels.items() if (own := _expected(rows, catalog))}
         if not expected:
             raise LorebookError("it expects nothing; list entries under `fires` or `does_not_fire`")
-        return Case(
-            str(row.get("name") or place), chat, _scene(row.get("scene") or {}, scene), expected
-        )
+        if 0 in expected:
+            raise LorebookError("it expects entries before the user or the assistant has spoken")
+        scene = _scene(row.get("scene") or {}, scene, is_yaml=is_yaml)
+        return Case(str(row.get("name") or place), chat, scene, expected)
     except ValidationError as error:
         raise LorebookError(f"{place}: scene: {'; '.join(complaints(error))}") from None
     except (ValueError, TypeError) as error:
@@ -79,20 +91,23 @@ def _refuse_other_fields(row: Any, fields: tuple[str, ...], owner: str) -> None:
         raise LorebookError(f"unknown field {brief(name)}; {hint}")
 
 
-def _expected(row: Mapping[str, Any], catalog: Catalog) -> dict[str, bool]:
+def _expected(rows: list[Mapping[str, Any]], catalog: Catalog) -> dict[str, bool]:
     fires, others = (
-        [catalog[name].id for name in _listed(row.get(field) or [])]
+        {catalog[name].id: name for row in rows for name in _listed(row.get(field) or [])}
         for field in ("fires", "does_not_fire")
     )
-    if both := set(fires).intersection(others):
+    if both := fires.keys() & others.keys():
         raise LorebookError(f"{brief(min(both))} is under both `fires` and `does_not_fire`")
-    return dict.fromkeys(fires, True) | dict.fromkeys(others, False)
+    return dict.fromkeys(fires.values(), True) | dict.fromkeys(others.values(), False)
 
 
-def _scene(fields: Any, base: Scene) -> Scene:
+def _scene(fields: Any, base: Scene, *, is_yaml: bool) -> Scene:
+    if isinstance(fields, Scene):
+        return overridden(base, fields)
     if not (isinstance(fields, Mapping) and isinstance(fields.get("variables", {}), Mapping)):
         raise LorebookError(f"`scene` and its `variables` hold names and values: {brief(fields)}")
-    variables = {**base.variables, **_typed(fields.get("variables", {}))}
+    own = fields.get("variables", {})
+    variables = {**base.variables, **(_typed(own) if is_yaml else own)}
     return dataclasses.replace(base, **{**fields, "variables": variables})
 
 
@@ -102,8 +117,13 @@ def _typed(value: Any) -> Any:
         return {name: _typed(item) for name, item in value.items()}
     if isinstance(value, list):
         return list(map(_typed, value))
-    return as_typed(value) if isinstance(value, str) else value
+    if not isinstance(value, str) or isinstance(typed := as_typed(value), str):
+        return value
+    # It does read 1234 as a number, so if that is a text, it was in quotes.
+    return typed if isinstance(parse_yaml(value), str) else value
 
 
 def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+    if isinstance(value, Set):
+        return sorted(value, key=str)
+    return list(value) if isinstance(value, list | tuple) else [value]

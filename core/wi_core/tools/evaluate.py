@@ -1,5 +1,6 @@
 """How well a set-up finds the entries that labelled chats call for, and which set-up is best."""
 
+import itertools
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,8 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wi_core.errors import expect
 from wi_core.index.catalog import Catalog
-from wi_core.model.progress import Progress, tracked
+from wi_core.index.compiled import CompiledEntry
+from wi_core.model.progress import Progress
 from wi_core.model.text import counted
+from wi_core.prompt.layouts import layout_of
 from wi_core.tools.cases import Case
 from wi_core.tools.explain import Explanation
 from wi_core.tools.replay import Scanner, played, turn_ends
@@ -26,6 +29,7 @@ class Judged(NamedTuple):
     wanted: int  # how many entries must fire
     misses: list[Explanation]
     unwanted: list[Explanation]
+    wrong: set[str]  # the labels behind those two, which unlike ids suit any version of a book
     tokens: int
     warnings: list[str]
 
@@ -39,11 +43,12 @@ class Evaluation:
     """What `Engine.evaluate` found. It is true if every turn went as it must."""
 
     _cases: Sequence[Sequence[Judged]]
+    _given: Sequence[Case] = field(compare=False)
     _catalog: Catalog = field(compare=False)
 
     @property
     def recall(self) -> float:
-        """The share of a turn's `fires` that fired, averaged over the turns that have any."""
+        """The share of a turn's `fires` in the prompt, averaged over the turns that have any."""
         return statistics.fmean([t.recall for t in self._turns if t.recall is not None] or [1])
 
     @property
@@ -58,7 +63,7 @@ class Evaluation:
 
     @property
     def unwanted(self) -> list[Explanation]:
-        """Why each entry that must not fire did."""
+        """Why each entry that must not fire is in the prompt."""
         return [why for turn in self._turns for why in turn.unwanted]
 
     def records(self) -> list[dict[str, Any]]:
@@ -99,14 +104,15 @@ class Evaluation:
 class Comparison:
     """Several `evaluations` of the same cases, by the names that you give their set-ups."""
 
-    evaluations: Mapping[str, Evaluation]
+    evaluations: Mapping[Any, Evaluation]
 
     def __post_init__(self) -> None:
         given = self.evaluations
         is_named = isinstance(given, Mapping) and {*map(type, given.values())} == {Evaluation}
         expect(is_named, "names and evaluations, as in {'keys': engine.evaluate(cases)}", given)
-        turns = {tuple(turn[:4] for turn in each._turns) for each in given.values()}
-        if len(turns) > 1:
+        # The scene is left out, since it may be what the set-ups differ in.
+        cases = [[(c.name, c.chat, c.expected) for c in each._given] for each in given.values()]
+        if any(own != cases[0] for own in cases):
             raise ValueError("these evaluations are of different cases, so they cannot be compared")
 
     def records(self) -> list[dict[str, Any]]:
@@ -126,8 +132,8 @@ class Comparison:
         """The turns on which the set-ups differ. `faults` has what each one got wrong."""
         differing = []
         for turns in zip(*(each._turns for each in self.evaluations.values()), strict=True):
-            faults = [turn.misses + turn.unwanted for turn in turns]
-            if len({frozenset(why.id for why in own) for own in faults}) > 1:
+            if any(turn.wrong != turns[0].wrong for turn in turns):
+                faults = [turn.misses + turn.unwanted for turn in turns]
                 where = {"case": turns[0].case, "message": turns[0].message, "said": turns[0].said}
                 differing.append(
                     where | {"faults": dict(zip(self.evaluations, faults, strict=True))}
@@ -146,35 +152,49 @@ class Comparison:
 def evaluate(
     catalog: Catalog, scan: Scanner, cases: Sequence[Case], progress: Progress | None
 ) -> Evaluation:
-    return Evaluation(
-        [list(_judged(catalog, scan, case)) for case in tracked(cases, progress)], catalog
+    ends = [_turns_to_play(catalog, case) for case in cases]
+    done, total = itertools.count(1), sum(map(len, ends))
+
+    def judged(case: Case, own: list[int]) -> Iterator[Judged]:
+        for end, result in zip(own, played(scan, case.chat, case.scene, own), strict=True):
+            if end in case.expected:
+                yield _judged(catalog, case, end, result)
+            if progress:
+                progress(next(done), total)
+
+    return Evaluation(list(map(list, map(judged, cases, ends))), cases, catalog)
+
+
+def _turns_to_play(catalog: Catalog, case: Case) -> list[int]:
+    """Turns with no labels are played only if they can leave something behind."""
+    leave_traces = catalog.lasting or layout_of(catalog).needs_state
+    others = turn_ends(case.chat[: max(case.expected)]) if leave_traces else []
+    return sorted({*others, *case.expected})
+
+
+def _judged(catalog: Catalog, case: Case, end: int, result: "ScanResult") -> Judged:
+    """The model reads all that is in the prompt, whichever turn put it there."""
+    expected, wrong = case.expected[end], {}
+    present = {each.id for each in (*result.activated, *result.lingering)}
+    for label, must in expected.items():
+        ids = _ids_meant(catalog[label])
+        found = [entry_id for entry_id in ids if entry_id in present]
+        if bool(found) != must:
+            wrong[label] = result.explain((found or ids)[0])
+    return Judged(
+        case.name,
+        end,
+        case.chat[end - 1].text,
+        sum(expected.values()),
+        [why for label, why in wrong.items() if expected[label]],
+        [why for label, why in wrong.items() if not expected[label]],
+        set(wrong),
+        result.tokens,
+        result.warnings,
     )
 
 
-def _judged(catalog: Catalog, scan: Scanner, case: Case) -> Iterator[Judged]:
-    """The other turns are played only if they can leave something behind."""
-    leave_traces = catalog.lasting or catalog.settings.layout == "append"
-    others = turn_ends(case.chat[: max(case.expected)]) if leave_traces else []
-    ends = sorted({*others, *case.expected})
-    for end, result in zip(ends, played(scan, case.chat, case.scene, ends), strict=True):
-        if expected := case.expected.get(end):
-            told = [
-                (must, _explained(result, catalog, entry_id)) for entry_id, must in expected.items()
-            ]
-            yield Judged(
-                case.name,
-                end,
-                case.chat[end - 1].text,
-                sum(expected.values()),
-                [why for must, why in told if must and not why.activated],
-                [why for must, why in told if why.activated and not must],
-                result.tokens,
-                result.warnings,
-            )
-
-
-def _explained(result: "ScanResult", catalog: Catalog, entry_id: str) -> Explanation:
+def _ids_meant(entry: CompiledEntry) -> list[str]:
     """A note's id is that of its first passage, and stands for any of them."""
-    entry = catalog[entry_id]
-    passages = entry.passages if entry.passages and entry.passages[0] is entry else []
-    return result.explain(next((each.id for each in passages if each.id in result), entry_id))
+    passages = entry.passages if entry.passages and entry.passages[0] is entry else [entry]
+    return [each.id for each in passages]

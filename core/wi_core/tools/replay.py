@@ -11,7 +11,7 @@ from wi_core.formats import PathLike
 from wi_core.formats.chat_log import ChatLog, read_chat
 from wi_core.index.catalog import Catalog
 from wi_core.model.enums import Reason
-from wi_core.model.message import CHAT_ROLES, Message, MessageLike, as_message
+from wi_core.model.message import CHAT_ROLES, Message, MessageLike, taking_turns
 from wi_core.model.progress import Progress, tracked
 from wi_core.model.text import counted
 from wi_core.scene import Scene
@@ -95,7 +95,7 @@ def replay(
     if isinstance(chat, str | os.PathLike):
         log, name = read_chat(chat), Path(chat).name
         chat, scene = log.messages, with_names(scene, log)
-    messages = [message for message in map(as_message, chat) if message.role in CHAT_ROLES]
+    messages = dialogue(chat)
     ends = turn_ends(messages) or [len(messages)] * bool(messages)  # or only a greeting
     results = list(played(scan, messages, scene, tracked(ends, progress)))
     survey = Survey(catalog, scene)
@@ -103,6 +103,11 @@ def replay(
     never_fired = {entry.id: entry.label for entry in survey.entries if entry.id not in fired}
     tokens = sum(survey.tokens.values())
     return Replay(results, never_fired, tokens, _chat=messages, _chat_name=name)
+
+
+def dialogue(chat: Iterable[MessageLike]) -> list[Message]:
+    """The messages that are scanned and counted."""
+    return [message for message in taking_turns(list(chat)) if message.role in CHAT_ROLES]
 
 
 def turn_ends(messages: Sequence[Message]) -> list[int]:

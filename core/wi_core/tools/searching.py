@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from numbers import Real
 from typing import Any
 
 from wi_core.chat.history import History
@@ -13,11 +14,17 @@ from wi_core.settings import Settings
 class Search:
     """`semantic` is a retriever of LangChain or LlamaIndex, or None."""
 
-    def __init__(self, semantic: Any) -> None:
-        self._ask: Callable[[str], Any] | None = getattr(semantic, "retrieve", None) or getattr(
-            semantic, "invoke", None
-        )
+    def __init__(self, semantic: Any, cutoff: float | None = None) -> None:
+        retrieve = getattr(semantic, "retrieve", None)
+        self._ask: Callable[[str], Any] | None = retrieve or getattr(semantic, "invoke", None)
         expect(semantic is None or callable(self._ask), "semantic=store.as_retriever()", semantic)
+        expect(isinstance(cutoff, Real | None), "similarity_cutoff to be a number", cutoff)
+        if cutoff is not None and self._ask and not retrieve:
+            raise ValueError(
+                "similarity_cutoff is for a LlamaIndex retriever; LangChain's gives no scores, "
+                "so set its own score_threshold"
+            )
+        self._cutoff = cutoff
         # The widget plays the whole chat again after each keystroke.
         self._ids = lru_cache(1024)(self._ids_for)
 
@@ -25,7 +32,8 @@ class Search:
         return self._ids(query) if self._ask and (query := History(chat).query(settings)) else ()
 
     def _ids_for(self, query: str) -> list[str]:
-        found = (
-            (document.metadata.get("lore_id") for document in self._ask(query)) if self._ask else ()
-        )
+        hits = self._ask(query) if self._ask else ()
+        if self._cutoff is not None:
+            hits = [hit for hit in hits if hit.score is None or hit.score >= self._cutoff]
+        found = (hit.metadata.get("lore_id") for hit in hits)
         return [str(lore_id) for lore_id in found if lore_id is not None]

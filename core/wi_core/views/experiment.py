@@ -5,7 +5,7 @@ import json
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -27,19 +27,24 @@ from wi_core.turns import searched_turn
 KNOBS = ("budget", "scan_depth", "selection", "layout")
 
 
+class _Tried(NamedTuple):
+    inputs: dict[str, Any]
+    result: ScanResult
+
+
 class Experiment:
-    """A change that is refused leaves everything as it was."""
+    """A change that is refused, or whose scan fails, leaves everything as it was."""
 
     def __init__(
-        self, catalog: Catalog, chat: Sequence[Message], scene: Scene, semantic: Any = None
+        self, catalog: Catalog, chat: Sequence[Message], scene: Scene, search: Search
     ) -> None:
         self.catalog, self.chat, self.scene = catalog, chat, scene
-        self._search = Search(semantic)
-        self.result = self.previous = self._played()
+        self._search = search
+        self.result = self.previous = self._played(catalog, chat, scene)
         self.edited: dict[str, None] = {}  # the titles of the entries that were edited here
         self.last_change = ""
         self._burst: object = None
-        self._now = self._before = self.inputs()
+        self._tried = [_Tried(self.inputs(), self.result)]  # before the burst, and then during it
 
     @property
     def asked(self) -> Sequence[Message]:
@@ -67,8 +72,7 @@ class Experiment:
         except ValidationError as error:
             raise LorebookError("; ".join(complaints(error))) from None
         if knobs or chat != self.chat or scene.variables != self.scene.variables:
-            self.catalog, self.chat, self.scene = catalog, chat, scene
-            self._scan_again(inputs.get("burst"))
+            self._adopt(catalog, chat, scene, inputs.get("burst"))
 
     def edit(self, entry_id: str, fields: Mapping[str, str]) -> None:
         """Keys come one to a line."""
@@ -82,8 +86,7 @@ class Experiment:
             book.edit(entry_id, **changes) if id_of(book, old) == entry_id else book
             for book in catalog.books
         ]
-        self.catalog = Catalog(books, catalog.settings, catalog.count_tokens)
-        self._scan_again()
+        self._adopt(Catalog(books, catalog.settings, catalog.count_tokens), self.chat, self.scene)
         self.edited[title := self.catalog[entry_id].label] = None
         self.last_change = f"{title} was edited"
 
@@ -98,21 +101,35 @@ class Experiment:
         titles = resembling(query, [entry.label for entry in entries])
         return [entry for entry in entries if entry.label in titles], False
 
-    def _scan_again(self, burst: object = None) -> None:
+    def _adopt(
+        self, catalog: Catalog, chat: Sequence[Message], scene: Scene, burst: object = None
+    ) -> None:
         """A burst of keystrokes is one change: 500 is compared with 2000, and not with 50."""
-        inputs = self.inputs()
-        if burst is None or burst != self._burst or inputs == self._before:
-            self.previous, self._before = self.result, self._now
-        self.result, self._burst, self._now = self._played(), burst, inputs
-        self.last_change = ", ".join(_differences(self._before, inputs))
+        self.result = self._played(catalog, chat, scene)
+        self.catalog, self.chat, self.scene = catalog, chat, scene
+        if burst is None or burst != self._burst:
+            del self._tried[:-1]
+        now, before = _Tried(self.inputs(), self.result), self._tried[0]
+        if self._tried[1:] and now.inputs == before.inputs:
+            # It went there and back, so it is compared with the furthest that it went.
+            before = max([now, *self._tried], key=lambda then: _distance(then.inputs, now.inputs))
+        self._tried.append(now)
+        self.previous, self._burst = before.result, burst
+        self.last_change = ", ".join(_differences(before.inputs, now.inputs))
 
-    def _played(self) -> ScanResult:
-        scan = partial(
-            searched_turn, self.catalog, self._search.similar, seed=1, chance=SteadyChance
-        )
-        return deque(
-            played(scan, self.chat, self.scene, turn_ends(self.chat) or [len(self.chat)]), maxlen=1
-        )[0]
+    def _played(self, catalog: Catalog, chat: Sequence[Message], scene: Scene) -> ScanResult:
+        scan = partial(searched_turn, catalog, self._search.similar, seed=1, chance=SteadyChance)
+        return deque(played(scan, chat, scene, turn_ends(chat) or [len(chat)]), maxlen=1)[0]
+
+
+def _distance(then: Mapping[str, Any], now: Mapping[str, Any]) -> int:
+    """The length of the values that were not merely on the way here, as 204 is to 2048."""
+    pairs = ((_typed(then[name]), _typed(now[name])) for name in now)
+    return sum(len(old) for old, new in pairs if not new.startswith(old))
+
+
+def _typed(value: str | list[dict[str, str]]) -> str:
+    return value if isinstance(value, str) else "\n".join(row["text"] for row in value)
 
 
 def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:

@@ -75,8 +75,8 @@ class Explorer(anywidget.AnyWidget):
     def _on_inputs(self, _: object) -> None:
         try:
             self._experiment.change(self._inputs)
-        except LorebookError as error:
-            self._show_all(str(error))
+        except Exception as error:  # A notebook would only log it, where nobody looks.
+            self._show_all(_problem(error))
         else:
             self._show_all()
 
@@ -86,8 +86,8 @@ class Explorer(anywidget.AnyWidget):
         if "fields" in content:
             try:
                 self._experiment.edit(content["id"], content["fields"])
-            except LorebookError as error:
-                self._show({"edits": self._pane("error", problem=str(error))})
+            except Exception as error:
+                self._show({"edits": self._pane("error", problem=_problem(error))})
             else:
                 applied = content["id"]
                 self._on_inputs(None)  # What the form holds may still be refused.
@@ -128,6 +128,11 @@ class Explorer(anywidget.AnyWidget):
 
     def _pane(self, name: str, **values: Any) -> str:
         return render("panes", self.books, pane=name, **values)
+
+
+def _problem(error: Exception) -> str:
+    """Any error but our own comes from the user's code, such as the vector search."""
+    return str(error) if isinstance(error, LorebookError) else f"The scan failed with {error!r}"
 
 
 def _editable(entry: Entry) -> dict[str, str]:

@@ -59,7 +59,7 @@ _templates.globals.update(
 )
 
 
-def settings_line(catalog: Catalog) -> str:
+def settings_line(catalog: Catalog, **in_force: object) -> str:
     """The settings that matter most, and any other that is not at its default."""
     settings, defaults = catalog.settings, Settings()
     changed = (
@@ -70,7 +70,7 @@ def settings_line(catalog: Catalog) -> str:
     values = {
         name: getattr(settings, name) for name in ("selection", "layout", "scan_depth", *changed)
     }
-    values |= {"budget": f"{catalog.budget:,}"}
+    values |= {"budget": f"{catalog.budget:,}", **in_force}
     shown = {name: ", ".join(v) if isinstance(v, tuple) else v for name, v in values.items()}
     return " · ".join(f"{name.replace('_', ' ')} {value}" for name, value in shown.items())
 

@@ -24,15 +24,16 @@ def replay_html(replay: Replay) -> str:
     turns = _marks_that_fit(replay)
     rows = tracks(turns)
     opening = replace(replay, results=replay.results[:MAX_PROMPTS])
+    first = next(iter(replay.results), None)
     return render(
         "replay",
-        replay.results[0]._outcome.catalog.books if replay.results else (),
+        first._outcome.catalog.books if first else (),
         replay=replay,
         chat_name=replay._chat_name,
         turns=list(_turns(replay, turns)),
         fired=[row for row in rows if row.has_fired()],
         kept_out=[row for row in rows if not row.has_fired()],
-        settings=settings_line(replay.results[0]._outcome.catalog) if replay.results else "",
+        settings=settings_line(first._outcome.catalog, seed=first.state["seed"]) if first else "",
         bills={title: opening.bills(provider) for title, provider in _PROVIDERS.items()},
         billed_turns=len(opening.results),
         signs=SIGNS,

@@ -7,19 +7,30 @@ function render({ model, el }) {
   el.innerHTML = model.get("_form");
   const part = (selector) => el.querySelector(selector);
   const knobs = [...el.querySelectorAll(".knob")];
-  const [chat, search] = [part(".chat"), part("[name=search]")];
+  const [chat, search, banner] = [part(".chat"), part("[name=search]"), part(".silent")];
   const shown = {};
   const drafts = new Map(); // by entry, what was typed in the editor and is not applied yet
   let timer, burst, waiting;
+  let sought; // the entry that was opened by keyboard, until its editor has the focus
+
+  // It goes to the top of what is in sight. A notebook's own scroll boxes defeat position:sticky.
+  function showBanner() {
+    banner.hidden = false;
+    new IntersectionObserver(([seen], observer) => {
+      const above = seen.isIntersecting ? seen.intersectionRect.top - seen.boundingClientRect.top : 0;
+      banner.style.top = `${above}px`;
+      observer.disconnect();
+    }).observe(banner.parentNode);
+  }
 
   function send(message) {
-    waiting ??= setTimeout(() => (part(".silent").hidden = false), PATIENCE);
+    waiting ??= setTimeout(showBanner, PATIENCE);
     model.send(message);
   }
 
   function onAnswer({ applied }) {
     waiting = clearTimeout(waiting);
-    part(".silent").hidden = true;
+    banner.hidden = true;
     drafts.delete(applied);
     showDraft();
   }
@@ -86,25 +97,34 @@ function render({ model, el }) {
       if (html !== shown[name]) redraw(part(`[data-pane=${name}]`), (shown[name] = html));
     }
     showDraft();
+    focusEditor();
   }
 
-  // It keeps what was open, how far each box was scrolled, and the row that had the focus.
+  function focusEditor() {
+    if (sought !== editedId()) return;
+    sought = undefined;
+    editorBoxes()[0].focus();
+  }
+
+  // It keeps what was open, how far each box was scrolled, and what had the focus.
   function redraw(pane, html) {
     const all = (selector) => [...pane.querySelectorAll(selector)];
     const boxes = "[style*=overflow]";
     const wasOpen = all("details").map((details) => details.open);
     const scrolled = all(boxes).map((box) => box.scrollTop);
-    const focused = pane.contains(document.activeElement) && document.activeElement.dataset.id;
+    const nameOf = (node) => node.dataset.id ?? node.dataset.action ?? node.name;
+    const focused = pane.contains(document.activeElement) && nameOf(document.activeElement);
     pane.innerHTML = html;
     if (all("details").length === wasOpen.length) {
       all("details").forEach((details, at) => (details.open = wasOpen[at]));
     }
     all(boxes).forEach((box, at) => (box.scrollTop = scrolled[at] ?? 0));
     for (const row of all("[data-id]")) row.tabIndex = 0;
-    all("[data-id]").find((row) => row.dataset.id === focused)?.focus({ preventScroll: true });
     for (const box of all("[data-text]")) {
       box.value = drafts.get(editedId())?.[box.name] ?? JSON.parse(box.dataset.text);
     }
+    const again = all("[data-id], button, textarea").find((node) => nameOf(node) === focused);
+    again?.focus({ preventScroll: true });
   }
 
   function open(row) {
@@ -116,6 +136,7 @@ function render({ model, el }) {
     add: () => addReply().focus(),
     remove(button) {
       button.closest(".message").remove();
+      part("[data-action=add]").focus(); // Or else the next keys would be the notebook's commands.
       set("_inputs", inputs());
     },
     apply: () => send({ id: editedId(), fields: editedFields() }),
@@ -131,6 +152,7 @@ function render({ model, el }) {
   });
   el.addEventListener("click", ({ target }) => {
     const row = target.closest("[data-id]");
+    sought = undefined;
     if (target.dataset.action) actions[target.dataset.action](target);
     else if (row && !getSelection().toString()) open(row);
   });
@@ -139,6 +161,8 @@ function render({ model, el }) {
     if (event.target.matches("[data-id]") && ["Enter", " "].includes(event.key)) {
       event.preventDefault();
       open(event.target);
+      sought = JSON.parse(event.target.dataset.id);
+      focusEditor();
     }
   });
   chat.addEventListener("keydown", (event) => {
@@ -150,13 +174,16 @@ function render({ model, el }) {
     }
   });
   model.on("msg:custom", onAnswer);
-  model.on("comm:close", () => (part(".silent").hidden = false));
+  model.on("comm:close", showBanner);
   model.on("change:_inputs", showInputs);
   model.on("change:_panes", showPanes);
   showInputs();
   requestAnimationFrame(() => (chat.scrollTop = chat.scrollHeight));
   showPanes();
   search.value = model.get("_query");
+  const onScroll = () => banner.hidden || showBanner();
+  document.addEventListener("scroll", onScroll, true);
+  return () => document.removeEventListener("scroll", onScroll, true);
 }
 
 export default { render };
