@@ -82,6 +82,9 @@ def test_a_deleted_entrys_timer_does_not_pass_to_its_namesake():
         ("\n<THINKING>A dragon?</THINKING>\nAn inn.", ["inn"]),
         ("<think>A dragon, cut short", []),
         ("I <think>dragon</think>", ["dragon"]),
+        ("A dragon?</think>An inn.", ["inn"]),
+        ("A dragon?\n</THINKING>\n<think>A dragon!</think>An inn.", ["inn"]),
+        ("A dragon types `</think>`.", ["dragon"]),
     ],
 )
 def test_a_replys_leading_thinking_triggers_nothing(reply, heard):

@@ -79,6 +79,7 @@ _ROLES = CHAT_ROLES | {"system", "tool"}
 _FIELDS = ("role", "content", "name", "tool_calls", "function_call", "audio")
 # A reply that was cut off while the model thought has no closing tag.
 _THINKING = re.compile(r"\s*(?:<(think|thinking)>.*?(?:</\1>\s*|\Z))+", re.DOTALL | re.IGNORECASE)
+_THINKING_TAG = re.compile(r"(?<!`)<(/?)think(?:ing)?>\s*", re.IGNORECASE)
 _ROLE_ALIASES = {
     "human": "user",
     "ai": "assistant",
@@ -121,8 +122,13 @@ Messages = str | Sequence[MessageLike]
 
 def spoken(message: Message) -> str:
     """Its text without the thinking that some models write ahead of a reply."""
-    thinking = _THINKING.match(message.text) if message.role == "assistant" else None
-    return message.text[thinking.end() :] if thinking else message.text
+    text = message.text
+    if message.role != "assistant" or not (tag := _THINKING_TAG.search(text)):
+        return text
+    # Some chat templates supply the opening tag, so that the reply has only the closing one.
+    start = tag.end() if tag[1] else 0
+    thinking = _THINKING.match(text, start)
+    return text[thinking.end() if thinking else start :]
 
 
 def role_named(name: str) -> str:
