@@ -136,7 +136,8 @@ def test_an_explosive_macro_costs_only_its_entry_key_or_note(bomb):
             "2.5 3.5 2.5 true",
         ),
         ("{{.s = a}}{{.s += b}}{{.s}} {{.s != ab}}", "ab false"),
-        ("a{{//}}secret {{.gold++}}{{///}}b{{.gold}}{{//}}c", "ab5c"),
+        ("a{{//}}secret {{.gold++}}{{///}}b{{.gold}}c", "ab5c"),
+        ("{{// {{user}} lies}}a{{random::{{//}}b{{///}}c}}", "ac"),
         (r"\{\{user\}\}{{noop}}{{reverse:abc}}", "{{user}}cba"),
         ("{{#if 1}}a{{/if}}{{#if yes}}b{{/if}}{{#if {{? {{roll::500}}<=8}}}}c{{/if}}", "a"),
         ("{{#when::a::is::a}}a{{:else}}b{{/when}}{{#when::2::>::10}}a{{:else}}b{{/when}}", "ab"),
@@ -247,6 +248,23 @@ def test_a_condition_that_cannot_be_worked_out_keeps_the_entry_out(condition):
         ("{{if the butler did it}}b{{/if}}", "malformed"),
         ("{{if {{unknown}}}}b{{/if}}", "unknown macro"),
         ("{{setvar x}}b", "setvar"),
+        ("a{{//}}b", "unclosed comment"),
+        ("{{//}}a{{///}}b{{//}}c", "unclosed comment"),
+        ("{{if .a}}b{{//}}c{{/if}}d", "unclosed comment"),
+        ("{{// a}}b{{///}}", "closes no comment"),
+        ("{{// b", "unclosed braces"),
+        ("{{// {{user}} lies}", "unclosed braces"),
+        ("{{comment: b", "unclosed braces"),
+        ("{{hidden_key:b}", "unclosed braces"),
+        ("{%+ if a %}b{% endif %}", "Jinja"),
+        ("{% comment %}b{% endcomment %}", "Jinja"),
+        ("a {# b #}", "Jinja comment"),
+        ("<% if (a) { b", "EJS"),
+        ("{{- if .a }}b{{- end }}", "{{if}}"),
+        ("{{ with .a }}b{{ end }}", "{{with}}"),
+        ("{{~#if a~}}b{{~/if~}}", "#if"),
+        ("a{{!-- b --}}", "{{!}}"),
+        ("a{{/* b */}}", "{{/*}}"),
     ],
 )
 def test_text_whose_branches_cannot_be_told_apart_stays_out(content, named):
@@ -261,6 +279,20 @@ def test_text_whose_branches_cannot_be_told_apart_stays_out(content, named):
     assert (fired(as_typed), named in as_typed.warnings[0]) == (["a"], True)
 
 
-@pytest.mark.parametrize("content", ["<%= name %>", "{{unknown::a}}", "{{iffy}}", "50% <b>{%}"])
+@pytest.mark.parametrize(
+    ("content", "sent"),
+    [("a{{//}}b", "ab"), ("a{{///}}", "a"), ("{{// b", "{{// b"), ("{{- if .y }}b",) * 2],
+)
+def test_sillytaverns_dialect_sends_what_follows_an_unclosed_comment(content, sent):
+    assert expanded(content, dialect="sillytavern") == sent
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *("<%= name %>", "{{unknown::a}}", "{{iffy}}", "50% <b>{%}", "{{- .name }}", "{{range}}"),
+        *("{{commentary", "Rules {#rules}", "{{!}}", "{{ a"),
+    ],
+)
 def test_what_hides_nothing_stays_as_typed(content):
     assert expanded(content) == content

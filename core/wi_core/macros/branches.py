@@ -3,7 +3,8 @@
 An author who writes a conditional is hiding one of its branches. So a condition is never taken to
 be true merely because it is some text, as it is in SillyTavern. It is either one value, such as
 `.solved` or `{{getvar::x}}`, or an expression that means what it means in `when`. A text that
-branches in a way that we cannot run, such as EJS, is not shown at all.
+branches in a way that we cannot run, such as EJS, is not shown at all. Nor is a text with a comment
+that we cannot leave out, because it has no end or is in another template language.
 """
 
 import ast
@@ -44,10 +45,19 @@ _PART = re.compile(rf"{_QUOTED}|{_INNER}|(?<![\w\])]){VARIABLE}|&&|\|\||!(?!=)")
 _EJS = re.compile(r"<%(?!%)((?:(?!<%).)*?)%>", re.DOTALL)
 # Any tag but one that only prints a value, as `<%= name %>` does.
 _EJS_BRANCH = re.compile(r"\A(?![=-])|\?|&&|\|\|")
-_JINJA_BRANCH = re.compile(r"\{%-?\s*(?:if|unless|for)\b")
-_BLOCK = re.compile(r"\s*([#/][a-z_]+|/$|:?else|(?:el|end)?if\b|unless\b|setvar\b)", re.IGNORECASE)
-_HAS_BLOCK = re.compile(r"\{\{" + _BLOCK.pattern.replace("/$", "/"), re.IGNORECASE)
-_BRACES_LEFT_OPEN = re.compile(r"\s*(#?if|#when)\b", re.IGNORECASE)
+_EJS_LEFT_OPEN = re.compile(r"<%[-_]?\s*(?:#|(?:if|for|switch|while)\b)")
+_JINJA_BRANCH = re.compile(r"\{%[-+~]?\s*(?:if|elif|else|unless|for|case|comment)\b")
+_JINJA_COMMENT = re.compile(r"(?<!\{)\{#[-+]?\s")  # Without the space, it is a heading's anchor.
+# Go's templates and Handlebars put a sign that trims white space before a block's name.
+_TRIM = r"\s*+[-~]?\s*+"
+_BLOCK_NAME = (
+    r"[#/^][a-z_]+|:?else|(?:el|end)?if\b|unless\b|setvar\b|(?:with|range)(?=\s+[.$])"
+    r"|/\*|!(?=--|\s)"
+)
+_HIDING_MACRO = r"//|(?:comment|hidden_key)(?=\s*:)"
+_BLOCK = re.compile(rf"{_TRIM}({_BLOCK_NAME}|/$)", re.IGNORECASE)
+_HAS_BLOCK = re.compile(rf"\{{\{{{_TRIM}(?:{_BLOCK_NAME}|{_HIDING_MACRO}|/)", re.IGNORECASE)
+_BRACES_LEFT_OPEN = re.compile(rf"{_TRIM}({_BLOCK_NAME}|{_HIDING_MACRO})", re.IGNORECASE)
 
 
 class Value(NamedTuple):
@@ -120,15 +130,20 @@ def _expression(typed: str, inner: list[Macro]) -> Expression:
 
 
 def unrun_code(text: str) -> str | None:
-    """Names what would choose between branches elsewhere, but cannot be run here."""
-    if "<%" in text and any(_EJS_BRANCH.search(code) for code in _EJS.findall(text)):
+    """Names what would hide a part of the text elsewhere, but cannot be run here."""
+    if "<%" in text and (
+        _EJS_LEFT_OPEN.search(text) or any(map(_EJS_BRANCH.search, _EJS.findall(text)))
+    ):
         return "EJS"
     if "{%" in text and _JINJA_BRANCH.search(text):
         return "a Jinja block"
+    if "#}" in text and _JINJA_COMMENT.search(text):
+        return "a Jinja comment"
     if "{{" not in text or not _HAS_BLOCK.search(text):
         return None
     try:
-        _check_blocks(parse(text))
+        _check_blocks(template := parse(text))
+        _check_comments(template)
     except MacroLimitError:  # It is reported when the text is expanded.
         return None
     except MacroError as error:
@@ -149,3 +164,17 @@ def _check_blocks(template: Template) -> None:
                 raise MacroError(f"a condition on the unknown macro {brief(unknown.body[0])}")
             if macro.name != "#when":
                 condition_of(macro)
+
+
+def _check_comments(template: Template) -> None:
+    """A lone end of a block comment may stand beside the very text that it was meant to hide."""
+    is_open = False
+    for macro in macros_in(template):
+        is_bare = macro.name == "comment" and len(macro.body) == 1
+        mark = str(macro.body[0]).strip() if is_bare else ""
+        if mark == "///" and not is_open:
+            raise MacroError("a {{///}} that closes no comment")
+        if mark in ("//", "///"):
+            is_open = mark == "//"
+    if is_open:
+        raise MacroError("the unclosed comment {{//}}")
