@@ -152,6 +152,41 @@ def test_documents_of_both_frameworks_stay_text_and_set_no_rule():
         Lorebook.from_documents([3])
 
 
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        {"source": "notes/Inn.MD"},
+        {"source": "https://example.org/inn.md?raw=1"},
+        {"file_path": "upload-7", "file_name": "inn.markdown"},
+        {"source": "upload-7", "file_type": "text/markdown"},
+        {},
+    ],
+)
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("A%%secret%%B<!-- secret\n\n# Secret -->C", "ABC"),
+        ("50%% of 20%%. %%secret, 5%%B", "50%% of 20%%. B"),
+        ("A <!-- B %%secret%%C", "A <!-- B C"),
+        ("A %% B <!-- secret -->C", "A %% B C"),
+        ("`%%a%%`\n```\n<!-- b -->\n```%%c%%", "`%%a%%`\n```\n<!-- b -->\n```%%c%%"),
+    ],
+)
+def test_a_markdown_document_loses_its_closed_comments(text, shown, metadata):
+    book = Lorebook.from_documents([Document(text, metadata=metadata)])
+    assert [each.content for each in book] == [shown]
+    assert any("comments were left out" in note for note in book.notes) == (shown != text)
+
+
+def test_other_documents_have_no_comments():
+    text = "Open it with <!-- and end it with -->. %%Name%% is filled in."
+    book = Lorebook.from_documents([Document(text, metadata={"source": "a.md.pdf"}), "A <!-- B"])
+    assert [each.content for each in book] == [text, "A <!-- B"]
+    assert book.notes == (
+        "a %% or <!-- that is never closed was kept as text in these documents: 1",
+    )
+
+
 def test_a_long_note_is_split_and_its_name_brings_the_best_passage_first(tmp_path):
     code = "```\n" + "\n\n".join(f"step({n})" for n in range(90)) + "\n```"
     text = manual(Install="Use pip.", Retries="Set backoff.", Steps=f"\n\n{code}\n\n")

@@ -78,6 +78,14 @@ COMMENTED = {
     "> A%%secret\n> secret%%B\n>\n> C%%secret\n\n%%D": "> AB\n>\n> CD",
     "> " * 30 + "A%%secret%%": "> " * 30 + "A",
     "<div>\n<!-- secret -->\n</div>": "<div>\n\n</div>",
+    "A\n\n\t%%secret%%": "A",
+    "A\n\n    %%secret\n\n    secret%%\n\nB": "A\n\n    \n\nB",
+    "A\n\n\t%%\nsecret\n\nsecret\n%%\nB": "A\n\n\t\nB",
+    "A\n\n\tB\n\t%% secret %%\n\tc %% d": "A\n\n\tB\n\t\n\tc %% d",
+    "- A\n\n\t\t%%secret%%": "- A",
+    "A\n\n    %%time\n\nB\n\n%%\nsecret\n%%": "A\n\n    %%time\n\nB",
+    "<div>\n\n    <!-- secret -->\n</div>": "<div>\n\n    \n</div>",
+    "<ul><ul></ul>\n\n\tA\n\tB<!--\n\nsecret -->\n</ul>": "<ul><ul></ul>\n\n\tA\n\tB\n</ul>",
     "[a]: b '%%secret%%'": "[a]: b ''",
     "A ` B\n\n%%secret%%\n\n`C`": "A ` B\n\n\n\n`C`",
     "A ` B\n%%secret%%\n`C`": "A ` B\n\n`C`",
@@ -91,6 +99,10 @@ CODE = [
     "```\n%%a%% [[b]]\n\n<!--\n```",
     "~~~mermaid\n%% a [[b]]\n~~~",
     "    %%a%% [[b]]\n    <!-- c -->",
+    "A\n\n\t%%time\n\tx = a %% b %% c\n\n\t%%timeit",
+    "A\n\n    %token B\n\n    %%\n    b: B;\n    %%",
+    "<div>\n\n    %%time [[b]]\n\n</div>\n\n    <!-- more -->",
+    "A <div> tag:\n\n    <div>\n\n    <!-- c -->",
     "- A\n\n  ~~~\n  %% a\n  ~~~",
     "```\n" + "%% a\n" * 2001 + "```",
 ]
@@ -126,4 +138,11 @@ def test_an_unclosed_comment_is_noted(file):
 def test_a_long_run_of_marks_is_read_in_time(unit, file):
     path, start = file("[[A]] %%a%% " + unit * 20_000, "Inn.md"), time.process_time()
     Lorebook.load(path)
+    assert time.process_time() - start < 10
+
+
+@pytest.mark.parametrize("unit", ["<!--", "\n\n\t%%a%%", "\n\n\t%%a", "\n<div>", "\n\n\t<!---->"])
+def test_a_long_run_of_marks_in_a_document_is_read_in_time(unit):
+    start = time.process_time()
+    Lorebook.from_documents("<div>%%a%% " + unit * 20_000)
     assert time.process_time() - start < 10

@@ -151,6 +151,7 @@ class Lorebook:
         """Reads LangChain's documents, LlamaIndex's documents and nodes, or strings.
 
         A long one is split into passages. Its text stays text, and its metadata sets no rule.
+        Closed Markdown comments are left out, unless its source names another kind of file.
         """
         from wi_core.formats.documents import read_documents
 

@@ -8,13 +8,17 @@ import re
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, heading, paragraph
+from markdown_it.rules_block import StateBlock, code, heading, paragraph
 from markdown_it.rules_inline import StateInline, backtick
 from markdown_it.token import Token
 
 _CLOSERS = {"%%": "%%", "<!--": "-->"}
 # An escaped character, a backtick, or a comment. `[//]: # (text)` is a link that shows nothing.
 _MARK = re.compile(r"\\[\\`<]|`|%%|<!--|^ *\[[^\]\n]{0,50}\]: *(?:#|<>)(?: .*)?$", re.MULTILINE)
+_PERCENTAGE = re.compile(r"(?<=\d)%%(?!\w)")  # "50%% of", as a format string has it
+_WHOLE_LINES = re.compile(r"%%(?!%)(?:(?!%%).)*+%%[ \t]*$", re.DOTALL | re.MULTILINE)
+_CONTAINERS = "article|aside|blockquote|center|details|div|dl|figure|ol|section|span|table|ul"
+_ELEMENT = re.compile(rf"^[ \t>]*+<({_CONTAINERS})(?=[\s>])", re.IGNORECASE | re.MULTILINE)
 _TOO_DEEP = 16  # The parser skips what is nested 20 deep, so before that we read it all as prose.
 
 
@@ -24,24 +28,33 @@ class Spans:
 
     code: list[tuple[int, int]] = field(default_factory=list)
     comments: list[tuple[int, int]] = field(default_factory=list)
-    is_unclosed: bool = False  # Its last comment has no end, and so takes all the rest.
+    is_unclosed: bool = False  # A comment has no end.
 
 
-def spans_in(text: str) -> Spans:
+@dataclass(slots=True)
+class _Reading:
+    spans: Spans
+    only_closed: bool
+    html_end: int = 0  # where the latest HTML element, such as a <div>, ends
+    missing: set[str] = field(default_factory=set)  # the closers that the rest of the text lacks
+
+
+def spans_in(text: str, *, only_closed: bool = False) -> Spans:
+    """A comment that has no end takes all the rest or, with `only_closed`, is ordinary text."""
     spans = Spans()
     tokens: list[Token] = []
-    _PARSER.block.parse(text, _PARSER, {"spans": spans}, tokens)
+    _PARSER.block.parse(text, _PARSER, {"reading": _Reading(spans, only_closed)}, tokens)
     starts = [0, *(found.end() for found in re.finditer("\n", text)), len(text)]
     blocks = (token.map for token in tokens if token.type in ("fence", "code_block") and token.map)
     spans.code = sorted([*spans.code, *((starts[first], starts[end]) for first, end in blocks)])
     return spans
 
 
-def without_comments(text: str) -> tuple[str, bool]:
+def without_comments(text: str, *, only_closed: bool = False) -> tuple[str, bool]:
     """The text that is left, and whether a comment was never closed."""
     if not any(mark in text for mark in (*_CLOSERS, "]:")):
         return text, False
-    spans = spans_in(text)
+    spans = spans_in(text, only_closed=only_closed)
     edges = [0, *(edge for span in spans.comments for edge in span), len(text)]
     kept = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
     return "".join(kept), spans.is_unclosed
@@ -69,21 +82,82 @@ def _prose(state: StateBlock, line: int, last: int, silent: bool) -> bool:
 
 def _read(state: StateBlock, start: int, end: int) -> int:
     """Notes the code and comments that start in this range, and returns where the last one ends."""
-    spans: Spans = state.env["spans"]
+    reading: _Reading = state.env["reading"]
+    spans = reading.spans
     inline = StateInline(state.src[start:end], state.md, {}, [])
+    while element := _ELEMENT.search(inline.src, max(0, reading.html_end - start)):
+        reading.html_end = _end_of_element(state.src, start + element.end(), element[1])
     while found := _MARK.search(inline.src, inline.pos):
         opening, inline.pos = start + found.start(), found.end()
         if found[0] == "`":
             inline.pos = found.start()
             backtick(inline, True)  # It moves past the code, or past backticks that open none.
             spans.code.append((opening, start + inline.pos))
+        elif found[0] in _CLOSERS:
+            if closing := _end_of_comment(state.src, opening, found[0], reading):
+                inline.pos = closing - start
+                spans.comments.append((opening, closing))
         elif not found[0].startswith("\\"):
-            if closer := _CLOSERS.get(found[0]):
-                closing = state.src.find(closer, start + found.end())
-                spans.is_unclosed = closing < 0
-                inline.pos = (len(state.src) if closing < 0 else closing + len(closer)) - start
             spans.comments.append((opening, start + inline.pos))
     return start + inline.pos
+
+
+def _end_of_comment(text: str, start: int, opener: str, reading: _Reading) -> int | None:
+    """None if this opener is ordinary text."""
+    closer = _CLOSERS[opener]
+    if closer in reading.missing or (reading.only_closed and _PERCENTAGE.match(text, start)):
+        return None
+    if (closing := text.find(closer, start + len(opener))) >= 0:
+        return closing + len(closer)
+    reading.missing.add(closer)
+    reading.spans.is_unclosed = True
+    return None if reading.only_closed else len(text)
+
+
+def _end_of_element(text: str, start: int, name: str) -> int:
+    depth, tags = 1, re.compile(rf"<(/?){name}(?=[\s>])", re.IGNORECASE)
+    for tag in tags.finditer(text, start):
+        if not (depth := depth + (-1 if tag[1] else 1)):
+            return tag.end()
+    return len(text)
+
+
+def _indented(state: StateBlock, line: int, last: int, silent: bool) -> bool:
+    """Reads indented code, as far as the first line that is only an indented comment.
+
+    Markdown takes every such line for code, but people also indent their notes and their HTML.
+    """
+    if not state.is_code_block(line):
+        return False
+    if _has_html_comment(state, line):
+        return _prose(state, line, last, silent)
+    if comment := _comment_on_its_own(state, line, is_first=True):
+        state.env["reading"].spans.comments.append(comment.span())
+        state.line = line + comment[0].count("\n") + 1
+        return True
+    end = line + 1
+    while end < last and (state.isEmpty(end) or state.is_code_block(end)):
+        if _has_html_comment(state, end) or _comment_on_its_own(state, end, is_first=False):
+            break
+        end += 1
+    return code(state, line, end, silent)
+
+
+def _has_html_comment(state: StateBlock, line: int) -> bool:
+    """Outside any HTML element, an indented one is an example in a manual."""
+    start, end = state.bMarks[line], state.eMarks[line]
+    return start < state.env["reading"].html_end and "<!--" in state.src[start:end]
+
+
+def _comment_on_its_own(state: StateBlock, line: int, *, is_first: bool) -> re.Match[str] | None:
+    """Code has `%%` too, as in `%%time`, so only a comment that fills its lines counts."""
+    start = state.bMarks[line] + state.tShift[line]
+    found = _WHOLE_LINES.match(state.src, start, len(state.src) if is_first else state.eMarks[line])
+    if found is None:
+        return None
+    # If it runs on into unindented paragraphs, its closer may well open a comment of theirs.
+    is_doubtful = re.search(r"\n[ \t]*\n[^\s]", found[0]) and not re.match(r"%%[ \t]*\n", found[0])
+    return None if is_doubtful else found
 
 
 def _deep_prose(state: StateBlock, line: int, last: int, silent: bool) -> bool:
@@ -91,6 +165,7 @@ def _deep_prose(state: StateBlock, line: int, last: int, silent: bool) -> bool:
 
 
 _PARSER = MarkdownIt("commonmark", {"html": False})
+_PARSER.block.ruler.at("code", _indented)
 _PARSER.block.ruler.before("blockquote", "deep prose", _deep_prose)
 _PARSER.block.ruler.before("reference", "prose", _prose, {"alt": ["paragraph"]})
 # The parser gathers its rules on first use, which is not safe from two threads at once.
