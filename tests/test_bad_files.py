@@ -73,7 +73,7 @@ def test_a_missing_file_a_folder_and_a_huge_file(tmp_path):
 
 
 def test_all_wrong_entries_are_reported_together(file):
-    rows = [{"position": "sideways", "sticky": -1}, {"keys": "fine"}, "text", {"probability": 101}]
+    rows = [{"position": "sideways", "sticky": -1}, {"keys": "fine"}, "text", {"depth": "deep"}]
     with pytest.raises(LorebookError) as caught:
         Lorebook.load(file(json.dumps({"entries": rows})))
     heading, *lines = str(caught.value).split("\n  ")
@@ -82,5 +82,5 @@ def test_all_wrong_entries_are_reported_together(file):
         "entry 0: field 'position' is 'sideways'",
         "entry 0: field 'sticky' is -1",
         "entry 2: it is 'text'",
-        "entry 3: field 'probability' is 101",
+        "entry 3: field 'depth' is 'deep'",
     ]

@@ -44,12 +44,29 @@ MISTYPED = [
     ("decorators", "@@activate_only_after three"),
     ("decorators", "@@exclude_keys: inn"),
 ]
+EVERYDAY = [
+    ("character", "Mira"),
+    ("Characters", ["Mira"]),
+    ("charcter", "Mira"),
+    ("filter", {"names": ["Mira"]}),
+    ("only_for", "Mira"),
+    ("secondary", ["cellar"]),
+    ("chance", 0),
+    ("requires", "stage > 3"),
+    ("visible", False),
+]
 HARMLESS = [
     ("enable", True),
     ("disabeld", False),
     ("dealy", 0),
     ("probabilty", 100),
     ("condition", ""),
+    ("character", ""),
+    ("chance", 100),
+    ("visible", True),
+    ("change", 0),
+    ("charter", "Mira"),
+    ("rules", "No running"),
     ("active", "1990 to 1995"),
     ("trigger", "A creature steps on the plate"),
     ("characterFilterNames", ["Mira"]),
@@ -105,7 +122,7 @@ def assert_is_off_for_good(book, folder):
 
 
 @pytest.mark.parametrize("source", SOURCES)
-@pytest.mark.parametrize(("name", "value"), MISTYPED)
+@pytest.mark.parametrize(("name", "value"), MISTYPED + EVERYDAY)
 def test_a_mistyped_rule_switches_its_entry_off(source, name, value, file, tmp_path):
     book = Lorebook.load(SOURCES[source](file, name, value))
     assert_is_off_for_good(book, tmp_path)
@@ -130,11 +147,48 @@ def test_what_hides_nothing_leaves_it_on(source, name, value, file):
         "extra: {condition: is_staff}",
         "extra: Mine\n  condition: is_staff",
         "enabled:false:",
+        "extra: {when: stage > 3}",
+        "extra: {enabled: false}",
+        "extra: {characterFilter: {names: [Mira]}}",
+        "delay: 0\n  extra: {delay: 3}",
+        "rules: {when: stage > 3}",
     ],
 )
 def test_a_rule_in_the_wrong_place(rule, file):
     book = Lorebook.load(file(f"entries:\n- {OPEN}\n- comment: Secret\n  keys: inn\n  {rule}"))
     assert (shown(book), book["Secret"].enabled) == (["Open"], False)
+
+
+@pytest.mark.parametrize(("name", "value"), EVERYDAY)
+def test_an_everyday_name_is_data_in_a_plain_table_or_note(name, value, file, tmp_path):
+    rows = Lorebook.from_records([{"term": "inn", "text": "Warm.", name: cell(value)}])
+    note = file(f"---\n{name}: {json.dumps(value)}\n---\nWarm.", "inn.md")
+    for book in (rows, Lorebook.load(note), Lorebook.load(note.parent)):
+        assert shown(book) == ["inn"]
+        assert [book.save(tmp_path / saved) for saved in ("a.json", "a.yaml", "a.csv")] == [[]] * 3
+
+
+def test_a_note_with_an_everyday_rule_is_not_embedded(file):
+    file("---\nkeys: plot\ncharacter: Mira\n---\nThe butler.", "Plot.md")
+    assert Lorebook.load(file("See ![[Plot]]", "inn.md").parent)["inn"].content == "inn: See Plot"
+
+
+@pytest.mark.parametrize(
+    ("rule", "wrong", "right"), [("dealy: 3", "dealy", "delay"), ("delay: soon", "soon", "3")]
+)
+def test_a_rule_that_is_corrected_where_it_was_saved(rule, wrong, right, file, tmp_path):
+    Lorebook.load(file(f"entries:\n- keys: inn\n  content: x\n  {rule}")).save(tmp_path / "a.yaml")
+    text = (tmp_path / "a.yaml").read_text().replace(wrong, right)
+    book = Lorebook.load(file(text.replace("enabled: false", "enabled: true")))
+    assert (shown(book), [note.code for note in book.notes]) == ([], ["unreadable-rule"])
+    assert "Move it out" in book.notes[0]
+
+
+@pytest.mark.parametrize("rule", [("delay", -1), ("cooldown", -1), ("probability", 101)])
+def test_a_number_out_of_range_costs_only_its_entry(rule, file, tmp_path):
+    for source in ("list", "csv"):
+        assert_is_off_for_good(Lorebook.load(SOURCES[source](file, *rule)), tmp_path)
+    assert shown(Lorebook.load(SOURCES["world"](file, *rule))) == ["Open", "Secret"]
 
 
 def test_the_note_names_the_cause_and_the_cure():
@@ -146,7 +200,7 @@ def test_the_note_names_the_cause_and_the_cure():
 
 
 def test_a_column_that_is_mapped_is_a_rule():
-    rows = [{"term": "inn", "text": "x", "Condition": "a"}]
+    rows = [{"term": "inn", "text": "x", "Condition": "a", "When": "Mondays"}]
     book = Lorebook.from_records(rows, columns={"Condition": "when"})
     assert (shown(book), shown(book, variables={"a": True})) == ([], ["inn"])
 
@@ -201,11 +255,38 @@ def test_the_rules_of_one_markdown_file_hold_for_every_heading(file):
         "---\nenabled:false\n---",
         "---\nwhen: a\n",
         "+++\nenabled = false\n+++",
+        "+++\ntitle = 'Inn'\n\n'enabled' = false\n+++",
+        "---\n\twhen: stage > 3\n---",
+        "---\ntitle: Inn\n\tenabled: false\n---",
+        "---\ntitle: Inn\n  when: stage > 3\n---",
+        "---\nenabled:\n\tfalse\n---",
+        "---\nmine:\n\twhen: a\n---",
+        '---\ntitle: [a\n"when": stage > 3\n---',
+        '---\n{"title": "Inn, "enabled": false}\n---',
+        "---\n- when: a\n---",
+        "---\nwhen：a\n---",
+        "---\nkeys: [inn\ncharacter: Mira\n---",
+        "---\nkeys: inn\ncharacter: Mira\n---",
     ],
 )
 def test_front_matter_that_cannot_be_read_keeps_the_file_off(front, body, file):
     book = Lorebook.load(file(f"{front}\n{body}", "inn.md"))
     assert {entry.enabled for entry in book} == {False}
+
+
+@pytest.mark.parametrize(
+    ("front", "is_on"),
+    [
+        ("\twhen: a", False),
+        ("\ttitle: Mine", True),
+        ('title: [a\n\t"enabled": "true"', True),
+        ("title: [a\ncharacter: Mira", True),
+    ],
+)
+def test_front_matter_that_cannot_be_read_is_no_part_of_the_text(front, is_on, file):
+    book = Lorebook.load(file(f"---\n{front}\n---\nWarm.", "inn.md").parent)
+    assert [(entry.content, entry.enabled) for entry in book] == [("inn: Warm.", is_on)]
+    assert any("front matter was not read" in note for note in book.notes)
 
 
 def test_a_rule_beside_the_entries_keeps_them_all_off():

@@ -11,12 +11,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from wi_core.errors import brief
-from wi_core.formats.draft import Row
+from wi_core.formats.draft import Row, child
 from wi_core.model.decorators import parse_decorator
 from wi_core.model.entry import Entry, field_for, set_fields
 from wi_core.model.spelling import as_flag
 from wi_core.model.text import squash
 
+ODD_VALUES = "oddValues"  # where an entry keeps, in its extra fields, those that could not be read
 # The fields that can keep an entry's text out of a prompt, with other names that people give them.
 RULES = {
     "enabled": "enable is_enabled active is_active",
@@ -40,6 +41,18 @@ _NAMES = {
     **dict.fromkeys(["disable", "disabled", "is_disabled", "inactive", "dont_activate"], "disable"),
     "dont_activate_after_match": "cooldown",
 }
+# In a plain table or note these are ordinary data, as a column "Character" is. They count only in
+# a file that was written for a lorebook.
+_EVERYDAY_NAMES = {
+    "character_filter": "character char character_names filter only_for known_by visible_to",
+    "secondary_keys": "secondary",
+    "probability": "chance",
+    "when": "requires",
+    "enabled": "visible",
+    "disable": "off",
+}
+_WRAPPERS = ("rule", "option", "setting", "activation")  # Rules may be nested in one by mistake.
+_SHORTEST_WITH_SLIPS = 9  # A shorter everyday name is a letter from other words: chance, change.
 # These look like a slip of a rule's name, but are ordinary words or SillyTavern's own fields.
 _UNRELATED = {"decay", "delta", "enact", "exalt", "went", "whey", "wren"}
 _SILLYTAVERN_ONLY = {"characterFilterNames", "characterFilterTags", "characterFilterExclude"}
@@ -57,14 +70,15 @@ def on_book(extra: Mapping[str, object]) -> Iterator[str]:
             )
 
 
-def on_entry(entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
+def on_entry(entry: Entry, row: Row, live: Mapping[str, str], *, is_ours: bool) -> Iterator[str]:
     for name, value in entry.extra.items():
-        if not field_for(name)[0] and (rule := rule_in(name, value)):
+        if not field_for(name)[0] and (rule := rule_in(name, value, is_ours=is_ours)):
             yield (
                 f"field {brief(name)} looks like a rule; did you mean {rule!r}? "
                 "Correct it or, if it is no rule, give it another name"
             )
     yield from _on_twins(entry, row, live)
+    yield from _on_nested(entry, child(row.values, live.get("extra", "extra")))
     is_filter_blank = row.values.get("character_filter", "absent") is None
     if is_filter_blank and (entry.extra.get("names") or entry.extra.get("tags")):
         yield "its character_filter is empty. Indent the names and tags under it"
@@ -74,12 +88,17 @@ def on_entry(entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
             yield f"decorator {brief(line)} looks like a rule, but cannot be read. Correct it"
 
 
-def rule_in(name: str, value: object) -> str | None:
-    """The rule that this field seems to be, unless its value would hide nothing."""
+def rule_in(name: str, value: object, *, is_ours: bool = False) -> str | None:
+    """The rule that this field seems to be, unless its value would hide nothing.
+
+    `is_ours` says that the file was written for a lorebook, so that everyday names count too.
+    """
+    if is_ours and isinstance(value, Mapping) and _word(name) in _WRAPPERS:
+        return next(filter(None, (rule_in(str(n), inner) for n, inner in value.items())), None)
     # Without a space after the colon, YAML reads the name and the value as one name.
     name, _, joined = name.partition(":")
     value = joined.strip() or value
-    rule = _rule_named(name)
+    rule = _rule_named(name) or (_rule_in_everyday_words(name) if is_ours else None)
     if rule is None or value in (None, "", [], {}):
         return None
     if "active" in name.lower() and as_flag(value) is None and not str(value).startswith("#"):
@@ -104,10 +123,34 @@ def _on_twins(entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
     stale = ("enabled", "secondary_keys") if "key" in row.values and "keys" in row.values else ()
     for name, value in entry.extra.items():
         field = field_for(name)[0] or ""
-        if field in RULES and field in live and name in row.values:
+        if field in RULES and live.get(field, name) != name and name in row.values:
             is_idle = _as_read(name, value) in ({}, {field: getattr(entry, field)})
             if not (is_card or is_idle or name in stale):
                 yield f"fields {name!r} and {live[field]!r} give one rule twice. Remove one"
+
+
+def _on_nested(entry: Entry, extra: Mapping[str, Any]) -> Iterator[str]:
+    """Saving puts a rule that was not read under `extra`, where its author may correct it."""
+    stale = ("enabled", "secondary_keys") if "keys" in extra else ()  # Chub's twins
+    for name, value in extra.items():
+        field = field_for(str(name))[0] or ""
+        is_rule = field in RULES and name not in stale
+        if is_rule and _as_read(name, value) not in ({}, {field: getattr(entry, field)}):
+            yield f"the rule {name!r} is under 'extra', where it has no effect. Move it out"
+    for name, value in child(extra, ODD_VALUES).items():
+        field = field_for(str(name))[0] or ""
+        if field in RULES and field not in set_fields(entry) and _as_read(name, value):
+            yield f"the rule {name!r} is under {ODD_VALUES!r}, where it has no effect. Move it out"
+
+
+@lru_cache(1024)
+def _rule_in_everyday_words(name: str) -> str | None:
+    word = _word(name)
+    for known, rule in _KNOWN_EVERYDAY:
+        is_long = len(known) >= _SHORTEST_WITH_SLIPS
+        if word == known or (is_long and not _slips(word).isdisjoint(_slips(known))):
+            return rule
+    return None
 
 
 @lru_cache(1024)
@@ -138,3 +181,6 @@ def _slips(word: str) -> set[str]:
 
 
 _KNOWN = [(_slips(_word(name)), rule) for name, rule in _NAMES.items()]
+_KNOWN_EVERYDAY = [
+    (_word(name), rule) for rule, names in _EVERYDAY_NAMES.items() for name in names.split()
+]

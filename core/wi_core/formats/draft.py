@@ -25,6 +25,7 @@ class Row:
     place: str = ""  # such as "row 7", in a file that has no keys for its entries
     in_sillytavern: Mapping[str, Any] | None = None  # the fields that it would read otherwise
     lead: str = ""  # what its content is about, which the model has to be told
+    uses_our_fields: bool = False  # Its note does, although the rest of the folder may not.
 
     @classmethod
     def of(cls, data: object, slot: str | None = None) -> Self:

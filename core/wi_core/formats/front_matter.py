@@ -7,17 +7,24 @@ from typing import Any, NamedTuple
 from wi_core.errors import LorebookError
 from wi_core.formats.comments import without_comments
 from wi_core.formats.doubts import rule_in
+from wi_core.formats.everyday import uses_our_fields
 from wi_core.formats.yaml_text import parse_yaml
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_UNREAD_FRONT_MATTER = re.compile(r"\s*(?:-{3,}|\+{3})[ \t]*\n+((?:.+\n?)*)")  # unclosed, or TOML
-_PROPERTY = re.compile(r"^([\w -]{1,50})[:=](.*)", re.MULTILINE)
+_TOML = re.compile(r"\s*\+{3}[ \t]*\n(.*?)^\+{3}", re.DOTALL | re.MULTILINE)
+_UNCLOSED = re.compile(r"\s*(?:-{3,}|\+{3})[ \t]*\n+((?:.+\n?)*)")
+# The name may be indented, quoted or in a list, and the value may stand on the next line.
+_PROPERTY = re.compile(
+    r"""^[ \t]*+(?:-[ \t]++)?["']?([\w ?-]{1,50})["']?[ \t]*+[:=：](?=[ \t]*+(?:\n[ \t]+)?(.*))""",
+    re.MULTILINE,
+)
 
 
 class Parts(NamedTuple):
     properties: Mapping[str, Any]
     body: str
     notes: list[str]
+    uses_our_fields: bool = False
 
 
 def parts_of(text: str) -> Parts:
@@ -37,17 +44,28 @@ def _split(text: str) -> Parts:
     try:
         fields = (parse_yaml("\n" + found[1]) or {}) if found else None
     except LorebookError as error:
-        if found and _PROPERTY.search(found[1]):
+        if found and _properties_in(found[1]):
             note = f"its front matter was not read: {error}"
-            return Parts(_rules_in(found[1]), text[found.end() :], [note])
+            return _with_rules_of(found[1], text[found.end() :], [note])
         fields = None
     if found and isinstance(fields, Mapping):
-        return Parts({str(name): value for name, value in fields.items()}, text[found.end() :], [])
-    block = found or _UNREAD_FRONT_MATTER.match(text)  # Two lines of dashes may only hold prose.
-    return Parts(_rules_in(block[1]) if block else {}, text, [])
+        properties = {str(name): value for name, value in fields.items()}
+        return Parts(properties, text[found.end() :], [], uses_our_fields(properties))
+    # Two lines of dashes may only hold prose, so the text stays whole.
+    block = found or _TOML.match(text) or _UNCLOSED.match(text)
+    return _with_rules_of(block[1] if block else "", text, [])
 
 
-def _rules_in(unread: str) -> dict[str, Any]:
+def _with_rules_of(unread: str, body: str, notes: list[str]) -> Parts:
     """Each line that is a rule becomes a field that switches the entry off."""
-    lines = [f"{name}:{value}" for name, value in _PROPERTY.findall(unread)]
-    return {line: True for line in lines if rule_in(line, True)}
+    properties = _properties_in(unread)
+    is_ours = uses_our_fields(name for name, _ in properties)
+    lines = (f"{name}: {value}" for name, value in properties)
+    rules = {line: True for line in lines if rule_in(line, True, is_ours=is_ours)}
+    return Parts(rules, body, notes, is_ours)
+
+
+def _properties_in(unread: str) -> list[tuple[str, str]]:
+    if unread.lstrip().startswith("{"):  # JSON may have them all on one line.
+        unread = re.sub(r"[{},]", "\n", unread)
+    return [(name.strip(), value.strip(" \t\"'")) for name, value in _PROPERTY.findall(unread)]

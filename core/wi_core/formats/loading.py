@@ -10,9 +10,10 @@ from pydantic import ValidationError
 from wi_core.conditions.syntax import Malformed
 from wi_core.errors import LorebookError, brief
 from wi_core.formats import doubts
+from wi_core.formats.doubts import ODD_VALUES
 from wi_core.formats.draft import Draft, Origin, Row, child, without
 from wi_core.formats.everyday import led_by
-from wi_core.formats.remarks import ODD_VALUES, Remarks
+from wi_core.formats.remarks import Remarks
 from wi_core.model.directory import assign_uids
 from wi_core.model.entry import TOO_LONG, Entry, edited, live_names
 from wi_core.model.metadata import PLAIN_TEXT
@@ -23,7 +24,7 @@ from wi_core.model.values import as_condition, as_uid, complaints
 MAX_LISTED = 200
 # A book may have had fields of these names, with a meaning of its own, before we did.
 LATER_FIELDS = {"until_replaced", "literal", "hidden_keys"}
-# Past these ends of their ranges, these rules plainly hide nothing.
+# Past these ends of their ranges, these rules hide nothing in the programs that write them.
 _HARMLESS = {
     ("probability", "less_than_equal"),
     ("delay", "greater_than_equal"),
@@ -48,14 +49,16 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
         _as_plain_text(row, literal=literal)
     entries = _validated(draft)
     names = [live_names(row.values) for row in draft.rows]
+    is_ours = draft.extra.get(PLAIN_TEXT) is not True
     of_book = tuple(doubts.on_book(draft.extra))
     for index, (row, live) in enumerate(zip(draft.rows, names, strict=True)):
-        row.doubts += (*of_book[:1], *doubts.on_entry(entries[index], row, live))
+        found = doubts.on_entry(entries[index], row, live, is_ours=is_ours or row.uses_our_fields)
+        row.doubts += (*of_book[:1], *found)
         if row.doubts:
             entries[index] = _switched_off(entries[index], row, live)
     pairs = zip(draft.rows, entries, strict=True)
     otherwise = {e.uid: read for row, e in pairs if (read := _read_otherwise(row, e))}
-    remarks = Remarks(is_plain_text=draft.is_plain_text or draft.extra.get(PLAIN_TEXT) is True)
+    remarks = Remarks(is_plain_text=draft.is_plain_text or not is_ours)
     notes = [*(Note(None, text) for text in draft.notes), *remarks.on_book(draft.extra)]
     origins: dict[object, Origin] = {}
     for row, entry, live in zip(draft.rows, entries, names, strict=True):
@@ -153,7 +156,8 @@ def _entry(
         for problem, text in zip(error.errors(), complaints(error, spellings), strict=True):
             field = str(problem["loc"][0]) if problem["loc"] else ""
             odd.add(live.get(field, field))
-            is_rule = field in doubts.RULES and (field, problem["type"]) not in _HARMLESS
+            is_harmless = is_foreign and (field, problem["type"]) in _HARMLESS
+            is_rule = field in doubts.RULES and not is_harmless
             if not field or problem["type"] == TOO_LONG:
                 row.fault(text)
             elif is_rule or (is_foreign and field == "content"):

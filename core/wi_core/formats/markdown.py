@@ -70,18 +70,14 @@ def read_folder(
             )
     # One note that says how its group is drawn shows that the group is a rule for all its members.
     is_asked = "group" in columns.values()
-    ruled = {
-        str(p.properties.get("group")) for p in notes.values() if uses_our_fields(p.properties)
-    }
+    ruled = {str(p.properties.get("group")) for p in notes.values() if p.uses_our_fields}
     rows, pages, empty = {}, {}, []
     for place, parts in notes.items():
         has_group = is_asked or str(parts.properties.get("group")) in ruled
         row = rows[place] = _note(Path(place), parts, has_group=has_group)
         body = without_plugins(row.values["content"], parts.properties)
         key = next(filter(None, row.values["keys"]), "")
-        pages[place] = Page(
-            place.rpartition(".")[0], body, str(key), bool(_rules(parts.properties))
-        )
+        pages[place] = Page(place.rpartition(".")[0], body, str(key), bool(_rules(parts)))
     names = Counter(page.key.casefold() for page in pages.values())
     for place, page in pages.items():
         if page.key and names[page.key.casefold()] > 1:  # A link has to tell it from its namesakes.
@@ -111,7 +107,7 @@ def read_document(text: str, path: Path, max_entries: int | None) -> Draft:
         for part in _terms_in(section)
     ]
     # With headings, the front matter is the book's own, but its rules hold for every entry.
-    shared = _rules(parts.properties) if sections[1:] else parts.properties
+    shared = _rules(parts) if sections[1:] else parts.properties
     draft.extra |= without(parts.properties, *shared)
     draft.notes += parts.notes
     vault, rows = Vault([]), []
@@ -119,7 +115,7 @@ def read_document(text: str, path: Path, max_entries: int | None) -> Draft:
         name = vault.readable(section.path[-1], page)[0] if section.path else None
         row = _note(
             Path(path.name),
-            Parts(shared, section.text, []),
+            Parts(shared, section.text, [], parts.uses_our_fields),
             has_group=uses_our_fields(shared),
             name=name,
         )
@@ -172,8 +168,12 @@ def _is_boilerplate(path: Path, text: str) -> bool:
     )
 
 
-def _rules(properties: Mapping[str, Any]) -> dict[str, Any]:
-    return {n: v for n, v in properties.items() if field_for(n)[0] in RULES or rule_in(n, v)}
+def _rules(parts: Parts) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in parts.properties.items()
+        if field_for(name)[0] in RULES or rule_in(name, value, is_ours=parts.uses_our_fields)
+    }
 
 
 def _terms_in(section: Section) -> list[Section]:
@@ -190,7 +190,7 @@ def _terms_in(section: Section) -> list[Section]:
 
 def _note(path: Path, parts: Parts, *, has_group: bool, name: str | None = None) -> Row:
     """A whole note, with its body as it was typed. `name` is for one section of a file."""
-    row = Row({"content": parts.body}, place=path.as_posix())
+    row = Row({"content": parts.body}, place=path.as_posix(), uses_our_fields=parts.uses_our_fields)
     aliases: list[Any] = []
     facts = []
     for label, value in parts.properties.items():

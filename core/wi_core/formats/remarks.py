@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wi_core.errors import brief, likely
-from wi_core.formats.doubts import rule_in
+from wi_core.formats.doubts import ODD_VALUES, rule_in
 from wi_core.formats.draft import Row
 from wi_core.model.decorators import parse_decorator
 from wi_core.model.entry import FIELDS, Entry, field_for
@@ -13,7 +13,6 @@ from wi_core.model.note import Note
 from wi_core.model.spelling import BOOK_SETTINGS, SILLYTAVERN_NAMES, as_flag
 from wi_core.model.text import listed, squash
 
-ODD_VALUES = "oddValues"  # where an entry keeps, in its extra fields, those that could not be read
 _MAX_GUESSES = 500  # Guessing is slow, and a file can have a million names.
 _KNOWN = {squash(name): name for name in (*SILLYTAVERN_NAMES.values(), *FIELDS)}
 _OTHER_APPS = {"keywords": "keys", "keyword": "keys", "text": "content"}
@@ -49,7 +48,7 @@ class Remarks:
             elif not (
                 _is_empty(value)
                 or name in (ODD_VALUES, PASSAGE_OF)
-                or (row.doubts and rule_in(name, value))
+                or (row.doubts and rule_in(name, value, is_ours=True))
             ):
                 yield from self._on_field(name, value, entry, row, live)
         for line in entry.decorators:

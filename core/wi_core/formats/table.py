@@ -8,10 +8,9 @@ from typing import Any
 
 from wi_core.errors import LorebookError, brief
 from wi_core.formats.columns import ALIASES, OWN, TERM, Header
-from wi_core.formats.doubts import RULES
+from wi_core.formats.doubts import ODD_VALUES, RULES
 from wi_core.formats.draft import Draft, Row, check_count, with_stable_uids
 from wi_core.formats.everyday import is_ordinary, keep_as_metadata, keys_in
-from wi_core.formats.remarks import ODD_VALUES
 from wi_core.model.entry import field_for
 from wi_core.model.metadata import PLAIN_TEXT
 from wi_core.model.text import split_commas, squash
@@ -77,7 +76,7 @@ def _row(header: Header, values: list[Any], place: str) -> Row:
             names[meaning] += [str(value)] if meaning == TERM else _listed(value, is_own)
         elif meaning == "content" and header.contents[1:]:
             lines.append(str(value) if header.is_numbered else f"{name}: {value}")
-        elif not is_sure and (meaning == "group" or is_ordinary(meaning or "", value)):
+        elif _is_metadata(name, meaning, value, is_sure=is_sure):
             keep_as_metadata(row, name, value)
         elif is_rule(meaning) and _ERROR.fullmatch(str(value)):
             kept.setdefault(ODD_VALUES, {})[name] = value
@@ -91,6 +90,13 @@ def _row(header: Header, values: list[Any], place: str) -> Row:
         row.put("content", "\n".join(lines), header.contents[0])
     _name(row, header, names[TERM], names[ALIASES])
     return row
+
+
+def _is_metadata(name: str, meaning: str | None, value: Any, *, is_sure: bool) -> bool:
+    """Whether the column only happens to have the name of one of our fields."""
+    if meaning is None:
+        return is_rule(name)  # The caller gave this rule to another column.
+    return not is_sure and (meaning == "group" or is_ordinary(meaning, value))
 
 
 def _keep(row: Row, columns: dict[str, Any]) -> None:
