@@ -23,18 +23,25 @@ explorer
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
+def server(tmp_path_factory):
+    """The tests share one profile, so that the browser fetches JupyterLab's scripts only once."""
     folder = tmp_path_factory.mktemp("lab")
+    hostile = Entry(uid=ATTACK, comment=ATTACK, keys=["魔法"], content=ATTACK, when="stage > 2")
+    large_book().add(hostile).save(folder / "atlas.json")
     with chromium() as browser, jupyterlab(folder) as address:
+        yield folder, address, browser.new_context(viewport={"width": 1300, "height": 1500})
+
+
+@pytest.fixture
+def lab(server):
+    folder, address, profile = server
+    with profile.new_page() as page:
 
         def opened(name, *cells):
             write_notebook(folder / name, *cells)
-            page = browser.new_page(viewport={"width": 1300, "height": 1500})
             open_notebook(page, address(name))
             return page
 
-        hostile = Entry(uid=ATTACK, comment=ATTACK, keys=["魔法"], content=ATTACK, when="stage > 2")
-        large_book().add(hostile).save(folder / "atlas.json")
         yield opened
 
 

@@ -1,4 +1,6 @@
-"""The command's pages in a real browser. `--basetemp=DIR` keeps the screenshots."""
+"""The command's pages in a real browser. `--basetemp=DIR` takes and keeps screenshots."""
+
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -30,28 +32,39 @@ def html():
     }
 
 
-@pytest.fixture
-def show(browser):
-    def opened(html, width=1200, theme="light"):
-        page = browser.new_page(viewport={"width": width, "height": 900}, color_scheme=theme)
+@contextmanager
+def opened(browser, html):
+    """It must ask for nothing, and raise nothing."""
+    trouble = []
+    with browser.new_page(viewport={"width": 1200, "height": 900}) as page:
         page.on("request", lambda request: trouble.append(request.url))
         page.on("pageerror", trouble.append)
         page.set_content(html)
-        return page
-
-    trouble = []
-    yield opened
-    for context in browser.contexts:
-        context.close()
+        yield page
     assert trouble == []
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
+@pytest.fixture
+def show(browser):
+    with ExitStack() as stack:
+        yield lambda html: stack.enter_context(opened(browser, html))
+
+
+@pytest.fixture(scope="module", params=["scan", "check", "replay"])
+def page(request, browser, html):
+    """A large page takes seconds to load, so the tests that only look at it share it."""
+    with opened(browser, html[request.param]) as page:
+        yield page
+
+
 @pytest.mark.parametrize("width", [1200, 375])
-@pytest.mark.parametrize("command", ["scan", "check", "replay"])
-def test_a_page_fits_its_window_and_can_be_read(command, width, theme, html, show, tmp_path):
-    page = show(html[command], width, theme)
-    page.screenshot(path=tmp_path / "page.png", full_page=True)
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_a_page_fits_its_window_and_can_be_read(page, width, theme, tmp_path, pytestconfig):
+    page.set_viewport_size({"width": width, "height": 900})
+    page.emulate_media(color_scheme=theme)
+    # A picture of the whole page takes longer than the checks.
+    if any(str(word).startswith("--basetemp") for word in pytestconfig.invocation_params.args):
+        page.screenshot(path=tmp_path / "page.png", full_page=True)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     rows = "[...document.querySelectorAll('.row')].filter((row) => row.checkVisibility())"
     assert page.evaluate(f"Math.min(...{rows}.map((row) => row.offsetWidth))") > width * 0.6
