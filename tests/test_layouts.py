@@ -7,7 +7,7 @@ from llama_index.core.memory import Memory
 
 from apps import APPS, TEMPLATE, Agent, ChatEngine, Core, GraphNode, Prompt
 from fakes import LlamaIndexModel
-from helpers import ROOT, SALTMERE, chat, engine_of, entry
+from helpers import ROOT, SALTMERE, chat, engine_of, entry, fired
 from story import lore_in
 from wi_core import Engine, Lorebook, Scene
 from wi_core.adapter import Options, Turn
@@ -321,3 +321,26 @@ def test_a_long_history_is_not_read():
         scanned = Turn(options, form, history, history="stored").scan(state)
         state, prompt = scanned.state, form.weave(scanned.placement, [], history)
     assert (len(read) < 60, prompt[0]["content"]) == (True, lore("dragon") + "dragon")
+
+
+@pytest.mark.parametrize("cause", ["a filter", "a condition", "the card"])
+def test_what_a_hidden_cause_brought_does_not_linger_for_another_character(cause):
+    rule = {"a filter": {"character_filter": {"names": ["Hodd"]}}, "a condition": {"when": "staff"}}
+    door = entry("door", "x", hidden_keys=["cellar"], **rule.get(cause, {"enabled": False}))
+    cellar = entry("cellar", "cellar", content="<_cellar_> keg", match_character_description=True)
+    engine = engine_of(door, cellar, entry("keg", "keg"), entry("plain", "x"), layout="append")
+    hodd = Scene(char="Hodd", variables={"staff": True}, description="cellar" * (cause not in rule))
+    first = engine.scan("x", scene=hodd)
+    assert {"cellar", "keg", "plain"} <= set(fired(first))
+    later = engine.scan(chat("x", "ok", "y"), state=first.state, scene=Scene(char="Mira"))
+    assert [each.entry.comment for each in later.lingering] == ["plain"]
+
+
+def test_lingering_lore_that_had_no_room_is_not_reported():
+    engine = engine_of(entry("a", "x"), layout="append", max_context=500)
+    history, state = chat("x", "ok", "y"), engine.scan("x").state
+    result = engine.scan(history, state=state)
+    assert (result.explain("a").reason, result.tokens) == ("lingering", 6)
+    assert "<_a_>" not in str(result.compose(history, system="s" * 480))
+    assert (result.explain("a").reason, result.tokens, result.lingering) == ("no_match", 0, [])
+    assert engine.scan(chat("x", "long " * 120, "y"), state=state).lingering == []

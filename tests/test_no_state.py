@@ -8,13 +8,13 @@ from llama_index.core.workflow import Context
 
 from apps import APPS, TEMPLATE
 from cases import FixedRoll
-from fakes import LangChainModel, ToolUser
+from fakes import LangChainModel, LlamaIndexModel, ToolUser
 from helpers import ROOT, chat, engine_of, entry, fired
 from story import lore_in
 from test_applications import ONE_OF_EACH
 from wi_core import Engine, Lorebook, turns
 from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt
-from wi_llamaindex import WorldInfoFunctionAgent
+from wi_llamaindex import WorldInfoChatEngine, WorldInfoFunctionAgent
 
 WORDS = ["ant", "bee", "cat", "dog", "elk"]
 ONCE = {"decorators": "dont_activate_after_match"}
@@ -159,3 +159,35 @@ async def test_an_agents_force_and_trigger_are_for_one_turn():
         await agent.run(text, ctx=ctx)
         seen.append(lore_in(agent.llm.log.text))
     assert seen == [{"forced", "acting"}, set()]
+
+
+def test_workers_with_stores_of_their_own_pay_a_reward_once():
+    engine, history, paid = engine_of(entry("reward", "chest", **ONCE)), [], []
+    workers = [WorldInfoPrompt(engine, TEMPLATE) for _ in range(2)]
+    for number, said in enumerate(["hi", "chest", "x", "y", "chest"]):
+        inputs, config = {"history": history, "input": said}, {"configurable": {"thread_id": "a"}}
+        paid.append(bool(lore_in(workers[number % 2].invoke(inputs, config).to_string())))
+        history = [*history, ("user", said), ("ai", f"reply {number}")]
+    assert paid == [False, True, False, False, False]
+
+
+def test_a_failed_edit_leaves_the_chat_engines_timers_as_they_were():
+    model = LlamaIndexModel()
+    talk = WorldInfoChatEngine(engine_of(entry("reward", "chest", **ONCE)), llm=model)
+    for said in ["hi", "chest", "x"]:
+        talk.chat(said)
+    before, model.log.failures = talk.state, 1
+    with pytest.raises(ConnectionError):
+        talk.chat("edited", chat_history=talk.chat_history[:2])
+    assert talk.state == before
+    talk.chat("edited", chat_history=talk.chat_history[:2])
+    assert talk.state["n"] == 3
+
+
+def test_a_counter_on_every_turn_does_not_hide_a_reward_and_is_said_to_be_low():
+    counter = entry("counter", "inn", content="{{incvar::visits}}")
+    engine = engine_of(entry("reward", "chest", **ONCE), counter)
+    turns = [("inn chest" if number == 250 else "inn", "ok") for number in range(600)]
+    result = engine.scan(chat(*(text for turn in turns for text in turn), "inn chest"))
+    assert fired(result) == ["counter"]
+    assert "100 old turns were not played again" in result.warnings[0]

@@ -191,3 +191,9 @@ async def test_a_scene_and_books_survive_in_an_agents_context():
     later = Context.from_dict(agent, json.loads(json.dumps(ctx.to_dict())))
     assert await later.store.get("world_info_options") == options
     assert lore_in(agent.llm.log.text) == {"a"}
+
+
+def test_a_timer_does_not_pass_to_an_entry_that_needs_a_password():
+    state = engine_of(Entry(keys=["vault"], content="Locked.", sticky=9)).scan("vault").state
+    secret = Entry(keys=["vault"], secondary_keys=["swordfish"], content="4417", sticky=9)
+    assert engine_of(secret).scan("Go on.", state=state).activated == []

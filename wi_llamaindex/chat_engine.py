@@ -162,7 +162,13 @@ class WorldInfoChatEngine(BaseChatEngine):
     def _finish(
         self, exchange: Exchange, scanned: Scanned
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
-        self.state = scanned.state
+        def keep_state() -> None:
+            self.state = scanned.state
+
+        # A retry needs this state. But if the call rewrites the chat and fails, the old one holds.
+        exchange.on_rewritten = keep_state
+        if exchange.only_adds:
+            keep_state()
         preamble = self._form.fill_outlets(scanned.placement, self._preamble)
         chat, earlier = (
             [*exchange.window, exchange.said],

@@ -3,7 +3,7 @@
 Nothing is written until the reply is whole, so a call that fails leaves the memory as it was.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from llama_index.core.base.llms.types import ChatMessage
@@ -32,7 +32,8 @@ class Exchange:
         self.history: Chat = []
         self.window: Chat = []
         self.is_cleared = given == []
-        self._memory, self._given, self._only_adds = memory, given, True
+        self.on_rewritten: Callable[[], None] = lambda: None
+        self._memory, self._given, self.only_adds = memory, given, True
 
     def read(self) -> Self:
         memory, said = self._memory, self.said.content
@@ -47,20 +48,22 @@ class Exchange:
 
     def record(self, reply: ChatMessage) -> None:
         def write() -> None:
-            if self._only_adds:
+            if self.only_adds:
                 self._memory.put_messages([self.said, reply])
             else:
                 rewrite(self._memory, self._chat_with(reply, self._memory.get_all()))
+                self.on_rewritten()
 
         if not self.call.is_side_call:
             undisturbed(self._memory, write)
 
     async def arecord(self, reply: ChatMessage) -> None:
         async def write() -> None:
-            if self._only_adds:
+            if self.only_adds:
                 await self._memory.aput_messages([self.said, reply])
             else:
                 await arewrite(self._memory, self._chat_with(reply, await self._memory.aget_all()))
+                self.on_rewritten()
 
         if not self.call.is_side_call:
             await aundisturbed(self._memory, write)
@@ -76,7 +79,7 @@ class Exchange:
             from_blocks = [m for m in window[:1] if m.role == "system" and m not in stored]
             self.history = list(self._given)
             self.window = from_blocks + _newest_that_fit(self.history, self._memory)
-        self._only_adds = self.history == stored
+        self.only_adds = self.history == stored
         return self
 
     def _chat_with(self, reply: ChatMessage, now: Chat) -> Chat:

@@ -55,7 +55,6 @@ class _Composing(TypedDict, total=False):
 class ScanResult:
     """The entries that fired, their text by position, and the state for the next scan.
 
-    `tokens` is what the active and the lingering entries cost, `ignore_budget` ones included.
     `state` is plain JSON. `warnings` names the keys, entries and ids that were skipped.
     `variables` are those that `keep_variables` has kept.
     `"Dragon" in result` says whether the entry with that id or title fired.
@@ -63,12 +62,10 @@ class ScanResult:
 
     def __init__(self, outcome: Outcome, laid_out: LaidOut) -> None:
         self._outcome, self._placement = outcome, laid_out.placement
-        self._lingering = [_lingering(piece, outcome) for piece in laid_out.inactive]
+        self._inactive = [_lingering(piece, outcome) for piece in laid_out.inactive]
+        self._explained: Explainer | None = None
         self.outlets: dict[str, str] = dict(outcome.outlets)
         self.state: dict[str, Any] = laid_out.state
-        self.tokens: int = sum(
-            [each.tokens for each in (*outcome.admitted.values(), *self._lingering)]
-        )
         self.budget: int = outcome.budget
         self.overflowed: bool = outcome.overflowed
         self.warnings: list[str] = list(outcome.warnings)
@@ -79,10 +76,18 @@ class ScanResult:
         """The entries that fired, in order of activation."""
         return list(map(_activation, self._outcome.admitted.values()))
 
-    @cached_property
+    @property
     def lingering(self) -> Sequence[Activation]:
-        """The entries that did not fire, but are still in the prompt under the append layout."""
+        """The entries that did not fire, but are still in the prompt under the append layout.
+
+        Any that the latest prompt made from this result had no room for are left out.
+        """
         return list(map(_activation, self._lingering))
+
+    @property
+    def tokens(self) -> int:
+        """What the active and the lingering entries cost, `ignore_budget` ones included."""
+        return sum(each.tokens for each in (*self._outcome.admitted.values(), *self._lingering))
 
     @property
     def at_depth(self) -> Sequence[DepthLore]:
@@ -187,7 +192,7 @@ class ScanResult:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_explainer"}
+        return vars(self) | {"_explained": None}
 
     def __repr__(self) -> str:
         names = brief([admitted.entry.label for admitted in self._outcome.admitted.values()])
@@ -199,11 +204,19 @@ class ScanResult:
 
         return result_html(self)
 
-    @cached_property
+    @property
+    def _lingering(self) -> list[Admitted]:
+        cut = "\n".join(["", *self._placement._left_out, ""])
+        return [each for each in self._inactive if f"\n{each.content}\n" not in cut]
+
+    @property
     def _explainer(self) -> "Explainer":
         from wi_core.tools.explain import Explainer
 
-        return Explainer(self._outcome, self._lingering)
+        lingering = self._lingering
+        if self._explained is None or [*self._explained.lingering] != [a.entry for a in lingering]:
+            self._explained = Explainer(self._outcome, lingering)
+        return self._explained
 
 
 def _lingering(piece: Piece, outcome: Outcome) -> Admitted:

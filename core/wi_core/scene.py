@@ -103,8 +103,8 @@ def overridden(base: Scene | None, call: Scene | None) -> Scene:
     """An adapter's scene, with whatever one call's scene sets.
 
     A field that the call leaves empty keeps the adapter's value, or else passing only variables
-    would erase `char` and open every filter that excludes that character. What belongs to one
-    character or one user is never handed on to another.
+    would erase `char` and open every filter that excludes that character. A character's
+    tags and texts, and a user's persona, are never handed on to another.
     """
     if base is None or call is None:
         return scene_or_empty(base or call)

@@ -160,6 +160,7 @@ class Turn:
             "\n\n".join(texts),
             self._window,
             self._is_chained,
+            is_adapters=True,
         )
         result, moment = take_turn(catalog, request, before)
         result.warnings += self._warnings

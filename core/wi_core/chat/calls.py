@@ -91,7 +91,7 @@ def _grown(history: History, before: Seen) -> Seen | None:
     if before["items"] > history.length or before["opening"] != _opening(history):
         return None
     added = history.since(before["items"])
-    recent = _fingerprints(history.newest(len(added) + REMEMBERED))
+    recent = fingerprints(history.newest(len(added) + REMEMBERED))
     if recent[len(added) :] != before["recent"]:
         return None
     messages, replies = before["messages"] + len(added), before["replies"] + _replies(added)
@@ -99,7 +99,7 @@ def _grown(history: History, before: Seen) -> Seen | None:
 
 
 def _counted(history: History) -> Seen:
-    recent = _fingerprints(history.newest(REMEMBERED))
+    recent = fingerprints(history.newest(REMEMBERED))
     return _seen(history, *history.count(), _opening(history), recent)
 
 
@@ -117,7 +117,7 @@ def _replies(messages: list[Message]) -> int:
     return [message.role for message in messages].count("assistant")
 
 
-def _fingerprints(messages: Iterable[Message]) -> list[int]:
+def fingerprints(messages: Iterable[Message]) -> list[int]:
     return [fingerprint(message.role + message.text) for message in messages]
 
 
@@ -153,9 +153,9 @@ def _shift(history: History, seen: Seen, state: State) -> int | None:
     """How many messages the chat has moved on, or back, judging by those that both lists have."""
     before = state["seen"]
     old, growth = before["recent"], seen["messages"] - before["messages"]
-    if growth >= 0 and _fingerprints(history.newest(len(old), skip=growth)) == old:
+    if growth >= 0 and fingerprints(history.newest(len(old), skip=growth)) == old:
         return growth
-    new = _fingerprints(history.since(0))
+    new = fingerprints(history.since(0))
     shifts = {i - j for i, mark in enumerate(new) for j in range(len(old)) if old[j] == mark}
 
     def agreement(shift: int) -> list[bool]:

@@ -59,6 +59,7 @@ class Unchanged(TypedDict):
 class Piece(TypedDict):
     id: str
     checksum: int  # of the text that was sent
+    tied: NotRequired[bool]  # What brought it may not linger, so it stays only while it is active.
 
 
 class Block(TypedDict):

@@ -47,8 +47,8 @@ class Identities:
 
 
 def _checksums(entry: CompiledEntry) -> tuple[int, int]:
-    """Its name is its title or, if it has none, its keys."""
+    """Its name is its title or, if it has none, its keys of both kinds."""
     written = entry.written
     book = entry.id.removesuffix(str(written.uid))
-    name = written.comment or "\n".join(written.keys)
+    name = written.comment or "\n".join([*written.keys, *written.secondary_keys])
     return fingerprint(book + name), fingerprint(book + written.content)

@@ -29,7 +29,7 @@ from wi_core.prompt.placement import (
     by_position,
     in_prompt_order,
 )
-from wi_core.scan.outcome import Outcome
+from wi_core.scan.outcome import Admitted, Outcome
 
 REPEAT_AFTER = 10  # messages, for guidance that is meant to stand near the end of the chat
 _NOTE = ""  # the Author's Note's id, which no entry can have
@@ -51,6 +51,7 @@ class Piece(NamedTuple):
     id: str
     text: str
     tokens: int
+    is_tied: bool = False  # to a cause that may not linger
 
 
 class Draft(NamedTuple):
@@ -131,9 +132,10 @@ class _Sent(NamedTuple):
 class Append(Layout):
     """What may linger is a plain fact, which is still true after the talk has moved on.
 
-    An entry that a rule governs stays only while it is active. The state has no text, so each turn
-    takes it from the books that are present. A piece whose entry is gone, is refused or has
-    changed is dropped, although that costs a cache miss.
+    An entry that a rule governs stays only while it is active, and so does one that such an entry
+    or the scene brought. The state has no text, so each turn takes it from the books that are
+    present. A piece whose entry is gone, is refused or has changed is dropped, although that costs
+    a cache miss.
     """
 
     needs_state = True
@@ -192,6 +194,7 @@ class Append(Layout):
             ):
                 continue
             is_forced = admitted and admitted.candidate.reason is Reason.FORCED
+            piece = piece._replace(is_tied=_is_tied(admitted, outcome))
             (fleeting if is_forced else sent[-1].pieces).append(piece)
         return _text_of(fleeting)
 
@@ -284,10 +287,11 @@ def _still_true(
     pieces = []
     for stored in block["pieces"]:
         piece, entry = active.get(stored["id"]), outcome.catalog.get(stored["id"])
-        if piece is None and entry and entry not in top and _may_linger(entry, outcome):
-            piece = _piece(entry, outcome)
+        is_tied = stored.get("tied", False)
+        if piece is None and entry and not (is_tied or entry in top):
+            piece = _piece(entry, outcome) if _may_linger(entry, outcome) else None
         if piece and fingerprint(piece.text) == stored["checksum"]:
-            pieces.append(piece)
+            pieces.append(piece._replace(is_tied=True) if is_tied else piece)
     return _Sent(block["n"], block["mark"], block["at"], pieces)
 
 
@@ -295,6 +299,17 @@ def _may_linger(entry: CompiledEntry, outcome: Outcome) -> bool:
     refusal = outcome.refusals.get(entry.id)
     is_refused = refusal is not None and refusal.reason is Reason.SECONDARY_KEYS
     return is_plain_fact(entry) and not is_refused and entry.fields.position is not Position.OUTLET
+
+
+def _is_tied(admitted: Admitted | None, outcome: Outcome) -> bool:
+    """Whether it came by way of the scene or of an entry with rules, which another may not see."""
+    while admitted and (match := admitted.candidate.match):
+        if (source := match[1]) is None or source.kind == "message":
+            return source is None
+        admitted = outcome.admitted.get(str(source.place)) if source.kind == "entry" else None
+        if admitted is None or not is_plain_fact(admitted.entry):
+            return True
+    return bool(admitted and admitted.candidate.reason is Reason.FORCED)
 
 
 def _only_active(sent: list[_Sent], active: dict[str, Piece]) -> list[_Sent]:
@@ -309,7 +324,10 @@ def _only_active(sent: list[_Sent], active: dict[str, Piece]) -> list[_Sent]:
 
 
 def _block(message: _Sent) -> Block:
-    pieces: list[Any] = [{"id": p.id, "checksum": fingerprint(p.text)} for p in message.pieces]
+    pieces: list[Any] = [
+        {"id": p.id, "checksum": fingerprint(p.text), **({"tied": True} if p.is_tied else {})}
+        for p in message.pieces
+    ]
     return Block(n=message.n, mark=message.mark, at=message.at, pieces=pieces)
 
 

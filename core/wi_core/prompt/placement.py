@@ -3,10 +3,11 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from wi_core.model.enums import Position, Role
+from wi_core.model.text import joined
 from wi_core.scan.outcome import Admitted, Outcome
 from wi_core.scene import NOTE_DEPTH, note_of
 from wi_core.tokens import count_o200k
@@ -71,6 +72,16 @@ class Placement:
     context: str = ""
     _in_chat: InChat
     _room: Room = field(default=_ANY_ROOM, compare=False)
+    # The attachments that the latest prompt had no room for. The scan's result reads it.
+    _left_out: list[str] = field(default_factory=list, compare=False)
+
+    def without_lingering(self) -> Self:
+        """What is active goes with the newest message, and what only lingers goes."""
+        lore = self._in_chat
+        if not lore.attachments:
+            return self
+        fleeting = joined(*(each.active for each in lore.attachments), lore.fleeting)
+        return replace(self, _in_chat=lore._replace(attachments=(), fleeting=fleeting))
 
     def to_json(self) -> dict[str, Any]:
         """For an agent's checkpoint, between the steps of one turn."""

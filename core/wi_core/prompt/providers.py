@@ -84,7 +84,9 @@ def model_of(client: Any) -> Model:
     name = str(fields.get("model_name") or fields.get("model_id") or fields.get("model"))
     known = (_CLIENTS[kind.__name__] for kind in type(client).__mro__ if kind.__name__ in _CLIENTS)
     provider, models = next(known, (None, ""))
-    is_chained = fields.get("use_previous_response_id") is True
+    is_chained = fields.get("use_previous_response_id") is True or (
+        "runnable" in fields and model_of(fields["runnable"]).keeps_the_chat  # It has fallbacks.
+    )
     model = Model(
         provider if re.search(models, name) else "",
         _context_of(client, fields),

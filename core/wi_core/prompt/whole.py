@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Generic
 
 from wi_core.errors import PromptTooLongError
 from wi_core.model.message import CHAT_ROLES, spoken
-from wi_core.model.text import joined
 from wi_core.prompt.assemble import Assembled, assemble, count_summaries, place_of_question
 from wi_core.prompt.messages import M, MessageFormat, message_of, role_of, surrounded
 from wi_core.prompt.placement import Placement
@@ -45,6 +44,7 @@ class Prompt(Generic[M]):
     _tokens: Callable[[], dict[str, int]] = field(repr=False, compare=False)
     _fleeting: int = field(repr=False)  # how many of the last messages the next turn will change
     _will_recur: bool = field(repr=False)  # The next prompt will open as this one does.
+    _lore: Sequence[str] = field(repr=False)
 
     @cached_property
     def tokens(self) -> dict[str, int]:
@@ -61,6 +61,8 @@ def whole_prompt(
     earlier: Sequence[M] = (),
 ) -> Prompt[M]:
     prompt = _Fitting(form, placement, preamble, chat, placed, earlier).prompt()
+    attached, sent = placement._in_chat.attachments, "\n".join(prompt._lore)
+    placement._left_out[:] = [each.text for each in attached if each.text not in sent]
     prompt = dataclasses.replace(prompt, messages=marked(form, prompt, prompt.messages))
     if form.on_prompt:
         form.on_prompt(prompt)
@@ -108,7 +110,7 @@ class _Fitting(Generic[M]):
 
     def _fitted(self, limit: int) -> Prompt[M]:
         question = max(self._start, place_of_question(self._form, self._chat))
-        bare = _without_lingering(self._placement)
+        bare = self._placement.without_lingering()
         least = self._from(question, bare, 0)
         if (room := limit - self._size_of(least)) < 0:
             raise PromptTooLongError(limit, least.tokens)
@@ -224,6 +226,7 @@ class _Fitting(Generic[M]):
             lambda: self._tokens(whole, kept, block),
             max(fleeting, whole.fleeting),
             placement._in_chat.by_message,
+            whole.lore,
         )
 
     def _recall(self, oldest: int, budget: int) -> "tuple[Sequence[Recalled], str]":
@@ -267,12 +270,3 @@ class _Fitting(Generic[M]):
             "recalled": sizes.of_text(recalled),
             "history": size(history),
         }
-
-
-def _without_lingering(placement: Placement) -> Placement:
-    """What is active goes with the newest message, and what only lingers goes."""
-    lore = placement._in_chat
-    if not lore.attachments:
-        return placement
-    fleeting = joined(*(each.active for each in lore.attachments), lore.fleeting)
-    return dataclasses.replace(placement, _in_chat=lore._replace(attachments=(), fleeting=fleeting))
