@@ -114,11 +114,25 @@ async def test_prompts_that_share_a_store_and_a_thread_each_keep_their_state(sto
     assert hodd.get_state("chat", **his)["variables"]["now"] == {"said": 2}
 
 
-def test_a_chat_keeps_its_state_when_a_book_is_added_to_the_engine():
-    engines = [TIMED]
+@pytest.mark.parametrize("differ_in", ["a book", "all but one entry"])
+def test_a_prompt_never_reads_the_variables_of_a_book_that_it_lacks(differ_in):
+    brief, reads = entry("brief", constant=True), entry("reads", "y", content="[{{getvar::v}}]")
+    sets, store = entry("sets", "x", content="{{setvar::v::brandy}}"), InMemoryStore()
+    world = Lorebook(entries=[brief, reads])
+    own = [world, Lorebook(name="hodd", entries=[sets])]
+    hodd = Engine(own if differ_in == "a book" else Lorebook(entries=[brief, sets]))
+    WorldInfoPrompt(hodd, TEMPLATE, store=store).invoke("x", THREAD)
+    other = WorldInfoPrompt(Engine(world), TEMPLATE, store=store)
+    assert "[]" in other.invoke("y", THREAD).to_string()
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["added", "removed"])
+def test_a_chat_keeps_its_state_when_a_book_comes_or_goes(step):
+    before, after = [TIMED, Engine([*TIMED.books, Lorebook(name="more")])][::step]
+    engines = [before]
     prompt = WorldInfoPrompt(lambda: engines[-1], TEMPLATE, store=InMemoryStore())
     prompt.invoke("dragon", THREAD)
-    engines.append(Engine([*TIMED.books, Lorebook(name="more")]))
+    engines.append(after)
     said = [lore_in(prompt.invoke(text, THREAD).to_string()) for text in "abc"]
     assert said == [{"dragon"}, {"dragon"}, set()]
 

@@ -11,6 +11,7 @@ from langchain_anthropic import ChatAnthropic
 from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_aws import ChatBedrockConverse
 from langchain_core.messages import HumanMessage
+from langchain_core.runnables import RunnablePassthrough
 from langchain_openai import ChatOpenAI
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import ChatMemoryBuffer
@@ -78,9 +79,12 @@ def test_the_middleware_and_a_piped_prompt(server, engine, client):
     play_agent(model, WorldInfoMiddleware(engine, alternate=True))
     check_lore(server)
     check_marks(server, engine, mark)
-    chain = WorldInfoPrompt(engine, TEMPLATE, alternate=True) | model.bind_tools([look])
-    chain.invoke({"history": [("user", "Hello."), ("ai", "Hi.")], "input": "A dragon!"})
-    check_marks(server, engine, mark)
+    prompt = WorldInfoPrompt(engine, TEMPLATE, alternate=True)
+    for first in (prompt, RunnablePassthrough() | prompt):
+        chain = first | model.bind_tools([look])
+        chain.invoke({"history": [("user", "Hello."), ("ai", "Hi.")], "input": "A dragon!"})
+        check_marks(server, engine, mark)
+    assert server.requests[-1] == server.requests[-2]
 
 
 @pytest.mark.parametrize("client", ["anthropic", "bedrock", "openai", "responses"])

@@ -1,17 +1,20 @@
 """The budget, the books' own wishes and the frameworks, for someone who sets no options."""
 
 import dataclasses
+import pickle
 
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import dynamic_prompt, wrap_model_call
-from langchain_core.messages import trim_messages
+from langchain_core.messages import filter_messages, merge_message_runs, trim_messages
+from langchain_core.prompt_values import ChatPromptValue
+from langchain_core.runnables import RunnablePassthrough
 from langgraph.checkpoint.memory import InMemorySaver
 
 from apps import TEMPLATE, THREAD
 from cases import SHARED
 from fakes import LangChainModel
-from helpers import EVERYWHERE, engine_of, entry, fired, needs_shared
+from helpers import EVERYWHERE, chat, engine_of, entry, fired, needs_shared
 from story import lore_in
 from wi_core import Engine, Lorebook, Position, Scene, Settings
 from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt
@@ -156,3 +159,38 @@ def test_trimming_that_leaves_no_room_for_the_lore_says_so():
     prompt = WorldInfoPrompt(engine_of(entry("a", "x", content="." * 99)), TEMPLATE)
     with pytest.raises(ValueError, match="raise its max_tokens"):
         (prompt | trim_messages(max_tokens=50, token_counter=characters)).invoke("x")
+
+
+PASS, MERGE = RunnablePassthrough.assign(more=lambda _: 1), merge_message_runs()
+CHAINS = {
+    "after another step": lambda prompt, trim, model: PASS | prompt | trim | model,
+    "grouped": lambda prompt, trim, model: prompt | (trim | model),
+    "configured": lambda prompt, trim, model: prompt.with_config(tags=["a"]) | trim | model,
+    "merged": lambda prompt, trim, model: prompt | MERGE | trim | model,
+    "filtered": lambda prompt, trim, model: prompt | filter_messages() | trim | model,
+}
+
+
+@pytest.mark.parametrize("shape", CHAINS)
+async def test_no_shape_of_chain_lets_a_trimmer_cut_active_lore(shape):
+    prompt = WorldInfoPrompt(engine_of(entry("a", "x", sticky=20), layout="append"), TEMPLATE)
+    trim = trim_messages(max_tokens=2, token_counter=len, include_system=True, start_on="human")
+    chain = CHAINS[shape](prompt, trim, model := LangChainModel())
+    await chain.ainvoke({"history": chat_of("x", "ok", "y", "ok"), "input": "z"})
+    assert model.log.text.count("<_a_>") == 1
+
+
+def chat_of(*texts):
+    return [(message.role, message.text) for message in chat(*texts)]
+
+
+def test_a_step_that_edits_the_prompts_messages_is_not_undone():
+    def redact(value):
+        value.messages[-1].content = "[redacted]"
+        return value
+
+    model = LangChainModel(profile={"max_input_tokens": 2000})
+    (WorldInfoPrompt(engine_of(entry("a", "x")), TEMPLATE) | redact | model).invoke("x 1234")
+    assert "1234" not in model.log.text
+    value = (PASS | WorldInfoPrompt(engine_of(entry("a", "x")), TEMPLATE)).invoke({"input": "x"})
+    assert pickle.loads(pickle.dumps(value)) == ChatPromptValue(messages=value.messages)

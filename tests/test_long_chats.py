@@ -152,10 +152,15 @@ def test_a_models_own_context_is_asked_for_with_room_to_spare():
     assert reports[0].left_out == 600 + 2 - len(model.log.prompts[0])
 
 
-def test_the_model_is_known_behind_a_dict_of_inputs_too():
+@pytest.mark.parametrize("how", ["invoke", "stream", "ainvoke", "astream"])
+async def test_the_model_is_known_after_another_step_too(how):
     model, history = LangChainModel(profile={"max_input_tokens": 2000}), long_chat("a", "b", 300)
     inputs = {"history": lambda _: history[:-1], "input": lambda said: said}
-    assert (inputs | WorldInfoPrompt(Engine(BOOK), TEMPLATE) | model).invoke("key1").text == "ok"
+    reply = getattr(inputs | WorldInfoPrompt(Engine(BOOK), TEMPLATE) | model, how)("key1")
+    if how == "astream":
+        assert [chunk async for chunk in reply]
+    else:
+        assert list(await reply if how == "ainvoke" else reply)
     assert len(model.log.prompts[0]) < 200
 
 

@@ -9,6 +9,7 @@ from langchain.agents import create_agent
 from langchain_anthropic import ChatAnthropic
 from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_core.prompts import ChatPromptTemplate
+from langchain_core.runnables import RunnablePassthrough
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -174,10 +175,13 @@ def test_every_layout_reaches_a_model_that_is_sent_only_the_newest_messages(serv
     assert lore_in(json.dumps(server.requests[2])) == {"dragon", "ferry"}
 
 
-def test_a_prompt_piped_into_such_a_model_reaches_it_with_its_outlets_too(server):
+@pytest.mark.parametrize("shape", ["alone", "after another step", "with fallbacks"])
+def test_a_prompt_piped_into_such_a_model_reaches_it_with_its_outlets_too(server, shape):
     engine = engine_of(entry("a", "x"), entry("b", "x", position="outlet", outlet_name="o"))
     template = ChatPromptTemplate([("system", "{{outlet::o}}."), *TEMPLATE.messages[1:]])
-    chain = WorldInfoPrompt(engine, template) | chained(server)
+    prompt, model = WorldInfoPrompt(engine, template), chained(server)
+    first = RunnablePassthrough() | prompt if shape == "after another step" else prompt
+    chain = first | (model.with_fallbacks([model]) if shape == "with fallbacks" else model)
     reply = chain.invoke({"input": "Hello."})
     chain.invoke({"input": "x", "history": [("user", "Hello."), reply]})
     assert "previous_response_id" in server.requests[-1]

@@ -3,27 +3,31 @@
 import asyncio
 import copy
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence, ensure_config
 from pydantic import BaseModel, ConfigDict, create_model
 
 from wi_core import Engine
-from wi_core.adapter import Call, Model, PromptOptions, Scanned, Turn, model_of
-from wi_langchain.later_steps import RestorablePrompt, cuts_messages, keeping_lore
+from wi_core.adapter import Call, Model, Placement, PromptOptions, Scanned, Turn, model_of
+from wi_langchain.later_steps import (
+    OpenPrompt,
+    contents,
+    cuts_messages,
+    is_in_chain,
+    is_known,
+    keeping_lore,
+)
 from wi_langchain.messages import LangChainMessages
 from wi_langchain.runner import State, arun, for_chained_model, run, turn_of
 from wi_langchain.store import RecentChats, as_store
 from wi_langchain.stored import Books, Shelf, chat_id_of, key_for
 from wi_langchain.template import Template
-
-
-class _EndsWithPrompt(RunnableSequence[Any, Any]):
-    def __or__(self, other: Any) -> Any:
-        return RunnableSequence(*self.steps[:-1], self.last | other)
 
 
 class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
@@ -95,7 +99,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             turn = self._turn(values := self._values(values, kwargs), kwargs)
             scanned = run(turn, state, config)
             state = scanned.state
-            return self._prompt(values, scanned)
+            return self._prompt(values, scanned, run_manager)
 
         return self._call_with_config(build, input, config, run_type="prompt"), state
 
@@ -115,7 +119,8 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             turn = self._turn(values := self._values(values, kwargs), kwargs)
             scanned = await arun(turn, state, config)
             state = scanned.state
-            return await asyncio.to_thread(self._prompt, values, scanned)  # Fitting counts tokens.
+            # Fitting counts tokens, which must not hold up the event loop.
+            return await asyncio.to_thread(self._prompt, values, scanned, run_manager)
 
         return await self._acall_with_config(build, input, config, run_type="prompt"), state
 
@@ -134,10 +139,6 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         prompt = copy.copy(self)
         prompt._model, prompt._is_trimmed = model_of(other), cuts_messages(other)
         return RunnableSequence(prompt, keeping_lore(other) if prompt._is_trimmed else other)
-
-    def __ror__(self, other: Any) -> Any:
-        """As in `{"context": retriever, …} | prompt | model`, where the model is yet to come."""
-        return _EndsWithPrompt(other, self)
 
     def pipe(self, *others: Any, name: str | None = None) -> Any:
         """The same as `|`."""
@@ -160,7 +161,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     def _shelf(self, chat_id: object, user_id: object) -> Shelf:
         engine, known, scene = self._options.current_engine(), self._known, self._options.scene
         if known is None or known[0] is not engine:
-            known = self._known = engine, Books.of(engine)
+            known = self._known = engine, Books.of(engine, known[1] if known else None)
         char = scene.char if scene and self._state_name is None else None
         key, is_shared = key_for(chat_id, self._state_name), type(self._store) is not RecentChats
         return Shelf(known[1], key, is_shared=is_shared, char=char, user=user_id)
@@ -183,18 +184,37 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         keys = self._history_key, self._input_key, self._context_key
         return turn_of(self._options, values, call, keys, is_chained=self._model.keeps_the_chat)
 
-    def _prompt(self, values: dict[str, Any], scanned: Scanned) -> ChatPromptValue:
+    def _prompt(self, values: dict[str, Any], scanned: Scanned, run: object) -> ChatPromptValue:
         template, placement, key = self._template, scanned.placement, self._context_key
         if scanned.passages or key in template.required | values.keys():
             values = {**values, key: placement.context}
         placed = [*template.slots, *["context"] * (key in template.variables)]
         preamble, chat = template.render(values, placement)
         form = self._options.form(LangChainMessages, model=self._model)
-        messages = form.weave(placement, preamble, chat, placed=placed)
-        if self._model.keeps_the_chat:
-            messages = for_chained_model(form, placement, messages)
-        if not self._is_trimmed:
+
+        def weave(form: LangChainMessages, placement: Placement) -> list[BaseMessage]:
+            woven = form.weave(placement, preamble, chat, placed=placed)
+            if not form.model.keeps_the_chat:
+                return woven
+            return for_chained_model(form, placement, woven, was_known=self._model.keeps_the_chat)
+
+        messages = weave(form, placement)
+        if not self._is_trimmed and (is_known(self._model) or not is_in_chain(run)):
             return ChatPromptValue(messages=messages)
-        prompt = RestorablePrompt(messages=messages)
+
+        def for_model(model: Model) -> list[BaseMessage]:
+            return (
+                weave(replace(form, model=model), placement) if is_known(model) else list(messages)
+            )
+
+        def for_cutting() -> list[BaseMessage]:
+            """No step cuts the newest message, so the active lore has to be there."""
+            bare, ends = placement.without_lingering(), [messages[0], messages[-1]]
+            is_safe = bare is placement or form.restore(placement, messages, ends) == ends
+            return list(messages) if is_safe else weave(form, bare)
+
+        prompt = OpenPrompt(messages=messages)
+        prompt._for_model, prompt._for_cutting = for_model, for_cutting
         prompt._restore = partial(form.restore, placement, messages)
+        prompt._as_made = contents(messages)
         return prompt

@@ -42,14 +42,20 @@ def turn_of(
 
 
 def for_chained_model(
-    form: LangChainMessages, placement: Placement, prompt: list[BaseMessage]
+    form: LangChainMessages,
+    placement: Placement,
+    prompt: list[BaseMessage],
+    *,
+    was_known: bool = True,
 ) -> list[BaseMessage]:
-    """Outlets are filled in the system text, which such a model is sent only on the first turn."""
+    """Such a model is sent only what follows its last reply, so lore for the top goes there."""
     start = next((i for i in range(len(prompt), 0, -1) if prompt[i - 1].type == "ai"), 0)
-    if not (start and placement.outlets and any(m.type == "human" for m in prompt[start:])):
+    if not (start and any(m.type == "human" for m in prompt[start:])):
         return prompt
     outlets = [form.make("system", text) for text in placement.outlets.values()]
-    return prompt[:start] + form.restore(placement, outlets, prompt[start:])
+    # If the scan knew of this model, the provider already has all the other lore.
+    unsent = outlets if was_known else [*outlets, *prompt]
+    return prompt[:start] + form.restore(placement, unsent, prompt[start:])
 
 
 def run(turn: Turn, state: State, config: RunnableConfig | None) -> Scanned:

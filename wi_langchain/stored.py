@@ -56,9 +56,10 @@ class Books(NamedTuple):
     checksums: frozenset[int]  # of each entry's keys, and of each entry's text
     sample: list[int]  # of those
     keys_checksum: int
+    ever_had: set[str]  # the names of the prompt's books, now and before any reload
 
     @classmethod
-    def of(cls, engine: Engine) -> Self:
+    def of(cls, engine: Engine, earlier: "Books | None") -> Self:
         entries = [entry for book in engine.books for entry in book]
         keys = [_checksum("\n".join(entry.keys)) for entry in entries if entry.keys]
         checksums = frozenset([*keys, *(_checksum(entry.content) for entry in entries)])
@@ -67,14 +68,16 @@ class Books(NamedTuple):
             checksums,
             sorted(checksums)[:_SAMPLED],
             sum(keys),
+            {book.name for book in engine.books}.union(earlier.ever_had if earlier else ()),
         )
 
     def are_like(self, owner: _Record) -> bool:
         """Whether they are a version of the owner's, perhaps with a book added or taken away."""
         ours, theirs, sample = set(self.names), set(owner.names), owner.sample
-        return (ours <= theirs or theirs <= ours) and not (
-            sample and self.checksums.isdisjoint(sample)
-        )
+        shared = len(self.checksums.intersection(sample))
+        if ours == theirs:  # Two books with the default name may well have one entry in common.
+            return 2 * shared >= len(sample)
+        return (ours < theirs or theirs < ours) and bool(shared or not sample)
 
 
 class Found(NamedTuple):
@@ -108,8 +111,10 @@ class Shelf:
             return Found(old.state, keys, [old.key]) if is_ours else Found(None, keys, [])
         if self._is_named_so(first):
             return Found(None, [by_keys.key], [])
-        # A book has come or gone, so the chat goes on from where it stood.
-        return Found(first.state if self._books.are_like(first) else None, [by_names.key], [])
+        # If a book has come or gone, the chat goes on from where it stood. But the state may hold
+        # the secrets of a book that this prompt never had, and then its own is rebuilt.
+        is_ours = self._books.are_like(first) and self._books.ever_had.issuperset(first.names)
+        return Found(first.state if is_ours else None, [by_names.key], [])
 
     def own_keys(self, stored: Sequence[Any]) -> list[str]:
         """Those that hold this prompt's state, or a damaged one."""
