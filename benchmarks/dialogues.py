@@ -1,7 +1,10 @@
 """The labelled dialogues of ../shared, and what needs no model to measure on them."""
 
 import json
+import random
+import re
 import statistics
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -50,6 +53,23 @@ def turns_of(name: str) -> Iterator[Turn]:
             yield Turn(
                 chat["messages"][: turn["upto"]], gold, number % 2 == 1, turn.get("new", False)
             )
+
+
+def with_typos(name: str) -> Iterator[Turn]:
+    """The turns, with one slip in the rarest word of five letters or more in each question."""
+    texts = (f"{entry.comment} {entry.content}".lower() for entry in book_of(name))
+    having = Counter(word for text in texts for word in set(re.findall("[a-z]+", text)))
+    rng = random.Random(0)
+    for turn in turns_of(name):
+        *earlier, question = turn.messages
+        text = question["content"]
+        if words := [word for word in re.findall("[A-Za-z]{5,}", text) if having[word.lower()]]:
+            word = min(words, key=lambda word: having[word.lower()])
+            cut, letter = rng.randrange(1, len(word) - 1), rng.choice("aeiourstnl")
+            head, tail = word[:cut], word[cut:]
+            slips = [tail[1] + tail[0] + tail[2:], tail[1:], letter + tail, letter + tail[1:]]
+            text = text.replace(word, head + rng.choice(slips))
+        yield turn._replace(messages=[*earlier, question | {"content": text}])
 
 
 def engines(file: str) -> tuple[Engine, Engine]:

@@ -53,6 +53,7 @@ def embedded(texts: Sequence[str], model: MiniLM, kept: shelve.Shelf) -> np.ndar
 class Trial:
     def __init__(self, name: str, embed: Callable[[Sequence[str]], np.ndarray]) -> None:
         self.book, self.turns = dialogues.book_of(name), list(dialogues.turns_of(name))
+        self._mistyped = list(dialogues.with_typos(name))
         self.engine = cache(lambda **settings: Engine(self.book, settings=Settings(**settings)))
         self._documents = to_documents(self.engine())
         self._ids = [document.metadata["lore_id"] for document in self._documents]
@@ -79,11 +80,14 @@ class Trial:
             "BM25 and vectors, fused": self._at_best_window(fused),
             "**By relevance**": self._scanning(**relevance),
             "**By relevance, with vectors**": self._scanning(has_vectors=True, **relevance),
+            "By relevance, with a typo": self._scanning(turns=self._mistyped, **relevance),
         }
 
-    def _scanning(self, *, has_vectors: bool = False, **settings: str) -> Method:
+    def _scanning(
+        self, *, has_vectors: bool = False, turns: Sequence[dialogues.Turn] = (), **settings: str
+    ) -> Method:
         store = RunnableLambda(lambda query: [self._documents[n] for n in self._search(query)])
-        cases = [{"chat": t.messages, "fires": sorted(t.gold)} for t in self.turns]
+        cases = [{"chat": t.messages, "fires": sorted(t.gold)} for t in turns or self.turns]
 
         def scan(budget: int) -> list[tuple[float, int]]:
             engine = self.engine(budget=budget, **settings)

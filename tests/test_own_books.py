@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import chat, engine_of, entry, fired
+from helpers import SALTMERE, chat, engine_of, entry, fired
 from random_books import DIALECTS, PROSE, ROWS
 from wi_core import Engine, Lorebook, LorebookError, Settings
 from wi_langchain import WorldInfoRetriever
@@ -56,3 +56,13 @@ def test_adapters_take_it_for_one_call_and_refuse_what_is_no_book():
 def test_it_needs_a_name_of_its_own():
     with pytest.raises(LorebookError, match="two books are named 'world'"):
         engine_of().scan("x", books=[Lorebook(scope="chat")])
+
+
+@pytest.mark.parametrize("selection", [{}, {"selection": "relevance"}])
+def test_a_chats_own_documents_rank_as_if_the_engine_had_them(selection):
+    world, handbook = Lorebook.load(SALTMERE), Lorebook.load(SALTMERE.with_name("handbook"))
+    settings, said = Settings(seed=1, **selection), "When will I be refunded for the ferries?"
+    built_in = Engine([world, handbook], settings=settings).scan(said)
+    own = Engine(world, settings=settings).scan(said, books=handbook)
+    assert "handbook.refunds" in own
+    assert own.activated == built_in.activated

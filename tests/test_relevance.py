@@ -376,3 +376,63 @@ def test_one_telling_word_is_enough_after_any_small_talk(before):
     fever = entry("Marsh fever", "fever", content="Its symptoms are chills and a grey tongue.")
     engine = relevant(fever, entry("Ferry", "ferry", content="The ferry costs two coppers."))
     assert fired(engine.scan(chat(*before, "What are the symptoms?"))) == ["Marsh fever"]
+
+
+@pytest.mark.parametrize(
+    ("key", "more"),
+    [("mellon", "{{// It opens to mellon.}}"), ("mellon", "{{hidden_key:mellon}}"), ("cod", "")],
+)
+def test_a_key_in_a_comment_or_inside_a_word_is_still_a_password(key, more):
+    vault = entry("Vault", key, content=f"The vault's code is 4417.{more}")
+    assert "Vault" not in relevant(vault).scan("What is the vault's code?")
+    shown = entry("Vault", "code", content="The vault's codes are 4417 and 12.")
+    assert "Vault" in relevant(shown).scan("What about the vault?")
+
+
+PAGES = [
+    "Kubernetes schedules containers.",
+    "A plank is two metres long.",
+    "A GPU renders frames.",
+    "Version 2.1 adds export.",
+    "C++ has templates.",
+    "C has pointers.",
+]
+
+
+@pytest.mark.parametrize(
+    ("question", "page"),
+    [
+        *(
+            (f"What is {typo}?", 0)
+            for typo in ["Kuberentes", "Kubernets", "Kubbernetes", "Kubernetas"]
+        ),
+        ("any gpus?", 2),
+        ("What is in v2.1?", 3),
+        ("What about C++17?", 4),
+        ("What is a plant?", None),  # It is a common word, and no slip for "plank".
+        ("What is Kubrenetas?", None),
+    ],
+)
+def test_words_as_people_type_them(question, page):
+    result = Engine(Lorebook.from_documents(PAGES)).scan(question)
+    assert [each.content for each in result.activated][:1] == (
+        [] if page is None else [PAGES[page]]
+    )
+
+
+def test_an_explanation_has_the_typo_as_it_was_typed():
+    result = Engine(Lorebook.from_documents(PAGES)).scan("What is Kuberentes?")
+    assert "'kuberentes'" in result.explain(result.activated[0].id).detail
+
+
+def test_copies_of_one_section_do_not_fill_the_budget():
+    option = "The timeout option says how long to wait. " + "It is given in whole seconds. " * 5
+    pages = [f"Command {number}\n{option}" for number in range(10)]
+    pages.append("Errors\nAfter a timeout, try again. " + "Be patient. " * 25)
+    engine = Engine(Lorebook.from_documents(pages), settings=Settings(score_floor=0))
+
+    def sent(question):
+        return [each.content.split("\n")[0] for each in engine.scan(question).activated]
+
+    assert sent("Is there a timeout?")[:3] == ["Command 0", "Errors", "Command 1"]
+    assert sent("Has command 7 a timeout?")[0] == "Command 7"

@@ -9,11 +9,11 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache, partial, reduce
-from itertools import compress, repeat
+from itertools import compress, islice, repeat
 from operator import add, floordiv
 from typing import Generic, NamedTuple, Self, TypeVar
 
-from wi_core.matching.typos import may_be_mistyped, one_edit_from
+from wi_core.matching.typos import other_readings
 from wi_core.matching.words import Stem, Term, spellings, terms_of
 
 Owner = TypeVar("Owner", bound=Hashable)
@@ -166,8 +166,9 @@ class Wording(Generic[Owner]):
     def _typo(self, typed: dict[Term, str]) -> dict[Term, Term]:
         """At most one term that no owner has, with the known term that it is a slip for."""
         lacking = [term for term, n in zip(typed, self._having(typed), strict=True) if not n]
-        for term in [term for term in lacking if may_be_mistyped(typed[term])][:_MOST_SUSPECTS]:
-            near = terms_of(" ".join(one_edit_from(typed[term])), self._stem)
+        suspects = ((term, words) for term in lacking if (words := other_readings(typed[term])))
+        for term, words in islice(suspects, _MOST_SUSPECTS):
+            near = terms_of(" ".join(words), self._stem)
             if meant := next(compress(near, self._having(near)), None):
                 return {term: meant}
         return {}

@@ -99,6 +99,7 @@ MAX_REPORTED = 20
 # The build spares the first scans this much work, in characters. They do the rest.
 READ_AHEAD = 24_000_000
 COMPILE_AHEAD = 700
+_RESTS_ON_SETTINGS = ("budget", "lasting", "_stemmed")
 T = TypeVar("T")
 
 
@@ -110,20 +111,18 @@ class SceneKeys(NamedTuple):
 
 
 class Catalog:
+    _stemmed: "Catalog | None" = None
+
     def __init__(
         self,
         books: Sequence[Lorebook],
         settings: Settings,
         count_tokens: Callable[[str], int],
-        beside: "Catalog | None" = None,
+        beside: Sequence[Lorebook] = (),
     ) -> None:
-        """A chat's own books are built `beside` the engine's, and have to match as those do."""
+        """The books `beside` these will be scanned with them, and have a say in the settings."""
         self.books, self.count_tokens = books, count_tokens
-        self.settings = settings = _as_asked(
-            undecided(settings), [*(beside.books if beside else ()), *books]
-        )
-        if beside:
-            self.settings = settings = decided(settings, stemming=beside.settings.stemming)
+        self.settings = settings = _as_asked(undecided(settings), [*beside, *books])
         self.dialect = DIALECTS[settings.dialect]
         self.matching, self._stem = _matching(settings, self.dialect)
         compiler = Compiler(settings, self.dialect, self.matching)
@@ -153,12 +152,21 @@ class Catalog:
         """One with the same index, under other values of the settings that it does not rest on."""
         twin = Catalog.__new__(Catalog)
         vars(twin).update(
-            (name, x) for name, x in vars(self).items() if name not in ("budget", "lasting")
+            (name, x) for name, x in vars(self).items() if name not in _RESTS_ON_SETTINGS
         )
         twin.settings = _as_asked(dataclasses.replace(self.settings, **changes), self.books)
         twin.parts = (twin,)
         twin._summarise()
         return twin
+
+    def beside(self, books: Sequence[Lorebook]) -> "Catalog":
+        """As it would be in an engine with these too. A book of documents changes the stemming."""
+        asked = _as_asked(undecided(self.settings), [*self.books, *books])
+        if asked.stemming == self.settings.stemming:
+            return self
+        if self._stemmed is None:
+            self._stemmed = Catalog(self.books, self.settings, self.count_tokens, books)
+        return self._stemmed
 
     def __getitem__(self, name: str) -> CompiledEntry:
         return self.entries[self._directory[name]]

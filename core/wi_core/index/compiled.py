@@ -1,5 +1,6 @@
 """An entry made ready for scanning: its keys parsed, its decorators applied, its gates set up."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ from wi_core.macros.syntax import (
     uses_any,
     without_macros,
 )
-from wi_core.matching.keys import AsWritten, Key, LiteralKey, Matching, RegexKey, make_key
+from wi_core.matching.keys import AsWritten, Key, LiteralKey, MacroKey, Matching, RegexKey, make_key
 from wi_core.matching.terms import term_key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import Entry, edited
@@ -58,6 +59,7 @@ _scene_flags = attrgetter(*SCENE_FIELDS.values())
 _KEY_DECORATORS = {"exclude_keys": ExcludeKeys, "additional_keys": AdditionalKeys}
 # In characters. A shorter text, such as "Yes" or a price, says something new under each heading.
 _LEAST_REPEATED = 150
+_ENDING = re.compile(r"(?:e?[sdn]|ing|ers?|i?ans?|ish)?(?![a-z])")
 _EXCLUDED, _FORBIDDEN = (gates.ExcludedFromRecursion(),), (gates.RecursionForbidden(),)
 
 
@@ -347,20 +349,34 @@ def wording_of(entry: CompiledEntry) -> str:
 
 def is_password(entry: CompiledEntry, matching: Matching) -> bool:
     """Whether its keys are in neither its title nor its text, so that they have to be known."""
-    text = f"{entry.fields.comment}\n{entry.content}"
+    content = without_macros(entry.content) if entry.has_macros else entry.content
+    text = f"{entry.fields.comment}\n{content}"
     folded = text.casefold()
     for key in entry.keys:
-        for word in key.needles if isinstance(key, RegexKey) else [key.text]:
-            start = folded.find(word.casefold())
-            while start > 0 and word.isascii() and folded[start - 1] in ascii_lowercase:
-                start = folded.find(word.casefold(), start + 1)  # It must begin a word.
-            if start >= 0:
-                return False
+        if isinstance(key, RegexKey):
+            is_shown = any(needle.casefold() in folded for needle in key.needles)
+        elif isinstance(key, MacroKey):
+            is_shown = key.text in entry.content or key.text.casefold() in folded
+        else:
+            is_shown = _has_word(folded, key.text.casefold())
+        if is_shown:
+            return False
     if not entry.keys:
         return False
     passage = matching.passage(text)  # With stemming, the text may have another form of a key.
     is_there = (key.is_in(passage) for key in entry.keys if isinstance(key, LiteralKey))
     return not any(is_there)
+
+
+def _has_word(text: str, word: str) -> bool:
+    """With an ending such as a plural's, but not as "rose" is in Roseanne."""
+    start = text.find(word)
+    while start >= 0 and word.isascii():
+        is_inside = start and text[start - 1] in ascii_lowercase
+        if not is_inside and _ENDING.match(text, start + len(word)):
+            break
+        start = text.find(word, start + 1)
+    return start >= 0
 
 
 def script_of(entry: CompiledEntry, settings: Settings) -> str | None:

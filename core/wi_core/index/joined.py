@@ -23,10 +23,8 @@ class JoinedCatalog(Catalog):
 
     def __init__(self, base: Catalog, books: tuple[Lorebook, ...]) -> None:
         refuse_repeated_names([*base.books, *books])
-        self._base, self._own = (
-            base,
-            (own := Catalog(books, base.settings, base.count_tokens, base)),
-        )
+        self._base = base = base.beside(books)
+        self._own = own = Catalog(books, base.settings, base.count_tokens, base.books)
         self._interleave()
         self.books, self.parts, self.size = (*base.books, *books), (base, own), base.size + own.size
         self.settings, self.dialect, self.matching = own.settings, base.dialect, base.matching

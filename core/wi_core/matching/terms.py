@@ -10,7 +10,7 @@ from wi_core.matching.keys import LiteralKey, Matching, Passage, UnicodeFolding
 
 _SHORT = 4  # letters
 _WORDS = re.compile(r"\w+|[+#]")
-_GOES_ON = re.compile(r"(?:\+\+|#)(?!\w)|(?<=\d)\.\d")
+_GOES_ON = re.compile(r"\+\+(?![^\W\d])|#(?!\w)|(?<=\d)\.\d")
 
 
 class TermFolding(UnicodeFolding):

@@ -7,17 +7,22 @@ from wi_core.tokens import count_o200k
 _SHORTEST, _LONGEST = 5, 24  # letters. A shorter word is one edit away from too many others.
 
 
-def may_be_mistyped(word: str) -> bool:
-    """The tokenizer's vocabulary serves as a dictionary: a common word is one token.
+def other_readings(word: str) -> list[str]:
+    """None for a common word, or a small book would read "plant" as its own word "plank".
 
-    Without it, a small book would read "plant", which it lacks, as its own word "plank".
+    The tokenizer's vocabulary serves as the dictionary: a common word is one token.
     """
-    if not (_SHORTEST <= len(word) <= _LONGEST and word.isascii() and word.isalpha()):
-        return False
-    return all(count_o200k(f" {form}") > 1 for form in (word, word.capitalize()))
+    is_short_plural = len(word) == _SHORTEST - 1 and word.endswith("s")  # as in "gpus"
+    if not (word.isascii() and word.isalpha()):
+        return []
+    if not (is_short_plural or _SHORTEST <= len(word) <= _LONGEST):
+        return []
+    if any(count_o200k(f" {form}") == 1 for form in (word, word.capitalize())):
+        return []
+    return [word[:-1]] if is_short_plural else _one_edit_from(word)
 
 
-def one_edit_from(word: str) -> list[str]:
+def _one_edit_from(word: str) -> list[str]:
     """With two letters swapped, or one added, dropped or changed. The first is seldom wrong."""
     cuts = [(word[:place], word[place:]) for place in range(1, len(word) + 1)]
     return [

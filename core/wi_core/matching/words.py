@@ -45,9 +45,10 @@ _PARTICLES = re.compile("[的了是吗嗎呢啊呀吧哦我你您他她它们們
 _ASCII_WORDS = str.maketrans({chr(code): " " for code in range(128) if not chr(code).isalnum()})
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 # A word may end as C++ and C# do, or go on as a version number does.
-_WORD = regex.compile(rf"{_LETTER}+(?:(?<=\d)(?:\.\d+)+|(?:\+\+|#)(?!\w))?", regex.V1)
+_WORD = regex.compile(rf"{_LETTER}+(?:(?<=\d)(?:\.\d+)+|\+\+(?!\p{{L}})|#(?!\w))?", regex.V1)
 _HAS_SIGNS = re.compile(r"\.\d|\+\+|#")
 _PLURAL_ACRONYM = re.compile(r"s(?<=[A-Z]{2}s)\b")
+_VERSION_SIGN = re.compile(r"v(?<!\wv)(?=\d+\.\d)")
 # The range of common Han characters is there for speed, since a property is slow to look up.
 _UNSPACED_RUN = regex.compile(rf"([一-鿿[[{UNSPACED}]&&[\p{{L}}\p{{M}}]]]+)", regex.V1)
 
@@ -72,7 +73,7 @@ def _parts(text: str) -> tuple[list[str], list[str]]:
         words, runs = text.lower().translate(_ASCII_WORDS).split(), []
     else:
         parts = _UNSPACED_RUN.split(UnicodeFolding.passage(text).caseless)
-        words = _WORD.findall(" ".join(parts[::2]))
+        words = _WORD.findall(_VERSION_SIGN.sub("", " ".join(parts[::2])))
         runs = _PARTICLES.sub(" ", " ".join(parts[1::2])).split()
     return list(filterfalse(EVERYDAY.__contains__, words)), runs
 
