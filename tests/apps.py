@@ -112,7 +112,8 @@ class Agent(App):
 
 class Postprocessor(App):
     def build(self):
-        self.memory = Memory.from_defaults(token_limit=50_000)
+        kind = ChatMemoryBuffer if "stream" in self.how else Memory  # Both are in wide use.
+        self.memory = kind.from_defaults(token_limit=50_000)
         self.lore = WorldInfoPostprocessor(engine=self.engine, memory=self.memory, **self.options)
         self.chat = self.engine_class(
             Finds([node("A document.")]),

@@ -70,6 +70,7 @@ def test_an_author_explores_edits_and_takes_the_book_back(lab, tmp_path):
     expect(change).to_contain_text("went")
 
     widget.get_by_label("Find").fill("Place 5")
+    expect(widget.locator("[data-pane=found] .row").first).to_contain_text("Place 5")
     widget.locator("[data-pane=found] .row").first.click()
     expect(widget.locator("[data-pane=why]")).to_contain_text("Place 5")
     widget.get_by_label("Budget").fill("900")

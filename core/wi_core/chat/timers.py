@@ -23,7 +23,12 @@ class Timers:
         self._absent: dict[str, Timer] = {}
         self._catalog, self._n = catalog, n
         read = self._read_inclusive if catalog.dialect.timers_are_inclusive else self._read_lazily
-        ended = [(each["id"], each["timer"]) for each in before.get("ended", ())] if before else []
+        ended = []
+        for each in before.get("ended", ()) if before else ():
+            if before and before["n"] <= n <= each["timer"]["activated"] + DEEPEST_REWIND:
+                self.ended.append(each)  # Only a rewind can bring it back, and one still could.
+            else:
+                ended.append((each["id"], each["timer"]))
         for entry_id, record in [*ended, *(before["timers"].items() if before else ())]:
             if n <= record["activated"] and "released" not in record:
                 continue  # The reply is being regenerated, or messages were deleted.
@@ -35,6 +40,7 @@ class Timers:
             elif catalog.dialect.timers_are_inclusive:
                 last = record["activated"] + entry.fields.sticky + entry.fields.cooldown
                 self.ended += [Ended(id=entry_id, timer=record)] * (n <= last + DEEPEST_REWIND)
+        self.ended.sort(key=lambda each: each["timer"]["activated"])
 
     def hold(self, holders: Mapping[str, Any]) -> dict[str, tuple[str, int]]:
         """Makes each group's holder sticky. Gives its present id, and since when it has held."""

@@ -36,6 +36,8 @@ class Identities:
         """The entry as it was, or else with its text edited, or else with its name edited."""
         name, text, count = identity
         namesakes, same_text = self._by_name.get(name, []), self._by_text.get(text, [])
+        if count == 1 == len(namesakes):  # as on nearly every turn
+            return namesakes[0]
         unchanged = [entry for entry in namesakes if self._checksums[entry][1] == text]
         # If a namesake has come or gone, the name alone cannot tell an edit from a deletion.
         edited = namesakes if len(namesakes) == count else []

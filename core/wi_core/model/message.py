@@ -123,7 +123,7 @@ Messages = str | Sequence[MessageLike]
 def spoken(message: Message) -> str:
     """Its text without the thinking that some models write ahead of a reply."""
     text = message.text
-    if message.role != "assistant" or not (tag := _THINKING_TAG.search(text)):
+    if message.role != "assistant" or "<" not in text or not (tag := _THINKING_TAG.search(text)):
         return text
     # Some chat templates supply the opening tag, so that the reply has only the closing one.
     start = tag.end() if tag[1] else 0

@@ -84,12 +84,13 @@ class Layout:
         if draft.lingering:
             state["lingering"] = draft.lingering
         state["steady"] = unchanged = _unchanged(outcome, chat, draft)
+        age = outcome.situation.n - unchanged["since"]
         settings, scene = outcome.catalog.settings, outcome.situation.scene
         placement = Placement(
             slots=draft.slots,
             outlets=outcome.outlets,
             context=chat.documents,
-            _in_chat=draft.in_chat._replace(unchanged_for=outcome.situation.n - unchanged["since"]),
+            _in_chat=draft.in_chat._replace(unchanged_for=age) if age else draft.in_chat,
             _room=Room(
                 outcome.catalog.count_tokens,
                 None if "max_context" in settings.automatic else settings.max_context,
