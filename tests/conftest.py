@@ -22,8 +22,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection():
+    """The frameworks' imports make millions of objects, which the collector would walk often."""
+    gc.set_threshold(50_000)
+
+
 def pytest_collection_finish():
-    """The frameworks' millions of objects last the whole run, so the collector may skip them."""
+    """Those objects last the whole run, so from now on the collector may skip them."""
     gc.collect()
     gc.freeze()
 

@@ -18,7 +18,11 @@ from wi_core import Entry, Reason, Settings
 from wi_core.cli import app
 
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
-OFFLINE = "import pytest_socket; pytest_socket.socket_allow_hosts(['127.0.0.1'], True)\n"
+# No example may use the network. Without the collector, the frameworks start and end sooner.
+OFFLINE = """import atexit, gc, pytest_socket
+pytest_socket.socket_allow_hosts(['127.0.0.1'], True)
+gc.disable(); atexit.register(gc.freeze);
+"""
 
 
 def found_in(page, pattern):

@@ -411,3 +411,10 @@ def test_a_link_tells_namesakes_apart_and_true_pages_are_kept(tmp_path):
         "b.g/index",
         "b.zed",
     ]
+
+
+def test_a_transcript_on_one_line_is_cut_between_its_sentences():
+    sentences = [f"This is sentence number {number}." for number in range(3000)]
+    passages = [entry.content for entry in Lorebook.from_documents([" ".join(sentences)])]
+    assert " ".join(passages).split() == " ".join(sentences).split()
+    assert all(text.endswith(".") and len(text) <= 1800 for text in passages)

@@ -21,6 +21,8 @@ SEPARATOR = " > "
 _BLOCKS, _INLINE = MarkdownIt("commonmark").disable("inline"), MarkdownIt("commonmark")
 _ANCHOR = re.compile(r"\s*\{[#:][^{}]*\}\s*$")
 _LONGEST_HEADING = 300
+# The splitter's time grows with the square of a line's length, so a huge one is first cut up.
+_STRETCH = re.compile(r".{1,20000}(?:.{0,500}?(?:[.!?](?= )|。)|\S{0,100})")
 
 
 class Section(NamedTuple):
@@ -122,4 +124,5 @@ def _split(text: str) -> list[str]:
         return [text] if text else []
     bytes_each = len(to_bytes(text)) / len(text)  # The splitter counts characters.
     sizes = int(USUAL / bytes_each), int(LARGEST / bytes_each)
-    return MarkdownSplitter(sizes).chunks(text)
+    lines = ("\n\n".join(_STRETCH.findall(line)) for line in text.split("\n"))
+    return MarkdownSplitter(sizes).chunks("\n".join(lines))
