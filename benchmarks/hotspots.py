@@ -8,11 +8,11 @@ from scaling import workload
 from timing import print_table
 
 STEPS = {
-    "Gates and keys of the entries sighted": ["candidates"],
+    "Checking the rules and keys of likely entries": ["candidates"],
     "Rolls, macros and the budget": ["consider"],
     "Searching messages and fed content": ["add_messages", "add_feed"],
     "The clock, the state and timers": ["moment_of"],
-    "The outcome and its placement": ["_outcome", "place", "activations"],
+    "The outcome and its placement": ["_outcome", "lay_out"],
     "Groups": ["winners"],
 }
 
