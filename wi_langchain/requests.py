@@ -44,7 +44,7 @@ class _WithLore(ModelRequest[Any]):
     def __setattr__(self, name: str, value: Any) -> None:
         """LangChain deprecates this way of changing a request, but still allows it."""
         super().__setattr__(name, value)
-        if name in _WATCHED_FIELDS:
+        if name in _WATCHED_FIELDS and "steps" in vars(self):  # Its own __init__ may set them too.
             _mend(self, is_prompt_changed=name in _PROMPT_FIELDS)
 
 

@@ -320,6 +320,8 @@ class Catalog:
         }
         for key in _within(COMPILE_AHEAD, self._finder.regexes, lambda key: key.size):
             key.compiled()
+        if any(map(has_timer, self.enabled)):
+            _ = self._identities
         if self.settings.selection == "relevance":
             _ = self.wording.coverage, self.scripted, self.passwords
 
