@@ -6,7 +6,7 @@ import pytest
 
 from helpers import fired
 from test_tables import as_csv, as_xlsx
-from wi_core import Engine, Lorebook, Scene
+from wi_core import Engine, Lorebook, Scene, Settings
 
 SECRET, OPEN = ({"comment": name, "key": ["inn"], "content": name} for name in ("Secret", "Open"))
 MISTYPED = [
@@ -69,7 +69,7 @@ HARMLESS = [
     ("rules", "No running"),
     ("active", "1990 to 1995"),
     ("trigger", "A creature steps on the plate"),
-    ("characterFilterNames", ["Mira"]),
+    ("characterFilterExclude", False),
     ("decorators", "@@instruct_depth 3"),
     *((name, 3) for name in ["then", "where", "decay", "relay", "extract", "edition", "table"]),
     *((name, "x") for name in ["tags", "names", "status", "profitability", "disability", "fi"]),
@@ -295,3 +295,18 @@ def test_a_rule_beside_the_entries_keeps_them_all_off():
 
 def test_another_programs_switch_for_the_whole_book_is_no_rule():
     assert shown(Lorebook.from_dict({"enabled": False, "entries": [OPEN]})) == ["Open"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "shown_to"),
+    [
+        ({"characterFilterNames": ["Mira"], "characterFilterExclude": False}, ["Mira"]),
+        ({"characterFilterNames": ["Mira"], "characterFilterExclude": True}, ["Hodd"]),
+        ({"characterFilterNames": {"who": "Mira"}}, []),
+    ],
+)
+def test_a_filter_written_flat_is_obeyed_in_the_standard_dialect(fields, shown_to):
+    book = Lorebook.from_dict({"entries": {"0": {"key": ["inn"], "content": "Secret", **fields}}})
+    scenes = [Scene(char="Mira"), Scene(char="Hodd")]
+    assert [s.char for s in scenes if Engine(book).scan("inn", scene=s).activated] == shown_to
+    assert Engine(book, settings=Settings(dialect="sillytavern")).scan("inn").activated

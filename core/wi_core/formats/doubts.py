@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from wi_core.errors import brief
 from wi_core.formats.draft import Row, child
 from wi_core.model.decorators import parse_decorator
-from wi_core.model.entry import Entry, field_for, set_fields
+from wi_core.model.entry import FLAT_FILTER, Entry, field_for, set_fields
 from wi_core.model.spelling import as_flag
 from wi_core.model.text import squash
 
@@ -53,9 +53,8 @@ _EVERYDAY_NAMES = {
 }
 _WRAPPERS = ("rule", "option", "setting", "activation")  # Rules may be nested in one by mistake.
 _SHORTEST_WITH_SLIPS = 9  # A shorter everyday name is a letter from other words: chance, change.
-# These look like a slip of a rule's name, but are ordinary words or SillyTavern's own fields.
+# These look like a slip of a rule's name, but are ordinary words.
 _UNRELATED = {"decay", "delta", "enact", "exalt", "went", "whey", "wren"}
-_SILLYTAVERN_ONLY = {"characterFilterNames", "characterFilterTags", "characterFilterExclude"}
 _GENERATIONS = re.compile(r"\b(normal|continue|impersonate|swipe|regenerate|quiet)\b")
 
 
@@ -157,7 +156,7 @@ def _rule_in_everyday_words(name: str) -> str | None:
 def _rule_named(name: str) -> str | None:
     """By one of its names, in the singular or plural, with at most one slip of the finger."""
     word = _word(name)
-    if word in _UNRELATED or name in _SILLYTAVERN_ONLY:
+    if word in _UNRELATED or name in FLAT_FILTER:
         return None
     if word.startswith("characterfilter"):
         return "character_filter"

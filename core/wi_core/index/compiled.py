@@ -38,7 +38,7 @@ from wi_core.macros.syntax import (
 from wi_core.matching.keys import AsWritten, Key, LiteralKey, MacroKey, Matching, RegexKey, make_key
 from wi_core.matching.terms import term_key
 from wi_core.model.decorators import Decorator, in_effect
-from wi_core.model.entry import Entry, edited
+from wi_core.model.entry import FLAT_FILTER, CharacterFilter, Entry, edited
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.metadata import PASSAGE_OF, PLAIN_TEXT
 from wi_core.model.spelling import as_flag
@@ -218,6 +218,8 @@ class Compiler:
             yield gates.Triggers(tuple(entry.triggers))
         if (rule := entry.character_filter) and (rule.names or rule.tags):
             yield gates.Characters(rule)
+        elif entry.extra and self._dialect.reads_any_spelling:
+            yield from _flat_filter(entry)
         if entry.delay:
             yield gates.Delay(entry.delay - (not self._dialect.delay_is_inclusive))
         if "activate_only_after" in values or "activate_only_every" in values:
@@ -259,6 +261,17 @@ def key_style(entry: Entry, settings: Settings) -> tuple[bool, bool]:
         settings.case_sensitive if cased is None else cased,
         settings.match_whole_words if whole is None else whole,
     )
+
+
+def _flat_filter(entry: Entry) -> Iterator[Gate[Any]]:
+    parts: Any = {
+        ours: entry.extra[name] for name, ours in FLAT_FILTER.items() if entry.extra.get(name)
+    }
+    if parts.keys() & {"names", "tags"}:
+        try:
+            yield gates.Characters(CharacterFilter(**parts))
+        except ValueError:  # We cannot tell whom it is for.
+            yield gates.Disabled()
 
 
 def _unrun_code(entry: Entry) -> str | None:

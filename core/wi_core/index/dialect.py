@@ -26,7 +26,7 @@ class Dialect:
     obeys_books: bool  # in what they ask of the settings
     reads_priority: bool
     reads_conditions_strictly: bool  # Text whose branches cannot be worked out is not shown.
-    reads_any_spelling: bool  # of a card's fields
+    reads_any_spelling: bool  # of a card's fields, and of a character filter
     decorators: frozenset[str]
 
 

@@ -60,6 +60,14 @@ class CharacterFilter:
         return _filter_fields(given) if isinstance(given, Mapping) else given
 
 
+# SillyTavern writes a filter's parts under these names too, although it never acts on them.
+FLAT_FILTER = {
+    "characterFilterNames": "names",
+    "characterFilterTags": "tags",
+    "characterFilterExclude": "is_exclude",
+}
+
+
 def _filter_fields(row: Mapping[str, Any]) -> dict[str, Any]:
     return {_FILTER_NAMES.get(squash(str(k)), k): v for k, v in row.items() if v is not None}
 
