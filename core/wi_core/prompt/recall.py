@@ -16,7 +16,6 @@ from wi_core.matching.keys import UnicodeFolding
 from wi_core.matching.stems import Stemming
 from wi_core.matching.words import Stem, Term, terms_of
 from wi_core.ranking import Corpus, Wording
-from wi_core.scan.scores import BRIEF
 
 # What a word is worth to the message that stands this far after the one that has it.
 _AROUND = (
@@ -24,6 +23,7 @@ _AROUND = (
 )
 NAMED_SPEAKER = 1.7
 BEFORE_THE_QUESTION = 0.02  # the weight of the two messages before it, which a follow-up leans on
+_BRIEF = 10  # telling words. In a longer message before the question, each counts less.
 # Bounds on the work: words of the query, their occurrences, those of one word, and messages tried.
 _MOST_WORDS, _EFFORT, _BEST_OF_A_WORD, _MOST_TRIED = 40, 8000, 80, 60
 _CHUNK, _MOST_CACHED = 512, 16_000_000  # messages in one index, and characters in all that are kept
@@ -135,7 +135,7 @@ class Recall:
         query: dict[Term, float] = {}
         for age, text in enumerate(newest_first):
             length, rarities = self._wording.words(text)
-            weight = BEFORE_THE_QUESTION * BRIEF / max(BRIEF, length) if age else 1
+            weight = BEFORE_THE_QUESTION * _BRIEF / max(_BRIEF, length) if age else 1
             query = {term: weight * rarity for term, rarity in rarities.items()} | query
         heaviest = sorted(
             (term for term in query if term not in names), key=query.__getitem__, reverse=True

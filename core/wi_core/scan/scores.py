@@ -21,7 +21,9 @@ REPEATED = 0.4  # what a text's wording is worth in all but the best of the plac
 WORDING = 1.5
 WORDING_FADES = 0.6
 WORDING_MESSAGES = 6  # after which little is left of it
-BRIEF = 10  # telling words. A longer message names many things in passing, so each counts less.
+# In telling words. A longer message, such as a model's reply, names many things in passing, so each
+# counts far less. A line of dialogue is seldom as long.
+BRIEF = 18
 PADDING = 3  # words added to a message's length, so that a short one does not count for too much
 HALF = 0.3  # the raw score at which the best entry gets half of WORDING
 # The raw score at which the newest message half stands on its own: a question soon does, while a
@@ -112,7 +114,7 @@ class Topic:
     def brevity(self, age: int) -> float:
         if age not in self._brevity:
             length = self._wording.words(self.texts[age]).distinct if age < len(self.texts) else 0
-            self._brevity[age] = BRIEF / max(BRIEF, length)
+            self._brevity[age] = (BRIEF / max(BRIEF, length)) ** 2
         return self._brevity[age]
 
     def wording(self, entry: CompiledEntry) -> float:
