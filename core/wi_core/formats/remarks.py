@@ -7,7 +7,7 @@ from wi_core.errors import brief, likely
 from wi_core.formats.doubts import ODD_VALUES, rule_in
 from wi_core.formats.draft import Row
 from wi_core.model.decorators import parse_decorator
-from wi_core.model.entry import FLAT_FILTER, FIELDS, Entry, field_for
+from wi_core.model.entry import FIELDS, FLAT_FILTER, Entry, field_for
 from wi_core.model.metadata import METADATA, PASSAGE_OF, PLAIN_TEXT
 from wi_core.model.note import Note
 from wi_core.model.spelling import BOOK_SETTINGS, SILLYTAVERN_NAMES, as_flag
