@@ -11,7 +11,7 @@ a step what follows it. There the prompt's value finishes the work when the next
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
@@ -32,10 +32,23 @@ class OpenPrompt(ChatPromptValue):
     _restore: Restore = PrivateAttr()
     _as_made: list[Any] | None = PrivateAttr(None)
 
+    @classmethod
+    def of(
+        cls,
+        messages: list[BaseMessage],
+        for_model: Callable[[Model], list[BaseMessage]],
+        for_cutting: Callable[[], list[BaseMessage]],
+        restore: Restore,
+    ) -> Self:
+        prompt = cls(messages=messages)
+        prompt._for_model, prompt._for_cutting, prompt._restore = for_model, for_cutting, restore
+        prompt._as_made = _contents(messages)
+        return prompt
+
     def to_messages(self) -> list[BaseMessage]:
         here = inspect.currentframe()
         # If a step has edited the messages, perhaps to redact them, they must not be made again.
-        if here and (reader := here.f_back) and self._as_made == contents(self.messages):
+        if here and (reader := here.f_back) and self._as_made == _contents(self.messages):
             if reader.f_code.co_name == "convert_to_messages":  # as `trim_messages` and its like do
                 return self._for_cutting()
             if reader.f_code.co_name == "<listcomp>":  # Python 3.11 gives that a frame of its own.
@@ -53,7 +66,7 @@ class OpenPrompt(ChatPromptValue):
         return partial(ChatPromptValue, messages=self.messages), ()
 
 
-def contents(messages: Sequence[BaseMessage]) -> list[Any]:
+def _contents(messages: Sequence[BaseMessage]) -> list[Any]:
     return [text if isinstance(text := each.content, str) else repr(text) for each in messages]
 
 

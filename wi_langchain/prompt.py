@@ -17,7 +17,6 @@ from wi_core import Engine
 from wi_core.adapter import Call, Model, Placement, PromptOptions, Scanned, Turn, model_of
 from wi_langchain.later_steps import (
     OpenPrompt,
-    contents,
     cuts_messages,
     is_in_chain,
     is_known,
@@ -184,7 +183,9 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         keys = self._history_key, self._input_key, self._context_key
         return turn_of(self._options, values, call, keys, is_chained=self._model.keeps_the_chat)
 
-    def _prompt(self, values: dict[str, Any], scanned: Scanned, run: object) -> ChatPromptValue:
+    def _prompt(
+        self, values: dict[str, Any], scanned: Scanned, run_manager: object
+    ) -> ChatPromptValue:
         template, placement, key = self._template, scanned.placement, self._context_key
         if scanned.passages or key in template.required | values.keys():
             values = {**values, key: placement.context}
@@ -199,7 +200,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             return for_chained_model(form, placement, woven, was_known=self._model.keeps_the_chat)
 
         messages = weave(form, placement)
-        if not self._is_trimmed and (is_known(self._model) or not is_in_chain(run)):
+        if not self._is_trimmed and (is_known(self._model) or not is_in_chain(run_manager)):
             return ChatPromptValue(messages=messages)
 
         def for_model(model: Model) -> list[BaseMessage]:
@@ -213,8 +214,5 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             is_safe = bare is placement or form.restore(placement, messages, ends) == ends
             return list(messages) if is_safe else weave(form, bare)
 
-        prompt = OpenPrompt(messages=messages)
-        prompt._for_model, prompt._for_cutting = for_model, for_cutting
-        prompt._restore = partial(form.restore, placement, messages)
-        prompt._as_made = contents(messages)
-        return prompt
+        restore = partial(form.restore, placement, messages)
+        return OpenPrompt.of(messages, for_model, for_cutting, restore)

@@ -156,10 +156,11 @@ class Wording(Generic[Owner]):
 
     def _words(self, text: str) -> Words:
         terms = dict.fromkeys(terms_of(text, self._stem))
-        if len(terms) <= FORGIVEN_UP_TO and not all(self._having(terms)):
-            meant = self._typo(spellings(text, self._stem))
-            terms = dict.fromkeys(meant.get(term, term) for term in terms)
         having = list(self._having(terms))
+        is_in_doubt = len(terms) <= FORGIVEN_UP_TO and not all(having)
+        if is_in_doubt and (meant := self._typo(spellings(text, self._stem))):
+            terms = dict.fromkeys(meant.get(term, term) for term in terms)
+            having = list(self._having(terms))
         rarities = map(self._rarity, filter(None, having))
         return Words(len(terms), dict(zip(compress(terms, having), rarities, strict=True)))
 

@@ -63,7 +63,7 @@ class ScanResult:
     def __init__(self, outcome: Outcome, laid_out: LaidOut) -> None:
         self._outcome, self._placement = outcome, laid_out.placement
         self._inactive = [_lingering(piece, outcome) for piece in laid_out.inactive]
-        self._explained: Explainer | None = None
+        self._explained: tuple[list[str], Explainer] | None = None  # and what was left out then
         self.outlets: dict[str, str] = dict(outcome.outlets)
         self.state: dict[str, Any] = laid_out.state
         self.budget: int = outcome.budget
@@ -213,10 +213,10 @@ class ScanResult:
     def _explainer(self) -> "Explainer":
         from wi_core.tools.explain import Explainer
 
-        lingering = self._lingering
-        if self._explained is None or [*self._explained.lingering] != [a.entry for a in lingering]:
-            self._explained = Explainer(self._outcome, lingering)
-        return self._explained
+        left_out = self._placement._left_out
+        if self._explained is None or self._explained[0] != left_out:
+            self._explained = list(left_out), Explainer(self._outcome, self._lingering)
+        return self._explained[1]
 
 
 def _lingering(piece: Piece, outcome: Outcome) -> Admitted:

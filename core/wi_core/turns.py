@@ -130,10 +130,11 @@ def _rebuilt(
         return None
     messages = now.history.since(0)[::-1]
     unseen = now.clock.n - len(messages)  # They were trimmed away before the call.
-    first = max(1, 1 - unseen, state["n"] - unseen if state else 0)
+    own = state["n"] - unseen if state else 0  # where the state's own turn ends
+    first = max(1, 1 - unseen, own)
     ends = [end for end in range(first, len(messages)) if messages[end - 1].role == "user"]
     if state:  # A message that has had no reply was never a turn, and the state's own is done.
-        done = state["n"] - unseen if _has_seen(state, messages[: state["n"] - unseen]) else 0
+        done = own if _has_seen(state, messages[:own]) else 0
         ends = [end for end in ends if messages[end].role == "assistant" and end != done]
     # The opening exchange tells one chat from another, and stays the same as the chat grows.
     seed = now.seed if now.before else fingerprint("\n".join(m.text for m in messages[:3])) + 1

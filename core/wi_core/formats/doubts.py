@@ -115,6 +115,11 @@ def _as_read(name: str, value: Any) -> dict[str, Any] | None:
         return None
 
 
+def _is_idle(entry: Entry, field: str, name: str, value: Any) -> bool:
+    """Whether this spelling of a field sets nothing, or only what the entry has already."""
+    return _as_read(name, value) in ({}, {field: getattr(entry, field)})
+
+
 def _on_twins(entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
     """A rule that is spelt twice, where the spelling that is not in use would hide something."""
     # Chub and the editors of cards write such twins, and it is known which one counts.
@@ -122,10 +127,9 @@ def _on_twins(entry: Entry, row: Row, live: Mapping[str, str]) -> Iterator[str]:
     stale = ("enabled", "secondary_keys") if "key" in row.values and "keys" in row.values else ()
     for name, value in entry.extra.items():
         field = field_for(name)[0] or ""
-        if field in RULES and live.get(field, name) != name and name in row.values:
-            is_idle = _as_read(name, value) in ({}, {field: getattr(entry, field)})
-            if not (is_card or is_idle or name in stale):
-                yield f"fields {name!r} and {live[field]!r} give one rule twice. Remove one"
+        is_twin = field in RULES and live.get(field, name) != name and name in row.values
+        if is_twin and not (is_card or name in stale or _is_idle(entry, field, name, value)):
+            yield f"fields {name!r} and {live[field]!r} give one rule twice. Remove one"
 
 
 def _on_nested(entry: Entry, extra: Mapping[str, Any]) -> Iterator[str]:
@@ -134,7 +138,7 @@ def _on_nested(entry: Entry, extra: Mapping[str, Any]) -> Iterator[str]:
     for name, value in extra.items():
         field = field_for(str(name))[0] or ""
         is_rule = field in RULES and name not in stale
-        if is_rule and _as_read(name, value) not in ({}, {field: getattr(entry, field)}):
+        if is_rule and not _is_idle(entry, field, name, value):
             yield f"the rule {name!r} is under 'extra', where it has no effect. Move it out"
     for name, value in child(extra, ODD_VALUES).items():
         field = field_for(str(name))[0] or ""

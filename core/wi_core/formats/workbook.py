@@ -44,7 +44,7 @@ def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int 
         try:
             header = Header(numbers_for(cells[name]) if index < 0 else cells[name][index], columns)
         except LorebookError as error:
-            problems.append(f"the sheet {brief(name)} was left out: {error}")
+            problems.append((f"the sheet {brief(name)}", error))
             continue
         _take_as_shown(header, cells[name], as_shown.get(name, []))
         table = [row[: header.width] for row in cells[name]]  # Beside it, there may be notes.
@@ -53,9 +53,10 @@ def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int 
         whole.rows, whole.extra = whole.rows + draft.rows, whole.extra | draft.extra
         whole.notes += draft.notes
         check_count(len(whole.rows), max_entries, is_all=False)
-    if problems and not whole.rows:
-        raise LorebookError(problems[0].replace(" was left out", "", 1))
-    whole.notes += problems
+    for sheet, problem in problems:
+        if not whole.rows:
+            raise LorebookError(f"{sheet}: {problem}")
+        whole.notes.append(f"{sheet} was left out: {problem}")
     with_stable_uids(whole.rows)
     return whole
 

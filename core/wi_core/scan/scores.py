@@ -4,7 +4,7 @@ docs/relevance.md gives the formula, and how its constants were chosen.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, by_rank
@@ -63,8 +63,7 @@ class Topic:
         self.texts, self._question, self._wording = texts, question, catalog.wording
         # Stores score on scales of their own, so only a hit's rank is used.
         self.hits = {entry: VECTOR_HIT / rank for rank, entry in enumerate(hits, 1)}
-        self._best_passages: dict[CompiledEntry, CompiledEntry] = {}
-        self._best_repeats: dict[CompiledEntry, CompiledEntry] = {}
+        self._best: dict[int, CompiledEntry] = {}  # by the identity of a list that entries share
         self._brevity: dict[int, float] = {0: 1}
         self._answers = self._wording.scores(self._weights(0, 1) if texts else {}, effort)
         best = max(self._answers.values(), default=0)
@@ -89,11 +88,7 @@ class Topic:
 
     def leads(self, entry: CompiledEntry) -> bool:
         """Whether it stands for its note, as the passage that suits the chat best does."""
-        if not entry.passages:
-            return True
-        if (first := entry.passages[0]) not in self._best_passages:
-            self._best_passages[first] = max(entry.passages, key=self.wording)
-        return self._best_passages[first] is entry
+        return not entry.passages or self._best_of(entry.passages, self.wording) is entry
 
     def is_asked_for(self, match: Match) -> bool:
         """Whether the user's newest message has the key, as a regex that spans messages may."""
@@ -119,7 +114,9 @@ class Topic:
 
     def wording(self, entry: CompiledEntry) -> float:
         worth = self._shares.get(entry, 0) * self._scale
-        if worth and entry.repeats and entry.repeats[1:] and not self._is_best_repeat(entry):
+        # A manual often has one section on many pages, whose copies would fill the budget.
+        repeats = entry.repeats
+        if worth and repeats and repeats[1:] and self._best_of(repeats, self._share) is not entry:
             return worth * REPEATED
         return worth * self._fit if relies_on_keys(entry) else worth
 
@@ -141,12 +138,15 @@ class Topic:
         query = _add(self._older_words(), self._weights(0, 1))
         return self._wording.shared(entry, query)
 
-    def _is_best_repeat(self, entry: CompiledEntry) -> bool:
-        """A manual often has one section on many pages, whose copies would fill the budget."""
-        repeats = entry.repeats or [entry]
-        if repeats[0] not in self._best_repeats:
-            self._best_repeats[repeats[0]] = max(repeats, key=lambda e: self._shares.get(e, 0))
-        return self._best_repeats[repeats[0]] is entry
+    def _best_of(
+        self, kin: list[CompiledEntry], worth: Callable[[CompiledEntry], float]
+    ) -> CompiledEntry:
+        if id(kin) not in self._best:
+            self._best[id(kin)] = max(kin, key=worth)
+        return self._best[id(kin)]
+
+    def _share(self, entry: CompiledEntry) -> float:
+        return self._shares.get(entry, 0)
 
     def _weights(self, age: int, weight: float) -> dict[Term, float]:
         length, rarities = self._wording.words(self.texts[age])
