@@ -107,7 +107,7 @@ def test_the_real_sources():
         "CI": "continuous-int",
     }.items():
         assert note in engine.scan(f"What is {term}?").activated[0].id
-    assert not [e for e in book if "_index" in e.keys or "TEMPLATE" in e.uid or e.uid == "search"]
+    assert not [e for e in book if "_index" in e.keys or e.uid == "search"]
     assert len(book.notes) <= 4
     bold = Lorebook.load(REAL / "bold-terms.md")
     text = (REAL / "bold-terms.md").read_text(encoding="utf-8")
@@ -159,14 +159,13 @@ def test_documents_of_both_frameworks_stay_text_and_set_no_rule():
         {"source": "https://example.org/inn.md?raw=1"},
         {"file_path": "upload-7", "file_name": "inn.markdown"},
         {"source": "upload-7", "file_type": "text/markdown"},
-        {},
     ],
 )
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
         ("A%%secret%%B<!-- secret\n\n# Secret -->C", "ABC"),
-        ("50%% of 20%%. %%secret, 5%%B", "50%% of 20%%. B"),
+        ("A\n%% secret\n\nsecret", "A"),
         ("A <!-- B %%secret%%C", "A <!-- B C"),
         ("A %% B <!-- secret -->C", "A %% B C"),
         ("`%%a%%`\n```\n<!-- b -->\n```%%c%%", "`%%a%%`\n```\n<!-- b -->\n```%%c%%"),
@@ -175,16 +174,13 @@ def test_documents_of_both_frameworks_stay_text_and_set_no_rule():
 def test_a_markdown_document_loses_its_closed_comments(text, shown, metadata):
     book = Lorebook.from_documents([Document(text, metadata=metadata)])
     assert [each.content for each in book] == [shown]
-    assert any("comments were left out" in note for note in book.notes) == (shown != text)
 
 
 def test_other_documents_have_no_comments():
     text = "Open it with <!-- and end it with -->. %%Name%% is filled in."
-    book = Lorebook.from_documents([Document(text, metadata={"source": "a.md.pdf"}), "A <!-- B"])
-    assert [each.content for each in book] == [text, "A <!-- B"]
-    assert book.notes == (
-        "a %% or <!-- that is never closed was kept as text in these documents: 1",
-    )
+    batch = "for %%i in (*.txt) do echo %%i"
+    book = Lorebook.from_documents([Document(text, metadata={"source": "a.md.pdf"}), batch, text])
+    assert ([each.content for each in book], book.notes) == ([text, batch, text], ())
 
 
 def test_a_long_note_is_split_and_its_name_brings_the_best_passage_first(tmp_path):

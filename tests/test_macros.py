@@ -247,7 +247,7 @@ def test_a_condition_that_cannot_be_worked_out_keeps_the_entry_out(condition):
         ("{{if stage >= }}b{{/if}}", "malformed"),
         ("{{if the butler did it}}b{{/if}}", "malformed"),
         ("{{if {{unknown}}}}b{{/if}}", "unknown macro"),
-        ("{{setvar x}}b", "setvar"),
+        ("{{#each .list}}b{{/each}}", "each"),
         ("a{{//}}b", "unclosed comment"),
         ("{{//}}a{{///}}b{{//}}c", "unclosed comment"),
         ("{{if .a}}b{{//}}c{{/if}}d", "unclosed comment"),
@@ -296,3 +296,10 @@ def test_sillytaverns_dialect_sends_what_follows_an_unclosed_comment(content, se
 )
 def test_what_hides_nothing_stays_as_typed(content):
     assert expanded(content) == content
+
+
+@pytest.mark.parametrize(
+    "text", ["{{#provider}}b{{/provider}}", "{{#pure}}b{{/}}", "{{#format}}b", "{{elsewhere}}"]
+)
+def test_a_block_that_is_no_conditional_loop_or_comment_is_text(text):
+    assert engine_of(entry("a", "x", content=text)).scan("x").text("before") == text

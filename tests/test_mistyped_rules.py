@@ -6,7 +6,7 @@ import pytest
 
 from helpers import fired
 from test_tables import as_csv, as_xlsx
-from wi_core import Engine, Lorebook, Scene, Settings
+from wi_core import Engine, Lorebook, LorebookError, Scene, Settings
 
 SECRET, OPEN = ({"comment": name, "key": ["inn"], "content": name} for name in ("Secret", "Open"))
 MISTYPED = [
@@ -44,6 +44,7 @@ MISTYPED = [
     ("decorators", "@@activate_only_after three"),
     ("decorators", "@@exclude_keys: inn"),
 ]
+OWN_NAMES = {"character_filter", "enabled", "delay", "selectiveLogic", "probability", "exact"}
 EVERYDAY = [
     ("character", "Mira"),
     ("Characters", ["Mira"]),
@@ -125,6 +126,13 @@ def assert_is_off_for_good(book, folder):
 @pytest.mark.parametrize(("name", "value"), MISTYPED + EVERYDAY)
 def test_a_mistyped_rule_switches_its_entry_off(source, name, value, file, tmp_path):
     book = Lorebook.load(SOURCES[source](file, name, value))
+    is_own_name = name in OWN_NAMES or str(value).startswith(("@@dont-", "@@activate", "@@excl"))
+    if source in ("world", "notes") and not is_own_name:  # There, any other name is data.
+        assert shown(book) == ["Open", "Secret"]
+        book.save(tmp_path / "saved.json")
+        assert not json.loads((tmp_path / "saved.json").read_bytes())["entries"]["0"]["disable"]
+        assert shown(Lorebook.load(tmp_path / "saved.json")) == ["Open", "Secret"]
+        return
     assert_is_off_for_good(book, tmp_path)
     secret = book["Secret"]
     kept = [*secret.extra.values(), *secret.extra.get("oddValues", {}).values(), *secret.decorators]
@@ -144,7 +152,6 @@ def test_what_hides_nothing_leaves_it_on(source, name, value, file):
         "characterFilter: null\n  character_filter: {names: [Mira]}",
         "character_filter: {names: [Ada]}\n  is_exclude: true",
         "enabled: false\n  disable: false",
-        "extra: {condition: is_staff}",
         "extra: Mine\n  condition: is_staff",
         "enabled:false:",
         "extra: {when: stage > 3}",
@@ -159,7 +166,10 @@ def test_a_rule_in_the_wrong_place(rule, file):
     assert (shown(book), book["Secret"].enabled) == (["Open"], False)
 
 
-@pytest.mark.parametrize(("name", "value"), EVERYDAY)
+@pytest.mark.parametrize(
+    ("name", "value"), [*EVERYDAY, ("Condition", "Used"), ("Inactive", "no"), ("Active", "no")]
+)
+@pytest.mark.filterwarnings("error")
 def test_an_everyday_name_is_data_in_a_plain_table_or_note(name, value, file, tmp_path):
     rows = Lorebook.from_records([{"term": "inn", "text": "Warm.", name: cell(value)}])
     note = file(f"---\n{name}: {json.dumps(value)}\n---\nWarm.", "inn.md")
@@ -168,8 +178,38 @@ def test_an_everyday_name_is_data_in_a_plain_table_or_note(name, value, file, tm
         assert [book.save(tmp_path / saved) for saved in ("a.json", "a.yaml", "a.csv")] == [[]] * 3
 
 
-def test_a_note_with_an_everyday_rule_is_not_embedded(file):
-    file("---\nkeys: plot\ncharacter: Mira\n---\nThe butler.", "Plot.md")
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("Triggers", "Pollen"), ("Delay", "2 days"), ("When", "Every Monday"), ("Constant", "9.81")],
+)
+def test_a_plain_table_whose_column_cannot_be_that_field_is_refused(name, value, file):
+    path = file(as_csv([["Name", "Description", name], ["inn", "Warm.", value]]), "a.csv")
+    with pytest.raises(LorebookError, match=f"columns={{'{name}': 'metadata'}}"):
+        Lorebook.load(path)
+    book = Lorebook.load(path, columns={name: "metadata"})
+    assert (shown(book), book.extra) == (["inn"], {"plain_text": True})
+    assert book.save(path.with_name("b.yaml")) == []
+    assert (
+        value
+        in Lorebook.load(path, columns={name: "content", "Description": "content"})["inn"].content
+    )
+    note = file(f"---\n{name}: {value}\n---\nWarm.", "inn.md")
+    assert shown(Lorebook.load(note.parent, columns={name: "metadata"})) == ["inn"]
+
+
+def test_a_column_with_one_readable_value_is_a_rule():
+    rows = [{"term": "inn", "text": "x", "Delay": "soon"}, {"term": "a", "text": "x", "Delay": 2}]
+    with pytest.warns(UserWarning, match="1 entry stays off"):
+        book = Lorebook.from_records(rows)
+    assert [(each.enabled, each.delay) for each in book] == [(False, 0), (True, 2)]
+    own = Lorebook.from_records(
+        [{"term": "a", "text": "x", "Triggers": "mine"}], columns={"Triggers": "triggers"}
+    )
+    assert own["a"].triggers == ("mine",)
+
+
+def test_a_note_whose_rule_cannot_be_read_is_not_embedded(file):
+    file("---\nkeys: [plot\nwhen: a\n---\nThe butler.", "Plot.md")
     assert Lorebook.load(file("See ![[Plot]]", "inn.md").parent)["inn"].content == "inn: See Plot"
 
 
@@ -192,7 +232,9 @@ def test_a_number_out_of_range_costs_only_its_entry(rule, file, tmp_path):
 
 
 def test_the_note_names_the_cause_and_the_cure():
-    assert Lorebook.from_records([{"term": "Inn", "text": "x", "Condition": "a"}]).notes == (
+    assert Lorebook.from_records(
+        [{"term": "Inn", "keys": "a", "text": "x", "Condition": "a"}]
+    ).notes == (
         "entry 'Inn': it is switched off, as field 'Condition' looks like a rule; did you mean "
         "'when'? Correct it or, if it is no rule, give it another name, and see that the entry "
         "is enabled",
@@ -250,8 +292,6 @@ def test_the_rules_of_one_markdown_file_hold_for_every_heading(file):
     "front",
     [
         "---\nenabled: false\n---",
-        "---\ncondition: a\n---",
-        "---\nenable: false\n---",
         "---\nenabled:false\n---",
         "---\nwhen: a\n",
         "+++\nenabled = false\n+++",
@@ -265,8 +305,6 @@ def test_the_rules_of_one_markdown_file_hold_for_every_heading(file):
         '---\n{"title": "Inn, "enabled": false}\n---',
         "---\n- when: a\n---",
         "---\nwhen：a\n---",
-        "---\nkeys: [inn\ncharacter: Mira\n---",
-        "---\nkeys: inn\ncharacter: Mira\n---",
     ],
 )
 def test_front_matter_that_cannot_be_read_keeps_the_file_off(front, body, file):

@@ -70,7 +70,11 @@ COMMENTED = {
     "A<!-- secret -->B%%[[Secret]]%%C<!-- [[Secret]] -->": "ABC",
     "A\n%%\n\n# Secret\n\nsecret\n%%\nB": "A\n\nB",
     "A <!--\n\n# Secret\n\n    secret -->B %%secret%%": "A B",
-    "A %%secret\n\n# Secret\nsecret": "A",
+    "A\n%%secret\n\n# Secret\nsecret": "A",
+    "A\n\n- > <!-- secret\n\nsecret": "A\n\n- >",
+    "Use %%time here.\n\nB %% secret %% C": "Use %%time here.\n\nB  C",
+    "Use %%time here.\n\n%%\nsecret\n%%\nC": "Use %%time here.\n\n\nC",
+    "Type <!-- first.\n\nB<!-- secret -->": "Type <!-- first.\n\nB",
     "A\n\n<!-- secret\n": "A",
     "A%% <!-- %%B<!-- %% -->C": "ABC",
     "A\n\n[//]: # (secret)\n[comment]: <> (secret)": "A",
@@ -94,6 +98,11 @@ COMMENTED = {
     "%%\n```\n%%\nA\n```\n%%B%%\n```\n%%secret%%": "A\n```\n%%B%%\n```",
 }
 CODE = [
+    "Use %%time in a cell.\n\nIt is quick.",
+    "Use %%time in a cell.\n\nOr use %%bash, or `%%sh`.",
+    "A comment starts with <!-- in HTML.\n\nIt is quick.",
+    "Both <code>%%time</code> and <code>%%bash</code>, as in <code><!-- a --></code>.",
+    "| A | B |\n|---|---|\n| %%time | %%bash |\n| <!-- | c |",
     "`%%a%%` and ``<!-- ` [[b]]``",
     "`a\nb %% [[c]]`",
     "```\n%%a%% [[b]]\n\n<!--\n```",
@@ -131,7 +140,40 @@ def test_a_comment_above_the_front_matter_does_not_lift_its_rules(file):
 
 
 def test_an_unclosed_comment_is_noted(file):
-    assert "never closed" in Lorebook.load(file("Warm. %% Or is it?", "Inn.md")).notes[0]
+    with pytest.warns(UserWarning, match="left out: 1 unclosed comment"):
+        assert "never closed" in Lorebook.load(file("Warm.\n%% Or is it?", "Inn.md")).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("exclude", "left"),
+    [
+        ((), "a templates/b templates/c/d x/templates/e"),
+        ("templates", "a"),
+        (["templates/**"], "a"),
+        (["/templates/"], "a x/templates/e"),
+        (["**/a.md", "c/*"], "templates/b x/templates/e"),
+        (["templates/**/b.md", "e.*"], "a templates/c/d"),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_only_exclude_keeps_a_page_out(exclude, left, tmp_path):
+    for name in ("a", "templates/b", "templates/c/d", "x/templates/e"):
+        (path := tmp_path / f"{name}.md").parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("Write {{title}} or <% name %>.")
+    assert [each.uid for each in Lorebook.load(tmp_path, exclude=exclude)] == left.split()
+
+
+def test_loading_warns_once_with_the_counts(vault):
+    (vault / "Off.md").write_text("---\ndelay: soon\n---\nLater.")
+    with pytest.warns(UserWarning, match="book 'vault'") as heard:
+        Lorebook.load(vault)
+    assert [(str(warning.message), warning.filename) for warning in heard] == [
+        (
+            "book 'vault': 1 entry stays off for a rule that cannot be read; "
+            "left out: 1 link, 1 empty note. Its .notes have the details",
+            __file__,
+        )
+    ]
 
 
 @pytest.mark.parametrize("unit", ["`", "` ``", "%%", "<!--", "%%\n\n%%a", "%%`%%", "%%a%%\n"])

@@ -151,3 +151,38 @@ def test_a_leading_run_is_tried_once(key):
     missed = engine.scan(f"{filler} dragon")
     assert (fired(missed), missed.warnings) == ([], [])
     assert fired(engine.scan(f"{filler} dragon sword")) == ["it"]
+
+
+def test_marinaras_folders_order_and_weights():
+    folders = [
+        {"id": "inner", "enabled": True, "parentFolderId": "outer"},
+        {"id": "outer", "enabled": False, "parentFolderId": "inner"},
+        {"id": "open", "enabled": True, "parentFolderId": None},
+    ]
+    rows = [
+        {"name": "off", "folderId": "inner", "order": 0, "content": "Off."},
+        {"name": "late", "folderId": "open", "order": 20, "content": "Late."},
+        {"name": "early", "order": 10, "content": "{{random::a@1.5::b@0.5::c@0::d}}"},
+    ]
+    entries = [row | {"keys": ["x"]} for row in rows]
+    export = {"type": "marinara_lorebook", "data": {"entries": entries, "folders": folders}}
+    book = Lorebook.from_dict(export)
+    assert book["early"].content == "{{random::a::a::a::b::d::d}}"
+    assert fired(Engine(book).scan("x")) == ["early", "late"]
+    assert fired(Engine(book, settings=Settings(budget=3)).scan("x")) == ["early"]
+
+
+def test_koboldai_lites_switch_and_blocking_keys():
+    rows = [
+        {"comment": "off", "widisabled": True},
+        {"comment": "anti", "selective": True, "keyanti": "no, never", "widisabled": False},
+        {"comment": "both", "selective": True, "keyanti": "no", "keysecondary": "y"},
+        {"comment": "plain", "keyanti": "no"},
+    ]
+    story = {"worldinfo": [row | {"key": "x", "content": "Text."} for row in rows]}
+    engine = Engine(Lorebook.from_dict(story))
+    assert [fired(engine.scan(text)) for text in ("x", "x y", "x y no")] == [
+        ["anti", "plain"],
+        ["anti", "both", "plain"],
+        ["plain"],
+    ]

@@ -95,3 +95,10 @@ def test_a_chat_is_no_book_but_replays(name):
 
 def test_a_real_card_gives_a_scene():
     assert Scene.from_card(FOLDER / "ccv3-seraphina.png").char == "Seraphina"
+
+
+@pytest.mark.parametrize("name", BOOKS)
+@pytest.mark.filterwarnings("error")
+def test_loading_switches_nothing_off(name):
+    warnings = Engine(Lorebook.load(FOLDER / name)).scan("").warnings
+    assert [warning for warning in warnings if warning.startswith("left out")] == []

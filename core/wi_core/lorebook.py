@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -68,6 +69,7 @@ class Lorebook:
         scope: Scope = "global",
         columns: Mapping[str, str] | Mapping[int, str] | None = None,
         literal: bool = True,
+        exclude: str | Iterable[str] = (),
         max_entries: int | None = None,
         progress: Progress | None = None,
     ) -> Self:
@@ -75,16 +77,19 @@ class Lorebook:
 
         The name is the book's own, or else the file's stem. `columns` maps a table's headings to
         fields, or its columns' numbers if it has no header. Tables and notes are `literal`: what
-        looks like a macro or a regex in them is text. A book with more than `max_entries` is
-        refused. `progress` is called with a folder's notes done and their total.
+        looks like a macro or a regex in them is text. `exclude` has glob patterns for the files and
+        folders to pass over. A book with more than `max_entries` is refused. `progress` is called
+        with a folder's notes done and their total.
         """
+        from wi_core.formats.draft import Asked
         from wi_core.formats.sources import read_path
 
         is_path = isinstance(path, str | os.PathLike)
         expect(is_path, "a file's path (Lorebook.from_dict takes parsed JSON)", path)
         with errors_naming(path):
             asked = {str(column): meaning for column, meaning in (columns or {}).items()}
-            draft = read_path(Path(path), asked, max_entries, progress)
+            globs = [exclude] if isinstance(exclude, str) else list(map(str, exclude))
+            draft = read_path(Path(path), Asked(asked, max_entries, globs, progress))
             stem = Path(path).resolve().name if Path(path).is_dir() else Path(path).stem
             return cls._of(draft, name, stem, scope, literal)
 
@@ -151,7 +156,7 @@ class Lorebook:
         """Reads LangChain's documents, LlamaIndex's documents and nodes, or strings.
 
         A long one is split into passages. Its text stays text, and its metadata sets no rule.
-        Closed Markdown comments are left out, unless its source names another kind of file.
+        Comments are left out of one whose source is a Markdown file.
         """
         from wi_core.formats.documents import read_documents
 
@@ -176,6 +181,9 @@ class Lorebook:
         )
         object.__setattr__(book, "_origins", loaded.origins)
         object.__setattr__(book, "_in_sillytavern", loaded.in_sillytavern)
+        if loaded.losses:
+            message = f"book {brief(book.name)}: {loaded.losses}. Its .notes have the details"
+            warnings.warn(message, stacklevel=3)
         return book
 
     def save(

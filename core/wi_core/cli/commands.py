@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,7 +13,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from wi_core.cli import terminal
-from wi_core.cli.setup import Columns, Setup, load_book, with_setup
+from wi_core.cli.setup import Columns, Exclude, Setup, load_book, with_setup
 from wi_core.errors import LorebookError, errors_naming
 from wi_core.formats.chat_log import read_chat
 from wi_core.formats.replacing import PAGE, write_file
@@ -37,13 +38,20 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a file of 
 _CHAT_HELP = "A SillyTavern .jsonl chat, or OpenAI-style JSON."
 
 
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    text = str(message).replace("Its .notes have", "`worldinfo check` has")
+    typer.echo(printable(f"warning: {text}"), err=True)
+
+
 def _command(function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def run(**arguments: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show every script.
             sys.stdout.reconfigure(errors="replace")
         try:
-            function(**arguments)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                function(**arguments)
         except LorebookError as error:
             typer.echo(printable(f"error: {error}"), err=True)
             raise typer.Exit(2) from None
@@ -162,9 +170,10 @@ def convert(
     as_json: AsJson = False,
     overwrite: Overwrite = False,
     column: Columns = None,
+    exclude: Exclude = None,
 ) -> None:
     """Save a book as a SillyTavern world file, as YAML or as CSV."""
-    book = load_book(source, column)
+    book = load_book(source, column, exclude)
     notes = [*book.notes, *book.save(target, format=file_format, overwrite=overwrite)]
     if as_json:
         _print_json({"entries": len(book), "notes": notes})

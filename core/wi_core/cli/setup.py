@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from wi_core.engine import Engine
 from wi_core.errors import LorebookError
-from wi_core.formats.files import TABLES
+from wi_core.formats.files import MARKDOWN, TABLES
 from wi_core.lorebook import Lorebook
 from wi_core.model.values import complaints
 from wi_core.model.variables import assignment
@@ -55,10 +55,16 @@ Columns = Annotated[
 ]
 
 
-def load_book(path: Path, columns: list[str] | None) -> Lorebook:
-    is_table = path.suffix.lower() in (*TABLES, ".xlsx")
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="What to pass over in a folder.")
+]
+
+
+def load_book(path: Path, columns: list[str] | None, exclude: list[str] | None) -> Lorebook:
+    is_table = path.suffix.lower() in (*TABLES, *MARKDOWN, ".xlsx") or path.is_dir()
     pairs = (column.rpartition("=") for column in (columns or ()) if is_table)
-    return Lorebook.load(path, columns={heading: field for heading, _, field in pairs})
+    meanings = {heading: field for heading, _, field in pairs}
+    return Lorebook.load(path, columns=meanings, exclude=(exclude or []) * path.is_dir())
 
 
 class Setup(NamedTuple):
@@ -75,12 +81,13 @@ def _build(
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A variable: JSON, or else text.")
     ] = None,
     column: Columns = None,
+    exclude: Exclude = None,
     book_settings: Annotated[
         bool, typer.Option("--book-settings", help="Start from the first book's own settings.")
     ] = False,
     **flags: Any,
 ) -> Setup:
-    shelf = [load_book(path, column) for path in books]
+    shelf = [load_book(path, column, exclude) for path in books]
     given = {name: value for name, value in flags.items() if value is not None}
     try:
         settings = Settings.from_book(shelf[0], **given) if book_settings else Settings(**given)

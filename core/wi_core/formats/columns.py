@@ -13,6 +13,7 @@ from wi_core.model.text import listed, squash
 
 # A term is the title and a key. The heading of our own column holds the book's name and fields.
 TERM, ALIASES, OWN = "term", "keys", "worldinfo"
+DATA = "metadata"  # what `columns=` calls one that is no field of an entry, whatever its name
 SEARCHED_ROWS = 30  # for the header, under a title or notes
 _LANGUAGE = re.compile(r"(?!id)[a-z]{2}([-_][A-Za-z]{2,4})?")  # A list of translations has two.
 _EVERYDAY = {
@@ -35,7 +36,9 @@ class Header:
         self.columns = list(zip(names, meanings(names, given), strict=True))
         self.heading = next((_heading(n) for n, meaning in self.columns if meaning == OWN), None)
         self.asked = {squash(name) for name in given}
-        self.uses_our_fields = self.heading is not None or uses_our_fields(names)
+        # The columns that make it a lorebook, and no plain table
+        self.ours = [name for name, meaning in self.columns if meaning and uses_our_fields([name])]
+        self.uses_our_fields = self.heading is not None or bool(self.ours)
         self.contents = [name for name, meaning in self.columns if meaning == "content"]
         if problem := self._problem(given):
             shown = [brief(name) for name in names if name]
@@ -81,9 +84,10 @@ def numbers_for(rows: Iterable[Sequence[Any]]) -> list[str]:
 def meanings(names: Sequence[str], given: Mapping[str, str]) -> list[str | None]:
     """A column that the caller names takes its meaning from any that would have had it."""
     asked = {squash(name): _meaning(field) for name, field in given.items()}
-    if wrong := [field for field in given.values() if _meaning(field) is None]:
+    if wrong := [field for field in given.values() if _meaning(field) is None and field != DATA]:
         raise LorebookError(
-            f"columns= maps a column to a field of an entry, not to {brief(wrong[0])}"
+            f"columns= maps a column to a field of an entry or to {DATA!r}, "
+            f"not to {brief(wrong[0])}"
         )
     found = list(map(_meaning, names))
     taken = set(asked.values()) - {ALIASES}
@@ -100,7 +104,7 @@ def meanings(names: Sequence[str], given: Mapping[str, str]) -> list[str | None]
     if TERM in found and "title" not in map(squash, names):  # Beside a term, it is a remark.
         taken.add("comment")
     return [
-        asked.get(squash(name)) or (None if meaning in taken else meaning)
+        asked.get(squash(name), None if meaning in taken else meaning)
         for name, meaning in zip(names, found, strict=True)
     ]
 

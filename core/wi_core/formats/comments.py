@@ -12,13 +12,22 @@ from markdown_it.rules_block import StateBlock, code, heading, paragraph
 from markdown_it.rules_inline import StateInline, backtick
 from markdown_it.token import Token
 
+UNCLOSED = "a comment is never closed, so the text after it is left out; end it with %% or -->"
 _CLOSERS = {"%%": "%%", "<!--": "-->"}
-# An escaped character, a backtick, or a comment. `[//]: # (text)` is a link that shows nothing.
-_MARK = re.compile(r"\\[\\`<]|`|%%|<!--|^ *\[[^\]\n]{0,50}\]: *(?:#|<>)(?: .*)?$", re.MULTILINE)
-_PERCENTAGE = re.compile(r"(?<=\d)%%(?!\w)")  # "50%% of", as a format string has it
+# An escaped character, a backtick, a comment, or code in HTML. `[//]: # (text)` is a link that
+# shows nothing.
+_MARK = re.compile(
+    r"\\[\\`<]|`|%%|<!--|^ *\[[^\]\n]{0,50}\]: *(?:#|<>)(?: .*)?$"
+    r"|(?P<code><(code|pre|kbd)\b[^<>]*+>(?s:(?!</?\2\b).)*+</\2>)",
+    re.MULTILINE,
+)
+_LINE_START = re.compile(r"(?:[ \t>]|[-*+] |\d+[.)] )*+")  # with the marks of quotes and lists
 _WHOLE_LINES = re.compile(r"%%(?!%)(?:(?!%%).)*+%%[ \t]*$", re.DOTALL | re.MULTILINE)
 _CONTAINERS = "article|aside|blockquote|center|details|div|dl|figure|ol|section|span|table|ul"
 _ELEMENT = re.compile(rf"^[ \t>]*+<({_CONTAINERS})(?=[\s>])", re.IGNORECASE | re.MULTILINE)
+_OPENS = re.compile(
+    r"(?<=[ \t`>])%%\w|%%(?:(?!%%)[^\n`])++%%(?!.*%%)|(?<=\n\n)%%\n(?=(?s:.)*?\n%%)"
+)
 _TOO_DEEP = 16  # The parser skips what is nested 20 deep, so before that we read it all as prose.
 
 
@@ -28,33 +37,31 @@ class Spans:
 
     code: list[tuple[int, int]] = field(default_factory=list)
     comments: list[tuple[int, int]] = field(default_factory=list)
-    is_unclosed: bool = False  # A comment has no end.
+    is_unclosed: bool = False  # A comment begins a line and has no end, so it takes all the rest.
 
 
 @dataclass(slots=True)
 class _Reading:
     spans: Spans
-    only_closed: bool
     html_end: int = 0  # where the latest HTML element, such as a <div>, ends
     missing: set[str] = field(default_factory=set)  # the closers that the rest of the text lacks
 
 
-def spans_in(text: str, *, only_closed: bool = False) -> Spans:
-    """A comment that has no end takes all the rest or, with `only_closed`, is ordinary text."""
+def spans_in(text: str) -> Spans:
     spans = Spans()
     tokens: list[Token] = []
-    _PARSER.block.parse(text, _PARSER, {"reading": _Reading(spans, only_closed)}, tokens)
+    _PARSER.block.parse(text, _PARSER, {"reading": _Reading(spans)}, tokens)
     starts = [0, *(found.end() for found in re.finditer("\n", text)), len(text)]
     blocks = (token.map for token in tokens if token.type in ("fence", "code_block") and token.map)
     spans.code = sorted([*spans.code, *((starts[first], starts[end]) for first, end in blocks)])
     return spans
 
 
-def without_comments(text: str, *, only_closed: bool = False) -> tuple[str, bool]:
+def without_comments(text: str) -> tuple[str, bool]:
     """The text that is left, and whether a comment was never closed."""
     if not any(mark in text for mark in (*_CLOSERS, "]:")):
         return text, False
-    spans = spans_in(text, only_closed=only_closed)
+    spans = spans_in(text)
     edges = [0, *(edge for span in spans.comments for edge in span), len(text)]
     kept = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
     return "".join(kept), spans.is_unclosed
@@ -93,6 +100,8 @@ def _read(state: StateBlock, start: int, end: int) -> int:
             inline.pos = found.start()
             backtick(inline, True)  # It moves past the code, or past backticks that open none.
             spans.code.append((opening, start + inline.pos))
+        elif found["code"]:
+            spans.code.append((opening, start + inline.pos))
         elif found[0] in _CLOSERS:
             if closing := _end_of_comment(state.src, opening, found[0], reading):
                 inline.pos = closing - start
@@ -104,14 +113,29 @@ def _read(state: StateBlock, start: int, end: int) -> int:
 
 def _end_of_comment(text: str, start: int, opener: str, reading: _Reading) -> int | None:
     """None if this opener is ordinary text."""
-    closer = _CLOSERS[opener]
-    if closer in reading.missing or (reading.only_closed and _PERCENTAGE.match(text, start)):
+    closer, line = _CLOSERS[opener], text.rfind("\n", 0, start) + 1
+    begins_line = _LINE_START.fullmatch(text, line, start) is not None
+    closing = -1 if closer in reading.missing else text.find(closer, start + len(opener))
+    if closing < 0:
+        reading.missing.add(closer)
+        reading.spans.is_unclosed |= begins_line
+        return len(text) if begins_line else None
+    inside = text[start + len(opener) : closing]
+    runs_on = "\n" in inside or ("|" in inside and text.startswith("|", line))
+    is_in_doubt = runs_on or inside.endswith(("`", "<code>"))
+    if is_in_doubt and not begins_line and _belongs_to_another(text, opener, inside, closing):
         return None
-    if (closing := text.find(closer, start + len(opener))) >= 0:
-        return closing + len(closer)
-    reading.missing.add(closer)
-    reading.spans.is_unclosed = True
-    return None if reading.only_closed else len(text)
+    return closing + len(closer)
+
+
+def _belongs_to_another(text: str, opener: str, inside: str, closing: int) -> bool:
+    """Whether a closer in code, or in a later line or cell, is no end of this comment.
+
+    It may be a second `%%time`, or be part of a whole comment of its own.
+    """
+    if opener != "%%":
+        return opener in inside
+    return _OPENS.match(text, closing) is not None
 
 
 def _end_of_element(text: str, start: int, name: str) -> int:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from wi_core.formats import novelai, risu
-from wi_core.formats.draft import Draft, child, rows_of
+from wi_core.formats.draft import Draft, Row, child, rows_of
+from wi_core.model.spelling import as_flag
 
 
 def recognises(data: Mapping[str, Any]) -> bool:
@@ -20,7 +21,7 @@ def read(data: Mapping[str, Any]) -> Draft:
     else:
         draft, container = Draft(rows_of(data["worldinfo"]), {}), "a KoboldAI story"
         for row in draft.rows:
-            row.values.setdefault("selective", False)
+            _read_kobold(row)
     draft.container = container
     return draft
 
@@ -32,3 +33,19 @@ def _novelai_book(data: Mapping[str, Any]) -> Mapping[str, Any]:
 def _risu_book(data: Mapping[str, Any]) -> list[Any] | None:
     book = (child(data, "module") or data).get("lorebook")
     return book if isinstance(book, list) else None
+
+
+def _read_kobold(row: Row) -> None:
+    """KoboldAI Lite adds a switch, and keys that block a selective entry."""
+    values = row.values
+    values.setdefault("selective", False)
+    if as_flag(values.pop("widisabled", False)):
+        values["enabled"] = False
+    blocking = str(values.get("keyanti") or "").strip(", ")
+    if not (blocking and as_flag(values["selective"])):
+        return
+    del values["keyanti"]
+    if values.get("keysecondary"):
+        values["decorators"] = [f"@@exclude_keys {blocking}"]
+    else:  # Unlike the decorator, this holds in both dialects.
+        values |= {"keysecondary": blocking, "selective_logic": "not_any"}

@@ -36,7 +36,9 @@ def read_draft(data: Any) -> Draft:
     for module, kind in _FORMATS.items():
         if module.recognises(book):
             draft: Draft = module.read(book)
-            draft.kind, draft.is_foreign = kind, module is not handwritten
+            draft.kind = kind
+            draft.is_handwritten = module is handwritten
+            draft.is_foreign = not draft.is_handwritten
             return draft
     raise LorebookError(_what_it_is(book))
 

@@ -6,11 +6,11 @@ from pathlib import PurePath
 from typing import Any
 
 from wi_core.errors import expect
-from wi_core.formats.comments import without_comments
+from wi_core.formats.comments import UNCLOSED, without_comments
 from wi_core.formats.draft import Draft, Row, check_count
 from wi_core.formats.passages import is_long, passage_sections, passages_of, trimmed
 from wi_core.model.metadata import METADATA, PLACE, PLAIN_TEXT, is_plain_value
-from wi_core.model.text import fingerprint, listed
+from wi_core.model.text import fingerprint
 
 _SOURCES = ("source", "url", "file_path", "file_name")
 _MARKDOWN = re.compile(r"\.(?:mdx?|markdown)(?:[?#]|$)", re.IGNORECASE)
@@ -18,36 +18,27 @@ _MARKDOWN = re.compile(r"\.(?:mdx?|markdown)(?:[?#]|$)", re.IGNORECASE)
 
 def read_documents(documents: Iterable[object], max_entries: int | None) -> Draft:
     draft, taken = Draft([], {PLAIN_TEXT: True}, is_plain_text=True), set[str]()
-    commented, unclosed = [], []
     for number, document in enumerate(documents):
         text, metadata = _parts(document)
-        if _may_be_markdown(metadata):
-            shown, is_unclosed = without_comments(text, only_closed=True)
-            commented += [str(number)] * (shown != text)
-            unclosed += [str(number)] * is_unclosed
+        if _is_markdown(metadata):
+            shown, is_unclosed = without_comments(text)
             text = trimmed(shown)
+            if is_unclosed:
+                draft.leave_out("unclosed comment", f"document {number}: {UNCLOSED}")
         if not text:
-            draft.notes.append(f"document {number} has no text, and was left out")
+            draft.leave_out("empty document", f"document {number} has no text, and was left out")
             continue
         row = _row(text, metadata, taken)
         sections = passage_sections(text) if is_long(text) else []
         draft.rows += list(passages_of(row, sections)) or [row]
         check_count(len(draft.rows), max_entries, is_all=False)
-    if commented:
-        draft.notes.append(f"comments were left out of these documents: {listed(commented, 10)}")
-    if unclosed:
-        draft.notes.append(
-            "a %% or <!-- that is never closed was kept as text in these documents: "
-            + listed(unclosed, 10)
-        )
     return draft
 
 
-def _may_be_markdown(metadata: Mapping[str, Any]) -> bool:
-    """Splitters often drop the source, so a text that has none may be Markdown too."""
+def _is_markdown(metadata: Mapping[str, Any]) -> bool:
     names = [str(metadata[name]) for name in _SOURCES if metadata.get(name)]
     is_typed_so = any("markdown" in str(metadata.get(name)) for name in ("file_type", "filetype"))
-    return not names or is_typed_so or any(map(_MARKDOWN.search, names))
+    return is_typed_so or any(map(_MARKDOWN.search, names))
 
 
 def _parts(document: Any) -> tuple[str, dict[str, Any]]:

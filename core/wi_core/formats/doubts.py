@@ -1,6 +1,8 @@
 """Finding what was meant as a rule, but is written so that the engine would not act on it.
 
 Ignoring such a rule would show text that its author meant to hide, so its entry is switched off.
+A field with a rule's own name is a rule in any file. A near miss or an everyday word counts only
+among the fields of a book that was written by hand. Anywhere else it is data.
 """
 
 import re
@@ -41,8 +43,6 @@ _NAMES = {
     **dict.fromkeys(["disable", "disabled", "is_disabled", "inactive", "dont_activate"], "disable"),
     "dont_activate_after_match": "cooldown",
 }
-# In a plain table or note these are ordinary data, as a column "Character" is. They count only in
-# a file that was written for a lorebook.
 _EVERYDAY_NAMES = {
     "character_filter": "character char character_names filter only_for known_by visible_to",
     "secondary_keys": "secondary",
@@ -51,6 +51,10 @@ _EVERYDAY_NAMES = {
     "enabled": "visible",
     "disable": "off",
 }
+_HIDING_DECORATORS = """
+dont_activate dont_activate_after_match activate_only_after activate_only_every additional_keys
+exclude_keys
+"""
 _WRAPPERS = ("rule", "option", "setting", "activation")  # Rules may be nested in one by mistake.
 _SHORTEST_WITH_SLIPS = 9  # A shorter everyday name is a letter from other words: chance, change.
 # These look like a slip of a rule's name, but are ordinary words.
@@ -58,24 +62,38 @@ _UNRELATED = {"decay", "delta", "enact", "exalt", "went", "whey", "wren"}
 _GENERATIONS = re.compile(r"\b(normal|continue|impersonate|swipe|regenerate|quiet)\b")
 
 
-def on_book(extra: Mapping[str, object]) -> Iterator[str]:
+def is_rule(name: str) -> bool:
+    """Whether it is a rule's own name, in our spelling or SillyTavern's."""
+    return field_for(name)[0] in RULES
+
+
+def on_book(extra: Mapping[str, object], *, is_handwritten: bool) -> Iterator[str]:
     """A rule beside the entries, and in none of them, may have been meant for any."""
     for name, value in extra.items():
+        may_be_rule = is_rule(name) or (is_handwritten and _rule_named(name))
         # Other programs note there whether the book is in use, which is no rule of its entries.
-        if (rule := rule_in(name, value)) and rule not in ("enabled", "disable"):
+        if may_be_rule and (rule := rule_in(name, value)) not in (None, "enabled", "disable"):
             yield (
                 f"the book's field {brief(name)} looks like a rule. "
                 f"Write it as {rule!r} in each entry or, if it is no rule, give it another name"
             )
 
 
-def on_entry(entry: Entry, row: Row, live: Mapping[str, str], *, is_ours: bool) -> Iterator[str]:
-    for name, value in entry.extra.items():
-        if not field_for(name)[0] and (rule := rule_in(name, value, is_ours=is_ours)):
+def on_slips(fields: Mapping[str, object]) -> Iterator[str]:
+    """For fields that were written by hand."""
+    for name, value in fields.items():
+        if not field_for(name)[0] and (rule := rule_in(name, value)):
             yield (
                 f"field {brief(name)} looks like a rule; did you mean {rule!r}? "
                 "Correct it or, if it is no rule, give it another name"
             )
+
+
+def on_entry(
+    entry: Entry, row: Row, live: Mapping[str, str], *, is_handwritten: bool
+) -> Iterator[str]:
+    if is_handwritten:
+        yield from on_slips(row.values)
     yield from _on_twins(entry, row, live)
     yield from _on_nested(entry, child(row.values, live.get("extra", "extra")))
     is_filter_blank = row.values.get("character_filter", "absent") is None
@@ -83,28 +101,31 @@ def on_entry(entry: Entry, row: Row, live: Mapping[str, str], *, is_ours: bool) 
         yield "its character_filter is empty. Indent the names and tags under it"
     for line in entry.decorators:
         name = re.split(r"[\s:=]", line.lstrip("@ "))[0]
-        if parse_decorator(line) is None and _rule_named(name):
+        is_named = is_rule(name) or squash(name) in map(squash, _HIDING_DECORATORS.split())
+        if parse_decorator(line) is None and (is_named or (is_handwritten and _rule_named(name))):
             yield f"decorator {brief(line)} looks like a rule, but cannot be read. Correct it"
 
 
-def rule_in(name: str, value: object, *, is_ours: bool = False) -> str | None:
-    """The rule that this field seems to be, unless its value would hide nothing.
-
-    `is_ours` says that the file was written for a lorebook, so that everyday names count too.
-    """
-    if is_ours and isinstance(value, Mapping) and _word(name) in _WRAPPERS:
+def rule_in(name: str, value: object) -> str | None:
+    """The rule that this field seems to be, unless its value would hide nothing."""
+    if isinstance(value, Mapping) and _word(name) in _WRAPPERS:
         return next(filter(None, (rule_in(str(n), inner) for n, inner in value.items())), None)
     # Without a space after the colon, YAML reads the name and the value as one name.
     name, _, joined = name.partition(":")
     value = joined.strip() or value
-    rule = _rule_named(name) or (_rule_in_everyday_words(name) if is_ours else None)
+    rule = _rule_named(name) or _rule_in_everyday_words(name)
     if rule is None or value in (None, "", [], {}):
         return None
     if "active" in name.lower() and as_flag(value) is None and not str(value).startswith("#"):
         return None  # It is no flag and no spreadsheet's error, but a span of years, say.
-    if squash(name) == "trigger" and not _GENERATIONS.search(str(value).lower()):
+    if squash(name) == "trigger" and not names_a_generation(value):
         return None  # It says what sets off a trap, say.
     return rule if _as_read(rule, value) != {} else None
+
+
+def names_a_generation(value: object) -> bool:
+    """Whether it has one of the standard values of `triggers`."""
+    return _GENERATIONS.search(str(value).lower()) is not None
 
 
 def _as_read(name: str, value: Any) -> dict[str, Any] | None:
@@ -137,8 +158,7 @@ def _on_nested(entry: Entry, extra: Mapping[str, Any]) -> Iterator[str]:
     stale = ("enabled", "secondary_keys") if "keys" in extra else ()  # Chub's twins
     for name, value in extra.items():
         field = field_for(str(name))[0] or ""
-        is_rule = field in RULES and name not in stale
-        if is_rule and not _is_idle(entry, field, name, value):
+        if field in RULES and name not in stale and not _is_idle(entry, field, name, value):
             yield f"the rule {name!r} is under 'extra', where it has no effect. Move it out"
     for name, value in child(extra, ODD_VALUES).items():
         field = field_for(str(name))[0] or ""

@@ -1,12 +1,14 @@
 """What a format's reader hands on: rows in names that `Entry` knows, not yet validated."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from wi_core.errors import LorebookError, brief
 from wi_core.model.entry import Entry
-from wi_core.model.note import Note
+from wi_core.model.note import LEFT_OUT, Note
+from wi_core.model.progress import Progress
 from wi_core.model.text import fingerprint
 
 MAX_ENTRIES = 500_000
@@ -25,7 +27,6 @@ class Row:
     place: str = ""  # such as "row 7", in a file that has no keys for its entries
     in_sillytavern: Mapping[str, Any] | None = None  # the fields that it would read otherwise
     lead: str = ""  # what its content is about, which the model has to be told
-    uses_our_fields: bool = False  # Its note does, although the rest of the folder may not.
 
     @classmethod
     def of(cls, data: object, slot: str | None = None) -> Self:
@@ -62,11 +63,26 @@ class Draft:
     rows: list[Row]
     extra: dict[str, Any]
     notes: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)  # how many of each kind of thing
     container: str = ""  # what the file is, if the book is only a part of it
     kind: str = ""  # the format of a book in JSON, as a message names it
     is_partial: bool = False  # The file has text that is in no row.
     is_foreign: bool = False  # Another program wrote it, so an odd value is no reason to refuse it.
     is_plain_text: bool = False  # It was not written for us, so what looks like a macro is none.
+    is_handwritten: bool = False  # A field that is nearly a rule's name was meant as that rule.
+
+    def leave_out(self, kind: str, why: str, count: int = 1) -> None:
+        self.left_out[kind] += count
+        self.notes.append(Note(None, why, LEFT_OUT))
+
+
+class Asked(NamedTuple):
+    """What the caller of `Lorebook.load` has said about the file or the folder."""
+
+    columns: Mapping[str, str] = {}
+    max_entries: int | None = None
+    exclude: Sequence[str] = ()
+    progress: Progress | None = None
 
 
 class Origin(NamedTuple):

@@ -22,13 +22,15 @@ def uses_our_fields(names: Iterable[str]) -> bool:
 
 def is_ordinary(field: str, value: object) -> bool:
     """Whether the value shows that its field only happens to have the name of one of ours."""
-    if field not in _PLACING:
-        return False
+    return field in _PLACING and not is_readable(field, value)
+
+
+def is_readable(field: str, value: object) -> bool:
     try:
         Entry(**{field: value})  # type: ignore[arg-type]
     except ValidationError:
-        return True
-    return False
+        return False
+    return True
 
 
 def keep_as_metadata(row: Row, name: str, value: object) -> None:

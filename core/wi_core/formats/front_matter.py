@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from wi_core.errors import LorebookError
 from wi_core.formats.comments import without_comments
-from wi_core.formats.doubts import rule_in
-from wi_core.formats.everyday import uses_our_fields
+from wi_core.formats.doubts import is_rule, rule_in
 from wi_core.formats.yaml_text import parse_yaml
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -24,7 +23,8 @@ class Parts(NamedTuple):
     properties: Mapping[str, Any]
     body: str
     notes: list[str]
-    uses_our_fields: bool = False
+    doubts: tuple[str, ...] = ()  # about the rules in front matter that could not be read
+    is_cut_short: bool = False  # by a comment that is never closed
 
 
 def parts_of(text: str) -> Parts:
@@ -32,11 +32,7 @@ def parts_of(text: str) -> Parts:
     body, is_unclosed = without_comments(parts.body)
     # If there seemed to be no front matter, a comment may have stood above it.
     parts = parts._replace(body=body) if parts.properties or parts.notes else _split(body)
-    if is_unclosed:
-        parts.notes.append(
-            "a comment is never closed, so the text after it is left out; end it with %% or -->"
-        )
-    return parts
+    return parts._replace(is_cut_short=is_unclosed)
 
 
 def _split(text: str) -> Parts:
@@ -50,19 +46,19 @@ def _split(text: str) -> Parts:
         fields = None
     if found and isinstance(fields, Mapping):
         properties = {str(name): value for name, value in fields.items()}
-        return Parts(properties, text[found.end() :], [], uses_our_fields(properties))
+        return Parts(properties, text[found.end() :], [])
     # Two lines of dashes may only hold prose, so the text stays whole.
     block = found or _TOML.match(text) or _UNCLOSED.match(text)
     return _with_rules_of(block[1] if block else "", text, [])
 
 
 def _with_rules_of(unread: str, body: str, notes: list[str]) -> Parts:
-    """Each line that is a rule becomes a field that switches the entry off."""
-    properties = _properties_in(unread)
-    is_ours = uses_our_fields(name for name, _ in properties)
-    lines = (f"{name}: {value}" for name, value in properties)
-    rules = {line: True for line in lines if rule_in(line, True, is_ours=is_ours)}
-    return Parts(rules, body, notes, is_ours)
+    doubts = [
+        f"the rule {name!r} is in front matter that cannot be read. Correct that"
+        for name, value in _properties_in(unread)
+        if is_rule(name) and rule_in(name, value)
+    ]
+    return Parts({}, body, notes, tuple(doubts))
 
 
 def _properties_in(unread: str) -> list[tuple[str, str]]:

@@ -17,7 +17,7 @@ from wi_core.formats.remarks import Remarks
 from wi_core.model.directory import assign_uids
 from wi_core.model.entry import TOO_LONG, Entry, edited, live_names
 from wi_core.model.metadata import PLAIN_TEXT
-from wi_core.model.note import Note
+from wi_core.model.note import LEFT_OUT, MALFORMED, UNREADABLE, Note
 from wi_core.model.text import counted, squash
 from wi_core.model.values import as_condition, as_uid, complaints
 
@@ -40,6 +40,7 @@ class Loaded:
     notes: list[Note]
     origins: dict[object, Origin]
     in_sillytavern: dict[Any, dict[str, Any]]  # by uid, the fields that it would read otherwise
+    losses: str  # how much was switched off or left out, if anything was
 
 
 def load(draft: Draft, *, literal: bool = True) -> Loaded:
@@ -50,16 +51,18 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
     entries = _validated(draft)
     names = [live_names(row.values) for row in draft.rows]
     is_ours = draft.extra.get(PLAIN_TEXT) is not True
-    of_book = tuple(doubts.on_book(draft.extra))
+    # A saved book of documents has their properties beside its entries.
+    of_book = tuple(doubts.on_book(draft.extra, is_handwritten=draft.is_handwritten and is_ours))
     for index, (row, live) in enumerate(zip(draft.rows, names, strict=True)):
-        found = doubts.on_entry(entries[index], row, live, is_ours=is_ours or row.uses_our_fields)
+        found = doubts.on_entry(entries[index], row, live, is_handwritten=draft.is_handwritten)
         row.doubts += (*of_book[:1], *found)
         if row.doubts:
             entries[index] = _switched_off(entries[index], row, live)
     pairs = zip(draft.rows, entries, strict=True)
     otherwise = {e.uid: read for row, e in pairs if (read := _read_otherwise(row, e))}
     remarks = Remarks(is_plain_text=draft.is_plain_text or not is_ours)
-    notes = [*(Note(None, text) for text in draft.notes), *remarks.on_book(draft.extra)]
+    notes = [text if isinstance(text, Note) else Note(None, text) for text in draft.notes]
+    notes += remarks.on_book(draft.extra)
     origins: dict[object, Origin] = {}
     for row, entry, live in zip(draft.rows, entries, names, strict=True):
         notes += remarks.on_entry(entry, row, live)
@@ -68,7 +71,18 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
     notes += remarks.on_ordinary_fields()
     name = draft.extra.get("name")
     name = str(name).strip() if isinstance(name, str | int | float) else ""
-    return Loaded(name, entries, without(draft.extra, "name"), notes, origins, otherwise)
+    extra = without(draft.extra, "name")
+    return Loaded(name, entries, extra, notes, origins, otherwise, _losses(draft, notes))
+
+
+def _losses(draft: Draft, notes: list[Note]) -> str:
+    off = len({note.entry for note in notes if note.code in (UNREADABLE, MALFORMED)})
+    parts = [f"{counted(off, 'entry stays', 'entries stay')} off for a rule that cannot be read"]
+    left_out = ", ".join(
+        counted(count, kind, "entries" if kind == "entry" else "")
+        for kind, count in draft.left_out.items()
+    )
+    return "; ".join(parts * bool(off) + [f"left out: {left_out}"] * bool(left_out))
 
 
 def _as_plain_text(row: Row, *, literal: bool) -> None:
@@ -76,11 +90,14 @@ def _as_plain_text(row: Row, *, literal: bool) -> None:
     is_decorated = not is_literal and str(content).startswith("@@")
     if row.lead and isinstance(content, str | int | float) and not is_decorated:
         row.values["content"] = led_by(row.lead, str(content))
-    when = row.values.get("when")
-    if when and row.lead and not re.search(r"[<>=(_]|\b(not|and|or)\b", str(when)):
+    when = str(row.values.get("when") or "")
+    is_words = re.search(r"[^\W\d]", when) and not re.search(r"[<>=(_]|\b(not|and|or)\b", when)
+    if is_words and row.lead:
         row.note(
             f"its field 'when' is read as a condition, so it stays off unless {brief(when)} is "
-            "true. If that is a date or a time, give the field another name"
+            "true. If that is a date or a time, give the field another name, or load with "
+            "columns={'when': 'metadata'}",
+            UNREADABLE,
         )
 
 
@@ -105,7 +122,8 @@ def _validated(draft: Draft) -> list[Entry]:
     if problems and not (draft.is_plain_text and entries):
         raise LorebookError(_listing(problems, wrong))
     if problems:
-        draft.notes += [f"{problem}. It was left out" for problem in problems]
+        draft.notes += [Note(None, f"{problem}. It was left out", LEFT_OUT) for problem in problems]
+        draft.left_out["entry"] += wrong
         draft.rows = [row for row in rows if not row.errors]
     return entries
 
@@ -172,9 +190,7 @@ def _entry(
 
 def _switched_off(entry: Entry, row: Row, live: Mapping[str, str]) -> Entry:
     for doubt in row.doubts:
-        row.note(
-            f"it is switched off, as {doubt}, and see that the entry is enabled", "unreadable-rule"
-        )
+        row.note(f"it is switched off, as {doubt}, and see that the entry is enabled", UNREADABLE)
     if name := live.get("enabled"):  # Saving writes an unedited field as the row has it.
         row.values[name] = squash(name) != "enabled"
     return edited(entry, enabled=False)
@@ -206,7 +222,7 @@ def _without_odd_values(fields: dict[str, Any], odd: set[str]) -> Entry:
 def _leave_out_what_is_no_entry(draft: Draft) -> None:
     for index, row in enumerate(draft.rows):
         if row.is_no_entry:
-            draft.notes.append(f"entry {row.slot or index} was left out: {row.errors[0]}")
+            draft.leave_out("entry", f"entry {row.slot or index} was left out: {row.errors[0]}")
     draft.rows = [row for row in draft.rows if not row.is_no_entry]
 
 
@@ -235,7 +251,7 @@ def _readable_or_kept(condition: object, row: Row) -> object:
         kept = Malformed(condition)
         kept.written, kept.problem = condition, str(error)
         text = f"it stays off, as its condition {brief(condition)} is malformed: {kept.problem}"
-        row.note(text, "malformed-condition")
+        row.note(text, MALFORMED)
         return kept
     return condition
 

@@ -6,14 +6,16 @@ A long note becomes several entries, its passages.
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from wi_core.errors import LorebookError, brief, errors_naming
-from wi_core.formats.comments import without_comments
-from wi_core.formats.doubts import RULES, rule_in
-from wi_core.formats.draft import Draft, Row, check_count, with_stable_uids, without
+from wi_core.formats.columns import DATA
+from wi_core.formats.comments import UNCLOSED, without_comments
+from wi_core.formats.doubts import is_rule
+from wi_core.formats.draft import Asked, Draft, Row, check_count, with_stable_uids, without
 from wi_core.formats.everyday import (
     is_ordinary,
     keep_as_metadata,
@@ -33,8 +35,8 @@ from wi_core.formats.passages import (
     trimmed,
 )
 from wi_core.model.entry import field_for
-from wi_core.model.metadata import PLACE, PLAIN_TEXT
-from wi_core.model.progress import Progress, tracked
+from wi_core.model.metadata import METADATA, PLACE, PLAIN_TEXT, TERM_OF
+from wi_core.model.progress import tracked
 from wi_core.model.text import listed, split_commas, squash
 
 _NO_NAMES = ("index", "readme")
@@ -42,7 +44,6 @@ _LICENCE = re.compile(
     r"(licen[cs]e|copying)([-_.](mit|apache|l?gpl|bsd|cc|docs|code).*)?", re.IGNORECASE
 )
 _LEGAL_TEXT = re.compile(r"copyright|\blicen[cs]e,? +version|permission is hereby", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"\{\{ ?(title|date|time)\b|<%")
 # These say how a page is shown or filed. A note that has nothing else is empty.
 _PAGE_PROPERTIES = re.compile(
     r"tags?|categor(y|ies)|status|layout|type|template|draft|publish(ed)?|date|created|updated"
@@ -50,34 +51,34 @@ _PAGE_PROPERTIES = re.compile(
 )
 _BOLD_TERM = re.compile(r"(?:\A|\n\n)\*\*([^*\n]{1,300}?)(?::\*\*|\*\*:)")
 _FEWEST_TERMS = 3
+_TERM_LEVEL = 7  # below any heading
 # With one of these, a note counts as one thing, and its passages would compete or drift apart.
 _WHOLE = ("sticky", "cooldown", "delay", "group", "probability", "decorators")
 
 
-def read_folder(
-    folder: Path, columns: Mapping[str, str], max_entries: int | None, progress: Progress | None
-) -> Draft:
-    draft = _draft()
+def read_folder(folder: Path, asked: Asked) -> Draft:
+    draft, max_entries = _draft(), asked.max_entries
     notes: dict[str, Parts] = {}
-    for path in _paths_in(folder, draft, max_entries):
-        with errors_naming(within := path.relative_to(folder)):
+    for path in _paths_in(folder, draft, asked):
+        with errors_naming(place := path.relative_to(folder).as_posix()):
             text = decode(read_bytes(path), may_be_empty=True)
-        if not _is_boilerplate(within, text):
-            notes[within.as_posix()] = parts_of(text)
+        if _is_licence(path, text):
+            draft.leave_out("licence", f"{brief(place)} is a licence, and was left out")
         else:
-            draft.notes.append(
-                f"{brief(within.as_posix())} is a licence or a template, and was left out"
-            )
+            notes[place] = _parts(text, place, asked, draft)
     # One note that says how its group is drawn shows that the group is a rule for all its members.
-    is_asked = "group" in columns.values()
-    ruled = {str(p.properties.get("group")) for p in notes.values() if p.uses_our_fields}
+    is_asked = "group" in asked.columns.values()
+    ruled = {
+        str(p.properties.get("group")) for p in notes.values() if uses_our_fields(p.properties)
+    }
     rows, pages, empty = {}, {}, []
     for place, parts in notes.items():
         has_group = is_asked or str(parts.properties.get("group")) in ruled
         row = rows[place] = _note(Path(place), parts, has_group=has_group)
         body = without_plugins(row.values["content"], parts.properties)
         key = next(filter(None, row.values["keys"]), "")
-        pages[place] = Page(place.rpartition(".")[0], body, str(key), bool(_rules(parts)))
+        has_rules = bool(_rules(parts) or parts.doubts)
+        pages[place] = Page(place.rpartition(".")[0], body, str(key), has_rules)
     names = Counter(page.key.casefold() for page in pages.values())
     for place, page in pages.items():
         if page.key and names[page.key.casefold()] > 1:  # A link has to tell it from its namesakes.
@@ -86,20 +87,22 @@ def read_folder(
                 page.path not in rows[place].values["keys"]
             )
     vault = Vault(pages.values())
-    for place in tracked(list(rows), progress):
+    for place in tracked(list(rows), asked.progress):
         found = _entries(rows[place], vault.with_embeds(pages[place]), vault, pages[place])
         draft.rows += found
         empty += [] if found else [place]
         draft.notes += [] if found else [f"{place}: {note}" for note in notes[place].notes]
         check_count(len(draft.rows), max_entries, is_all=False)
     if empty:
-        draft.notes.append(f"empty notes were left out: {listed(list(map(brief, empty)), 10)}")
+        why = f"empty notes were left out: {listed(list(map(brief, empty)), 10)}"
+        draft.leave_out("empty note", why, len(empty))
     return draft
 
 
-def read_document(text: str, path: Path, max_entries: int | None) -> Draft:
+def read_document(text: str, path: Path, asked: Asked) -> Draft:
     """What stands before the first heading goes by the file's name."""
-    parts, draft = parts_of(text), _draft()
+    draft, max_entries = _draft(), asked.max_entries
+    parts = _parts(text, path.name, asked, draft)
     page = Page(path.stem, without_plugins(parts.body, parts.properties), "", False)
     sections = [
         part
@@ -115,12 +118,14 @@ def read_document(text: str, path: Path, max_entries: int | None) -> Draft:
         name = vault.readable(section.path[-1], page)[0] if section.path else None
         row = _note(
             Path(path.name),
-            Parts(shared, section.text, [], parts.uses_our_fields),
+            Parts(shared, section.text, [], parts.doubts),
             has_group=uses_our_fields(shared),
             name=name,
         )
         if name:
             row.lead = vault.readable(SEPARATOR.join(section.path), page)[0]
+        if section.level == _TERM_LEVEL:
+            row.values[TERM_OF] = section.path[-2] if section.path[1:] else path.stem
         row.values["content"] = trimmed(vault.readable(section.text, page)[0])
         rows.append((row, section.text))
         check_count(len(rows), max_entries, is_all=False)
@@ -134,15 +139,26 @@ def _draft() -> Draft:
     return Draft([], {PLAIN_TEXT: True}, is_plain_text=True, is_foreign=True)
 
 
-def _paths_in(folder: Path, draft: Draft, max_entries: int | None) -> list[Path]:
+def _parts(text: str, place: str, asked: Asked, draft: Draft) -> Parts:
+    parts = parts_of(text)
+    if parts.is_cut_short:
+        draft.leave_out("unclosed comment", f"{place}: {UNCLOSED}")
+    names = {squash(name) for name, meaning in asked.columns.items() if meaning == DATA}
+    if not (data := {n: value for n, value in parts.properties.items() if squash(n) in names}):
+        return parts
+    return parts._replace(properties=without(parts.properties, *data) | {METADATA: data})
+
+
+def _paths_in(folder: Path, draft: Draft, asked: Asked) -> list[Path]:
     """It stops at a limit before any note is read."""
     paths, size = [], 0
-    for path in _notes_in(folder):
+    for path in _notes_in(folder, asked.exclude):
         if not (path.is_file() and path.resolve().is_relative_to(folder.resolve())):
-            draft.notes.append(f"{brief(path.name)} leads outside the folder, and was left out")
+            why = f"{brief(path.name)} leads outside the folder, and was left out"
+            draft.leave_out("link", why)
             continue
         paths.append(path)
-        check_count(len(paths), max_entries, is_all=False)
+        check_count(len(paths), asked.max_entries, is_all=False)
         if (size := size + path.stat().st_size) > MAX_FILE:
             raise LorebookError(f"its notes are larger than the limit of {MAX_FILE >> 20} MB")
     if not paths:
@@ -150,30 +166,32 @@ def _paths_in(folder: Path, draft: Draft, max_entries: int | None) -> list[Path]
     return paths
 
 
-def _notes_in(folder: Path) -> Iterator[Path]:
+def _notes_in(folder: Path, exclude: Sequence[str]) -> Iterator[Path]:
+    def is_wanted(parent: str, name: str) -> bool:
+        place = Path("/", Path(parent, name).relative_to(folder)).as_posix()
+        return not (name.startswith(".") or any(_matches(place, glob) for glob in exclude))
+
     for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths = (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if is_wanted(parent, name))
+        paths = (Path(parent, name) for name in sorted(files) if is_wanted(parent, name))
         yield from (path for path in paths if path.suffix.lower() in MARKDOWN)
 
 
-def _is_boilerplate(path: Path, text: str) -> bool:
-    """A manual may have a true page about licences or templates, so a name is seldom enough."""
-    if _LICENCE.fullmatch(path.stem):
-        return path.stem.isupper() or bool(_LEGAL_TEXT.search(text[:500]))
-    is_filed_so = any("template" in folder.lower() for folder in path.parts[:-1])
-    is_named_so = path.stem.endswith("TEMPLATE") or "_template" in path.stem.lower()[:9]
-    return is_named_so or (
-        is_filed_so and bool(_PLACEHOLDER.search(re.sub(r"`+[^`]*`+", "", text)))
-    )
+def _matches(place: str, glob: str) -> bool:
+    """A pattern holds at any depth, unless it starts with a slash."""
+    glob = glob.removeprefix("./").rstrip("/")
+    glob = glob if glob.startswith("/") else f"*/{glob}"
+    return fnmatch(place, glob) or fnmatch(place, glob.replace("**/", ""))
+
+
+def _is_licence(path: Path, text: str) -> bool:
+    """A manual may have a true page about licences, so a name is seldom enough."""
+    is_legal = path.stem.isupper() or _LEGAL_TEXT.search(text[:500])
+    return bool(_LICENCE.fullmatch(path.stem) and is_legal)
 
 
 def _rules(parts: Parts) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in parts.properties.items()
-        if field_for(name)[0] in RULES or rule_in(name, value, is_ours=parts.uses_our_fields)
-    }
+    return {name: value for name, value in parts.properties.items() if is_rule(name)}
 
 
 def _terms_in(section: Section) -> list[Section]:
@@ -183,14 +201,15 @@ def _terms_in(section: Section) -> list[Section]:
     if len(set(terms)) < max(_FEWEST_TERMS, len(terms) - 1, section.text.count("\n\n") / 2):
         return [section]
     defined = (
-        Section(section.path + term, 1, text) for term, text in zip(terms, rest[1::2], strict=True)
+        Section(section.path + term, _TERM_LEVEL, text)
+        for term, text in zip(terms, rest[1::2], strict=True)
     )
     return [section._replace(text=opening), *defined]
 
 
 def _note(path: Path, parts: Parts, *, has_group: bool, name: str | None = None) -> Row:
     """A whole note, with its body as it was typed. `name` is for one section of a file."""
-    row = Row({"content": parts.body}, place=path.as_posix(), uses_our_fields=parts.uses_our_fields)
+    row = Row({"content": parts.body}, place=path.as_posix(), doubts=parts.doubts)
     aliases: list[Any] = []
     facts = []
     for label, value in parts.properties.items():
@@ -211,7 +230,7 @@ def _note(path: Path, parts: Parts, *, has_group: bool, name: str | None = None)
             row.put(label if field == "enabled" else field, value, label)
         else:
             keep_as_metadata(row, label, value) if field else row.put(label, value, label)
-            if not (_PAGE_PROPERTIES.fullmatch(squash(label)) or rule_in(label, value)):
+            if not (_PAGE_PROPERTIES.fullmatch(squash(label)) or label == METADATA):
                 facts += [f"{label}: {_shown(as_words(value))}"] if value not in ("", []) else []
     names = [name] if name else _names_of(path, row.values.get("comment"), parts.body)
     row.lead = str(row.values.get("comment") or next(iter(names[-1:]), ""))
@@ -266,4 +285,5 @@ def _entries(row: Row, body: str, vault: Vault, page: Page) -> list[Row]:
 
 
 def _shown(value: Any) -> Any:
-    return without_comments(value)[0].strip() if isinstance(value, str) else value
+    """A property's value stands after its name, so an opener in it never begins a line."""
+    return without_comments(f": {value}")[0][1:].strip() if isinstance(value, str) else value

@@ -6,6 +6,7 @@ from typing import Any
 from wi_core.errors import brief
 from wi_core.formats.draft import Draft, Row, child, rows_of, without
 from wi_core.formats.patterns import escape, rewrite_keys, whole_word
+from wi_core.model.note import UNREADABLE
 from wi_core.model.spelling import as_flag
 from wi_core.model.text import REGEX_KEY
 
@@ -26,7 +27,8 @@ def read(data: Mapping[str, Any]) -> Draft:
         if row.values.get("advancedConditions"):
             row.note(
                 "its advancedConditions are not applied, so it stays off in the standard dialect; "
-                "write them as `when`, and remove them"
+                "write them as `when`, and remove them",
+                UNREADABLE,
             )
         if (category := str(row.values.get("category"))) in disabled:
             row.values["enabled"] = False

@@ -8,7 +8,7 @@ from wi_core.formats.doubts import ODD_VALUES, rule_in
 from wi_core.formats.draft import Row
 from wi_core.model.decorators import parse_decorator
 from wi_core.model.entry import FIELDS, FLAT_FILTER, Entry, field_for
-from wi_core.model.metadata import METADATA, PASSAGE_OF, PLAIN_TEXT
+from wi_core.model.metadata import METADATA, PASSAGE_OF, PLAIN_TEXT, TERM_OF
 from wi_core.model.note import Note
 from wi_core.model.spelling import BOOK_SETTINGS, SILLYTAVERN_NAMES, as_flag
 from wi_core.model.text import listed, squash
@@ -47,8 +47,8 @@ class Remarks:
                 self._ordinary |= {own: None for own in value if field_for(own)[0] == "group"}
             elif not (
                 _is_empty(value)
-                or name in (ODD_VALUES, PASSAGE_OF, *FLAT_FILTER)
-                or (row.doubts and rule_in(name, value, is_ours=True))
+                or name in (ODD_VALUES, PASSAGE_OF, TERM_OF, *FLAT_FILTER)
+                or (row.doubts and rule_in(name, value))
             ):
                 yield from self._on_field(name, value, entry, row, live)
         for line in entry.decorators:

@@ -8,7 +8,7 @@ from pathlib import Path
 from wi_core.errors import LorebookError
 from wi_core.formats import packed
 from wi_core.formats.detect import HANDWRITTEN, WORLD
-from wi_core.formats.draft import Draft
+from wi_core.formats.draft import Asked, Draft
 from wi_core.formats.files import TABLES, decode, read_bytes
 from wi_core.formats.json_text import parse_json
 from wi_core.formats.sources import read_path
@@ -37,7 +37,7 @@ def _kind_of(path: Path) -> str:
     if opening.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html")):
         return PAGE
     try:
-        draft = read_path(path, {}, None)
+        draft = read_path(path, Asked())
     except (LorebookError, RecursionError):
         return "another kind of file, or a damaged lorebook"
     if draft.container or is_archive or opening.startswith(packed.PNG_SIGNATURE):

@@ -1,34 +1,30 @@
 """From a path to a draft, whichever kind of file or folder it is."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 from wi_core.errors import LorebookError
 from wi_core.formats import packed
 from wi_core.formats.detect import read_draft
-from wi_core.formats.draft import Draft, check_count
+from wi_core.formats.draft import Asked, Draft, check_count
 from wi_core.formats.files import MARKDOWN, TABLES, data_of, decode, parse_data, read_within_limit
-from wi_core.model.progress import Progress
 
 # `save` takes any name, so a file called .csv or .md may hold JSON or YAML.
 _SAVED_BOOK = re.compile(r'\{\s*"|name: .*\r?\n(?s:.*)^entries:', re.MULTILINE)
 
 
-def read_path(
-    path: Path,
-    columns: Mapping[str, str],
-    max_entries: int | None,
-    progress: Progress | None = None,
-) -> Draft:
+def read_path(path: Path, asked: Asked) -> Draft:
     """The readers of tables and notes are loaded by those who use them."""
     if path.is_dir():
         from wi_core.formats.markdown import read_folder
 
-        return read_folder(path, columns, max_entries, progress)
+        return read_folder(path, asked)
+    if asked.exclude:
+        raise LorebookError("exclude= is for a folder")
+    columns, max_entries = asked.columns, asked.max_entries
     with path.open("rb") as file:
         if not packed.may_be_archive(file):
-            return _read_bytes(read_within_limit(file), path, columns, max_entries)
+            return _read_bytes(read_within_limit(file), path, asked)
         with packed.opened(file) as (archive, stream):
             if "xl/workbook.xml" not in archive.namelist():
                 return within(read_draft(data_of(archive)), max_entries)
@@ -42,10 +38,8 @@ def within(draft: Draft, max_entries: int | None) -> Draft:
     return draft
 
 
-def _read_bytes(
-    raw: bytes, path: Path, columns: Mapping[str, str], max_entries: int | None
-) -> Draft:
-    suffix = path.suffix.lower()
+def _read_bytes(raw: bytes, path: Path, asked: Asked) -> Draft:
+    suffix, columns, max_entries = path.suffix.lower(), asked.columns, asked.max_entries
     if raw.startswith(b"\xd0\xcf\x11\xe0"):
         raise LorebookError("it is an old or encrypted Office file; save it as plain .xlsx or .csv")
     if suffix not in TABLES + MARKDOWN or _SAVED_BOOK.match(text := decode(raw)):
@@ -55,7 +49,7 @@ def _read_bytes(
     if suffix in MARKDOWN:
         from wi_core.formats.markdown import read_document
 
-        return read_document(text, path, max_entries)
+        return read_document(text, path, asked)
     from wi_core.formats.csv_text import read_csv
 
     return read_csv(text, columns, max_entries)

@@ -7,11 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from wi_core.errors import LorebookError, brief
-from wi_core.formats.columns import ALIASES, OWN, TERM, Header
-from wi_core.formats.doubts import ODD_VALUES, RULES
+from wi_core.formats.columns import ALIASES, DATA, OWN, TERM, Header
+from wi_core.formats.doubts import ODD_VALUES, is_rule, names_a_generation, on_slips
 from wi_core.formats.draft import Draft, Row, check_count, with_stable_uids
-from wi_core.formats.everyday import is_ordinary, keep_as_metadata, keys_in
-from wi_core.model.entry import field_for
+from wi_core.formats.everyday import is_ordinary, is_readable, keep_as_metadata, keys_in
 from wi_core.model.metadata import PLAIN_TEXT
 from wi_core.model.text import split_commas, squash
 
@@ -28,8 +27,8 @@ def read_table(
     header: Header, lines: Iterable[tuple[str, Cells]], max_entries: int | None
 ) -> Draft:
     """Each line comes with its place, such as "row 7"."""
-    rows: list[Row] = []
-    notes = []
+    extra = dict(header.heading or {}) if header.uses_our_fields else {PLAIN_TEXT: True}
+    draft, table = Draft([], extra, is_plain_text=True, is_handwritten=header.uses_our_fields), []
     for place, cells in lines:
         values = [_cell(cell, is_own=header.heading is not None) for cell in cells]
         if any(value is not None for value in values) and not header.is_repeated_by(values):
@@ -39,12 +38,40 @@ def read_table(
                     f"{brief(stray)} is under no heading; put text with a separator in quotes"
                 )
             if "content" in row.values or header.heading is not None:
-                rows.append(row)
+                draft.rows.append(row)
+                table.append(values)
             else:  # A total, a footnote, or a term that is yet to be defined.
-                notes.append(f"{place} has no content, and was left out")
-            check_count(len(rows), max_entries, is_all=False)
-    extra = dict(header.heading or {}) if header.uses_our_fields else {PLAIN_TEXT: True}
-    return Draft(with_stable_uids(rows), extra, notes, is_plain_text=True)
+                draft.leave_out("row", f"{place} has no content, and was left out")
+            check_count(len(draft.rows), max_entries, is_all=False)
+    _refuse_chance_names(header, table)
+    with_stable_uids(draft.rows)
+    return draft
+
+
+def _refuse_chance_names(header: Header, table: list[list[Any]]) -> None:
+    """A plain table may have a column Delay, whose values are days. Only its owner can say."""
+    unread = {}
+    for index, (name, meaning) in enumerate(header.columns):
+        if meaning and (name in header.ours or is_rule(meaning)) and meaning not in (TERM, ALIASES):
+            cells = [row[index] for row in table if row[index:] and row[index] is not None]
+            if cells and not any(_is_meant_as(meaning, cell) for cell in cells):
+                unread[name] = cells[0]
+    is_plain = header.heading is None and unread.keys() >= set(header.ours)
+    doubted = [name for name in unread if squash(name) not in header.asked]
+    if is_plain and doubted:
+        name, cure = doubted[0], dict.fromkeys(doubted, DATA)
+        raise LorebookError(
+            f"its column {name!r} has the name of an entry's field, but values such as "
+            f"{brief(unread[name])} cannot be read as that. To keep it as data, pass "
+            f"columns={cure}. To read it as the field all the same, pass "
+            f"columns={{{name!r}: {dict(header.columns)[name]!r}}}"
+        )
+
+
+def _is_meant_as(field: str, cell: Any) -> bool:
+    if field == "triggers":
+        return names_a_generation(cell)
+    return is_readable(field, _value(field, cell, False))
 
 
 def read_records(
@@ -78,7 +105,7 @@ def _row(header: Header, values: list[Any], place: str) -> Row:
             lines.append(str(value) if header.is_numbered else f"{name}: {value}")
         elif _is_metadata(name, meaning, value, is_sure=is_sure):
             keep_as_metadata(row, name, value)
-        elif is_rule(meaning) and _ERROR.fullmatch(str(value)):
+        elif meaning and is_rule(meaning) and _ERROR.fullmatch(str(value)):
             kept.setdefault(ODD_VALUES, {})[name] = value
             row.doubts += (f"column {brief(name)} has the error {brief(value)}. Correct the cell",)
         elif meaning and meaning != OWN:
@@ -86,6 +113,8 @@ def _row(header: Header, values: list[Any], place: str) -> Row:
         else:
             kept[meaning or name] = value
     _keep(row, kept)
+    if header.uses_our_fields:
+        row.doubts += tuple(on_slips({n: kept[n] for n in kept if squash(n) not in header.asked}))
     if lines:
         row.put("content", "\n".join(lines), header.contents[0])
     _name(row, header, names[TERM], names[ALIASES])
@@ -117,10 +146,6 @@ def _name(row: Row, header: Header, terms: list[str], aliases: list[Any]) -> Non
     ]
     row.values["keys"] = list(dict.fromkeys(keys + aliases))
     row.lead = terms[0] if terms else "" if header.uses_our_fields else title
-
-
-def is_rule(meaning: str | None) -> bool:
-    return field_for(meaning or "")[0] in RULES
 
 
 def _value(field: str, value: Any, is_own: bool) -> Any:

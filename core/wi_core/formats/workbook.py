@@ -10,9 +10,10 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from wi_core.errors import LorebookError, brief
 from wi_core.formats.columns import SEARCHED_ROWS, Header, is_numbered, likeness, numbers_for
+from wi_core.formats.doubts import is_rule
 from wi_core.formats.draft import Draft, check_count, with_stable_uids
 from wi_core.formats.packed import read_part
-from wi_core.formats.table import is_rule, numbered, read_table
+from wi_core.formats.table import numbered, read_table
 from wi_core.formats.units import units_in, with_units
 
 MAX_UNPACKED, MAX_CELLS = 64 * 2**20, 10_000_000
@@ -34,12 +35,14 @@ def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int 
         raise LorebookError("the workbook is empty")
     least = min(_HAS_TWO_KNOWN, max(score for score, _ in headers.values()))
     whole, problems = Draft([], {}, is_plain_text=True), []
-    whole.notes += [f"the sheet {brief(name)} is hidden, and was left out" for name in hidden]
+    for name in hidden:
+        whole.leave_out("sheet", f"the sheet {brief(name)} is hidden, and was left out")
     for name, (score, index) in headers.items():
         if is_numbered(columns):
             index = -1
         elif score < least:
-            whole.notes.append(f"the sheet {brief(name)} has no known header, and was left out")
+            why = f"the sheet {brief(name)} has no known header, and was left out"
+            whole.leave_out("sheet", why)
             continue
         try:
             header = Header(numbers_for(cells[name]) if index < 0 else cells[name][index], columns)
@@ -52,11 +55,13 @@ def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int 
         draft = read_table(header, lines, max_entries)
         whole.rows, whole.extra = whole.rows + draft.rows, whole.extra | draft.extra
         whole.notes += draft.notes
+        whole.left_out += draft.left_out
+        whole.is_handwritten |= draft.is_handwritten
         check_count(len(whole.rows), max_entries, is_all=False)
     for sheet, problem in problems:
         if not whole.rows:
             raise LorebookError(f"{sheet}: {problem}")
-        whole.notes.append(f"{sheet} was left out: {problem}")
+        whole.leave_out("sheet", f"{sheet} was left out: {problem}")
     with_stable_uids(whole.rows)
     return whole
 
@@ -65,7 +70,7 @@ def _take_as_shown(header: Header, rows: list[list[Any]], as_shown: list[list[An
     for row, shown in zip(rows, as_shown, strict=False):
         # A column with no meaning may be a misspelt rule. Elsewhere, an error stays a blank.
         for column, (heading, meaning) in enumerate(header.columns):
-            if is_rule(meaning) or (heading and not meaning) or row[column] != "":
+            if is_rule(meaning or "") or (heading and not meaning) or row[column] != "":
                 row[column] = shown[column]
 
 

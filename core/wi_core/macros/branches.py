@@ -50,13 +50,15 @@ _JINJA_BRANCH = re.compile(r"\{%[-+~]?\s*(?:if|elif|else|unless|for|case|comment
 _JINJA_COMMENT = re.compile(r"(?<!\{)\{#[-+]?\s")  # Without the space, it is a heading's anchor.
 # Go's templates and Handlebars put a sign that trims white space before a block's name.
 _TRIM = r"\s*+[-~]?\s*+"
+# The blocks that are known to be a conditional, a loop or a comment. Any other is text.
 _BLOCK_NAME = (
-    r"[#/^][a-z_]+|:?else|(?:el|end)?if\b|unless\b|setvar\b|(?:with|range)(?=\s+[.$])"
+    r"[#/](?:if\w*|unless|when|each|for(?:each)?|while|with|switch|case|compare|comment)\b"
+    r"|\^[a-z_]+|:?else\b|(?:el(?:se)?|end)?if\b|unless\b|(?:with|range)(?=\s+[.$])"
     r"|/\*|!(?=--|\s)"
 )
 _HIDING_MACRO = r"//|(?:comment|hidden_key)(?=\s*:)"
-_BLOCK = re.compile(rf"{_TRIM}({_BLOCK_NAME}|/$)", re.IGNORECASE)
-_HAS_BLOCK = re.compile(rf"\{{\{{{_TRIM}(?:{_BLOCK_NAME}|{_HIDING_MACRO}|/)", re.IGNORECASE)
+_BLOCK = re.compile(rf"{_TRIM}({_BLOCK_NAME})", re.IGNORECASE)
+_HAS_BLOCK = re.compile(rf"\{{\{{{_TRIM}(?:{_BLOCK_NAME}|{_HIDING_MACRO})", re.IGNORECASE)
 _BRACES_LEFT_OPEN = re.compile(rf"{_TRIM}({_BLOCK_NAME}|{_HIDING_MACRO})", re.IGNORECASE)
 
 

@@ -12,13 +12,18 @@ PLAIN_TEXT = "plain_text"  # of a book: nobody wrote rules for it
 METADATA = "worldinfo_metadata"  # of an entry: values that must not become rules
 PLACE = "worldinfo_place"  # among those: its file and its heading
 PASSAGE_OF = "worldinfo_passage_of"  # of an entry: the uid of the note that it was cut from
+TERM_OF = "worldinfo_term_of"  # of an entry: the uid of the glossary that defines it
 
 
 def metadata_of(entry: Entry, entry_id: str) -> dict[str, Any]:
     """Its plain values, since vector stores and traces take no others, and its `source`."""
     kept = entry.extra.get(METADATA)
     values = {**entry.extra, **kept} if isinstance(kept, Mapping) else entry.extra
-    plain = {n: v for n, v in values.items() if is_plain_value(v) and n not in (PASSAGE_OF, PLACE)}
+    plain = {
+        n: v
+        for n, v in values.items()
+        if is_plain_value(v) and n not in (PASSAGE_OF, TERM_OF, PLACE)
+    }
     named = {name.lower(): value for name, value in plain.items()}
     return plain | {
         "source": named.get("source") or named.get("url") or values.get(PLACE, entry_id)

@@ -2,14 +2,18 @@
 
 from typing import Self
 
+LEFT_OUT = "left-out"
+# The codes of the notes that say why an entry stays off
+UNREADABLE, MALFORMED = "unreadable-rule", "malformed-condition"
+
 
 class Note(str):
     """A sentence about something kept but not acted on, repaired, or not held by a format.
 
     `entry` is the uid of the entry that it concerns, or None for the book itself, and `text` is
     the sentence without that prefix. `code` is for programs, as the wording may change. It is
-    "unreadable-rule", "malformed-condition", "misspelt-field", the name of a setting that the book
-    has, such as "token_budget", or else "other".
+    "unreadable-rule", "malformed-condition", "left-out", "misspelt-field", the name of a setting
+    that the book has, such as "token_budget", or else "other".
     """
 
     entry: int | str | None
