@@ -19,7 +19,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore as GraphStore
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse, TextBlock, ThinkingBlock
-from llama_index.core.memory import BaseMemoryBlock, Memory
+from llama_index.core.memory import BaseMemoryBlock, ChatMemoryBuffer, Memory
 from pydantic import BaseModel, Field
 
 from apps import ADAPTERS, APPS, CHATS, TEMPLATE, THREAD, chat, for_llamaindex
@@ -89,12 +89,10 @@ def test_a_function_gives_the_current_engine_and_chats_keep_their_timers(name):
 
 
 @pytest.mark.parametrize("store", [InMemoryStore, GraphStore])
-@pytest.mark.parametrize("differ_in", ["name", "character", "user", "books", "book names"])
+@pytest.mark.parametrize("differ_in", ["name", "character", "user"])
 async def test_prompts_that_share_a_store_and_a_thread_each_keep_their_state(store, differ_in):
     def speaker(who):
-        content = "{{.said += 1}}" + f"<_{who}_>" * (differ_in == "books")
-        counter = Entry(keys=[who if differ_in == "books" else "x"], content=content)
-        book = Lorebook(name=who if differ_in == "book names" else "world", entries=[counter])
+        book = Lorebook(entries=[Entry(keys=["x"], content="{{.said += 1}}")])
         options = {"name": {"name": who}, "character": {"scene": Scene(char=who)}}.get(
             differ_in, {}
         )
@@ -114,13 +112,85 @@ async def test_prompts_that_share_a_store_and_a_thread_each_keep_their_state(sto
     assert hodd.get_state("chat", **his)["variables"]["now"] == {"said": 2}
 
 
-@pytest.mark.parametrize("differ_in", ["a book", "all but one entry"])
-def test_a_prompt_never_reads_the_variables_of_a_book_that_it_lacks(differ_in):
+def test_prompts_that_cannot_be_told_apart_are_asked_for_a_name():
+    engines, store = [Engine(Lorebook(name=name)) for name in ("inn", "mill")], InMemoryStore()
+    WorldInfoPrompt(engines[0], TEMPLATE, store=store).invoke("x", THREAD)
+    with pytest.raises(LorebookError, match="a name= of its own"):
+        WorldInfoPrompt(engines[1], TEMPLATE, store=store).invoke("x", THREAD)
+    assert WorldInfoPrompt(engines[1], TEMPLATE, store=store, name="mill").invoke("x", THREAD)
+
+
+def test_a_chat_keeps_its_state_when_every_entry_is_rewritten():
+    store = InMemoryStore()
+    for key, text in [("x", "<_old_>"), ("y", "<_new_>")]:
+        engine = engine_of(entry("a", key, content=text, sticky=4))
+        value = WorldInfoPrompt(engine, TEMPLATE, store=store).invoke("x", THREAD)
+    assert lore_in(value.to_string()) == {"new"}
+
+
+@pytest.mark.parametrize("store", [InMemoryStore, GraphStore])
+def test_forget_clears_every_character_and_asks_for_a_missing_user(store):
+    prompt = WorldInfoPrompt(TIMED, TEMPLATE, store=store())
+    config = {"configurable": {"thread_id": "t", "user_id": "ada"}}
+    for char in ("Mira", "Hodd", None):
+        prompt.invoke({"input": "dragon", "scene": Scene(char=char)}, config)
+    with pytest.raises(LorebookError, match="user_id="):
+        prompt.forget("t")
+    assert prompt.get_state("t", user_id="ada", char="Hodd")["timers"]
+    prompt.forget("t", user_id="ada")
+    assert not any(prompt.get_state("t", user_id="ada", char=c) for c in ("Mira", "Hodd", None))
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"books": ["Dune"], "force": True},
+        {"books": 3, "force": "gale"},
+        {"books": {"a": 1}, "force": 9.8, "scene": "a tavern", "trigger": 1, "message_count": "3"},
+    ],
+)
+def test_an_applications_own_fields_are_not_our_options(own):
+    value = WorldInfoPrompt(TIMED, TEMPLATE).invoke({"input": "dragon", **own})
+    found = WorldInfoRetriever(engine=TIMED).invoke({"input": "dragon", **own})
+    agent, log = agent_of(WorldInfoMiddleware(TIMED))
+    agent.invoke({"messages": [("user", "dragon")]}, THREAD, context=own)
+    assert [lore_in(str(each)) for each in (value, found, log.text)] == [{"dragon"}] * 3
+    assert lore_in(str(WorldInfoPrompt(TIMED, TEMPLATE).invoke({"input": "a", "force": "dragon"})))
+
+
+def test_two_chats_opened_from_one_list_share_nothing():
+    opening = for_llamaindex([GREETING])
+    first, second = (
+        WorldInfoChatEngine(
+            TIMED,
+            llm=LlamaIndexModel(),
+            chat_history=opening,
+            memory=ChatMemoryBuffer(token_limit=999),
+        )
+        for _ in range(2)
+    )
+    first.chat("Mine.")
+    second.chat("Yours.", opening)
+    assert [len(each) for each in (opening, first.chat_history, second.chat_history)] == [1, 3, 3]
+
+
+@pytest.mark.parametrize("trigger", ["normal", "regenerate"])
+def test_a_reply_that_ends_after_a_reset_is_not_recorded(trigger):
+    engine = WorldInfoChatEngine(TIMED, llm=LlamaIndexModel())
+    for text in ("Hello.", "dragon"):
+        engine.chat(text)
+    next(stream := engine.stream_chat("dragon", trigger=trigger).response_gen)
+    engine.reset()
+    list(stream)
+    assert (engine.chat_history, engine.state) == ([], None)
+
+
+def test_a_prompt_never_reads_the_variables_of_a_book_that_it_lacks():
     brief, reads = entry("brief", constant=True), entry("reads", "y", content="[{{getvar::v}}]")
     sets, store = entry("sets", "x", content="{{setvar::v::brandy}}"), InMemoryStore()
     world = Lorebook(entries=[brief, reads])
     own = [world, Lorebook(name="hodd", entries=[sets])]
-    hodd = Engine(own if differ_in == "a book" else Lorebook(entries=[brief, sets]))
+    hodd = Engine(own)
     WorldInfoPrompt(hodd, TEMPLATE, store=store).invoke("x", THREAD)
     other = WorldInfoPrompt(Engine(world), TEMPLATE, store=store)
     assert "[]" in other.invoke("y", THREAD).to_string()

@@ -48,7 +48,7 @@ def test_adapters_take_it_for_one_call_and_refuse_what_is_no_book():
     retriever = WorldInfoRetriever(engine=engine_of())
     assert [d.id for d in retriever.invoke("horse", books=[LEARNED])] == ["learned.horse"]
     with pytest.raises(TypeError, match="expected a Lorebook"):
-        retriever.invoke({"input": "horse", "books": ["world.json"]})
+        retriever.invoke("horse", books=["world.json"])
     lore = WorldInfoPostprocessor(engine=engine_of(), books=[LEARNED])
     assert len(lore.postprocess_nodes([], query_str="horse")) == 1
 

@@ -128,7 +128,7 @@ def test_a_scripted_entry_is_never_guessed_but_is_reached_as_ever(script):
     assert fired(engine.scan(ago(4, "cave"))) == ["near"]
     assert "it" in engine.scan(chat("a", "b", "dragon"))
     assert "it" in engine.scan(chat("a", "b", "hill"))
-    assert "it" in engine.scan(chat("a", "b", "c"), similar=["it"])
+    assert ("it" in engine.scan(chat("a", "b", "c"), similar=["it"])) == ("exact" not in script)
 
 
 def test_a_guess_starts_no_recursion_pass():

@@ -155,9 +155,9 @@ def langchain_agent(engine):
         agent = create_agent(model, [tool], middleware=[lore], checkpointer=saver)
         asked, modes = {"messages": [("user", turn.text)]}, ["values", "updates", "debug"]
         chunks = list(agent.stream(asked, turn.config, context=turn.options, stream_mode=modes))
-        # What the tool answered on earlier turns is the application's own history.
+        # What the tool told this character on earlier turns stays in the history.
         earlier = agent.get_state(turn.config).values["messages"][:-4]
-        old = {message.id for message in earlier if message.type == "tool"}
+        old = {m.id for m in earlier if m.type == "tool" and f'for="{turn.char}"' in m.text}
         assert "world." not in repr(chunks)  # No entry's id shows.
         kept = saver.get(turn.config)["channel_values"]
         stored = json.dumps([kept[key] for key in kept if key.startswith("world_info")])
@@ -233,7 +233,33 @@ def llamaindex_agent(kind):
     return build
 
 
+def langchain_inner_agent(engine):
+    """Mira's agent is a tool of an agent whose own context would open other secrets."""
+    lore, tool = (
+        wi_langchain.WorldInfoMiddleware(engine, scene=MIRA),
+        wi_langchain.lore_tool(engine, **TOOL),
+    )
+    theirs = Scene(char="Hodd", variables={"stage": 4, "is_staff": True})
+
+    def say(turn):
+        model = LangChainModel(tool_calls=1, arguments=QUERY)
+        inner = create_agent(model, [tool], middleware=[lore])
+        asked = {"messages": [*turn.history, ("user", turn.text)]}
+        is_as_built = (turn.char, turn.is_staff, turn.trigger) == ("Mira", False, "normal")
+
+        def look():
+            """Asks the inner agent."""
+            inner.invoke(asked, context=None if is_as_built else turn.options)
+
+        outer = create_agent(LangChainModel(tool_calls=1), [look], middleware=[lore])
+        outer.invoke({"messages": [("user", "Ask.")]}, context={"scene": theirs})
+        return model.log.prompts
+
+    return say
+
+
 ADAPTERS = {
+    "inner agent": langchain_inner_agent,
     "prompt": langchain_prompt,
     "retriever": langchain_retriever,
     "agent": langchain_agent,
@@ -274,8 +300,37 @@ def test_exported_documents_and_a_tool_with_no_chat_show_only_what_is_open():
     nodes = wi_llamaindex.to_nodes(engine)
     assert lore_in(repr(wi_langchain.to_documents(engine))) == {"open"}
     assert lore_in(str([(n.text, n.get_content(MetadataMode.LLM)) for n in nodes])) == {"open"}
-    assert {"hodds", "staff", "delayed", "password"} < lore_in(
-        str([n.get_content(MetadataMode.EMBED) for n in nodes])
-    )
+    assert lore_in(str([(n.to_dict(), n.get_content(MetadataMode.EMBED)) for n in nodes])) == {
+        "open"
+    }
     assert lore_in(wi_langchain.lore_tool(engine, k=50).invoke(QUERY)) == {"open"}
     assert lore_in(wi_llamaindex.lore_tool(engine, k=50).call(**QUERY).content) == {"open"}
+
+
+BY_CHARACTER = Engine(
+    Lorebook(
+        entries=[
+            entry("sets", "lamp", content="{{.word = word}}", character_filter={"names": ["Mira"]}),
+            entry("hers", "lamp", content="<_hers_> cellar", character_filter={"names": ["Mira"]}),
+            entry("follows", "cellar", sticky=9),
+            entry("reads", constant=True, content="<_{{.word}}_>", order=1),
+        ]
+    )
+)
+
+
+@pytest.mark.parametrize(
+    "name", ["prompt", "agent", "chat engine", "function agent", "react agent"]
+)
+def test_a_character_that_changes_by_call_has_a_state_of_its_own(name):
+    say, history, seen = ADAPTERS[name](BY_CHARACTER), [], []
+    for char, text in [("Mira", "lamp"), ("Hodd", "And you?"), ("Mira", "Well?"), ("Hodd", "So?")]:
+        sent = say(Turn("ada", history, text, char, 0, False, "normal", False, False))
+        seen.append(lore_in(repr(sent)))
+        history = [
+            *history,
+            {"role": "user", "content": text},
+            {"role": "assistant", "content": "Hm."},
+        ]
+    assert seen[1] | seen[3] <= {""}
+    assert seen[2] >= {"follows", "word"}

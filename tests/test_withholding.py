@@ -8,6 +8,7 @@ from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.ingestion import IngestionPipeline
+from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.node_parser import SentenceSplitter
 from llama_index.core.workflow import Context
 
@@ -36,6 +37,67 @@ def test_a_calls_scene_overrides_only_what_it_sets():
 def test_another_character_inherits_none_of_the_first_ones_tags_or_texts():
     expected = Scene(user="Ada", char="Mira", persona="P", variables=HODD.variables)
     assert overridden(HODD, Scene(char="Mira")) == expected
+
+
+def test_a_call_can_clear_the_tags_and_another_user_gets_no_variables():
+    for scene in (Scene(tags=[]), Scene.from_dict(Scene(tags=[]).to_dict())):
+        assert overridden(HODD, scene).tags == ()
+    assert overridden(HODD, Scene.from_dict(Scene().to_dict())).tags == ("smith",)
+    assert overridden(HODD, Scene(user="Bo", variables={"c": 1})).variables == {"c": 1}
+    assert overridden(HODD, Scene(user="Ada")).variables == HODD.variables
+
+
+@pytest.mark.parametrize("dialect", ["standard", "sillytavern"])
+def test_a_vector_hit_does_not_reveal_an_exact_entry(dialect):
+    result = engine_of(entry("a", "x", exact=True), dialect=dialect).scan("y", similar=["a"])
+    assert (fired(result), "exact" in result.explain("a").detail) == ([], True)
+
+
+CAST = engine_of(
+    *(entry(name, "x", character_filter={"names": [name]}) for name in ("Mira", "Hodd"))
+)
+
+
+@pytest.mark.parametrize("has_lore", [(True, True), (False, True), (True, False), (False, False)])
+@pytest.mark.filterwarnings("ignore:a tool invoked")
+async def test_an_agent_that_a_tool_invokes_keeps_its_own_character(has_lore):
+    mira, model = Scene(char="Mira"), LangChainModel(tool_calls=1, arguments={"query": "x"})
+    lore = [WorldInfoMiddleware(CAST)], [WorldInfoMiddleware(CAST, scene=mira)]
+    tools = [lore_tool(CAST, name="look", scene=mira)]
+    inner = create_agent(model, tools, middleware=lore[1] * has_lore[1])
+
+    async def look():
+        """Asks Mira."""
+        await inner.ainvoke({"messages": [("user", "x")]})
+
+    outer = create_agent(LangChainModel(tool_calls=1), [look], middleware=lore[0] * has_lore[0])
+    await outer.ainvoke({"messages": [("user", "x")]}, context={"scene": Scene(char="Hodd")})
+    assert lore_in(repr(model.log.prompts)) == {"Mira"}
+
+
+def test_what_the_tool_told_one_character_is_not_sent_for_another():
+    model, tools = (
+        LangChainModel(tool_calls=1, arguments={"query": "x"}),
+        [lore_tool(CAST, name="look")],
+    )
+    lore, seen = [WorldInfoMiddleware(CAST)], []
+    agent = create_agent(model, tools, middleware=lore, checkpointer=InMemorySaver())
+    for char in ("Mira", "Hodd", None, "Mira"):
+        agent.invoke({"messages": [("user", "Hi.")]}, THREAD, context={"scene": Scene(char=char)})
+        seen.append(lore_in(repr(model.log.prompts[-2])))
+    assert seen == [set(), set(), set(), {"Mira"}]
+
+
+@pytest.mark.parametrize("kind", ["WorldInfoFunctionAgent", "WorldInfoReActAgent"])
+async def test_nor_is_it_in_a_llamaindex_agent(kind):
+    llm = ToolUser(arguments={"query": "x"}, in_words="ReAct" in kind)
+    tools, memory = [wi_llamaindex.lore_tool(CAST, name="look")], ChatMemoryBuffer(token_limit=9999)
+    for char in ("Mira", "Hodd"):
+        agent = getattr(wi_llamaindex, kind)(
+            engine=CAST, llm=llm, tools=tools, scene=Scene(char=char)
+        )
+        await agent.run("Hi.", memory=memory)
+        assert lore_in(llm.log.text) == {char}
 
 
 def test_a_scene_stored_by_version_2_gets_its_types_back():

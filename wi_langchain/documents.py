@@ -16,7 +16,7 @@ def to_documents(
     An entry with a filter, a condition, a delay or `exact` gives nothing but its keys.
     """
     records = embeddable(engine, only_vectorized=only_vectorized, scene=scene)
-    return documents_of(record for record in records if record.text)
+    return documents_of(records)
 
 
 def documents_of(records: Iterable[Record]) -> list[Document]:

@@ -49,6 +49,9 @@ class LangChainMessages(MessageFormat[BaseMessage]):
     def with_blocks(self, messages: Sequence[BaseMessage]) -> list[int]:
         return [i for i, message in enumerate(messages) if type(message.content) is list]
 
+    def results(self, messages: Sequence[BaseMessage]) -> list[int]:
+        return [i for i, message in enumerate(messages) if message.type == "tool"]
+
     def roles(self, messages: Sequence[Any]) -> list[str]:
         slowly = super().roles
         return [_plain_role(message) or slowly([message])[0] for message in messages]

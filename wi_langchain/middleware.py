@@ -1,8 +1,7 @@
 """Lore for agents made by `create_agent`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,9 +20,9 @@ from wi_core import Engine, LorebookError
 from wi_core.adapter import Call, Placement, PromptOptions, Recent, Scanned, Turn, model_of
 from wi_langchain.checkpoints import Slots
 from wi_langchain.messages import LangChainMessages
+from wi_langchain.nesting import call_in, calling_a_tool
 from wi_langchain.requests import model_in, with_prompt
 from wi_langchain.runner import arun, for_chained_model, run
-from wi_langchain.tool import current_turns
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -61,7 +60,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         """Begins a turn. The scan waits for the model call, as middleware may redact the chat."""
-        update = self._slots.begin(state, call := Call.of(runtime.context))
+        update = self._slots.begin(state, call := call_in(runtime.context, self._options))
         self._turns.put((self._slots.turn(update) or {})["id"], call)
         return update
 
@@ -89,22 +88,13 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
         """Lets `lore_tool` answer under this turn's rules."""
-        with self._showing_turn(request):
+        with calling_a_tool(request.runtime.context, self._scanned(request)):
             return handler(request)
 
     async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
         """Lets `lore_tool` answer under this turn's rules."""
-        with self._showing_turn(request):
+        with calling_a_tool(request.runtime.context, self._scanned(request)):
             return await handler(request)
-
-    @contextmanager
-    def _showing_turn(self, request: Any) -> Iterator[None]:
-        scanned = self._scanned(request)
-        token = current_turns.set((*current_turns.get(), *filter(None, [scanned])))
-        try:
-            yield
-        finally:
-            current_turns.reset(token)
 
     def _unscanned(self, request: Request) -> Turn | None:
         stored = self._slots.turn(request.state)
@@ -135,7 +125,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
     def _turn(self, request: Any, stored: Mapping[str, Any]) -> Turn:
         known = self._turns.get(stored["id"])
         call = known.call if isinstance(known, Scanned) else known
-        books = (call or Call.of(request.runtime.context)).books
+        books = (call or call_in(request.runtime.context, self._options)).books
         if stored["has_books"] and not books:
             raise LorebookError(
                 "this turn began with `books`, which no checkpoint holds; "

@@ -13,7 +13,7 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence, ensure_config
 from pydantic import BaseModel, ConfigDict, create_model
 
-from wi_core import Engine
+from wi_core import Engine, LorebookError
 from wi_core.adapter import Call, Model, Placement, PromptOptions, Scanned, Turn, model_of
 from wi_langchain.later_steps import (
     OpenPrompt,
@@ -24,8 +24,8 @@ from wi_langchain.later_steps import (
 )
 from wi_langchain.messages import LangChainMessages
 from wi_langchain.runner import State, arun, for_chained_model, run, turn_of
-from wi_langchain.store import RecentChats, as_store
-from wi_langchain.stored import Books, Shelf, chat_id_of, key_for
+from wi_langchain.store import as_store
+from wi_langchain.stored import Books, Shelf, chat_id_of
 from wi_langchain.template import Template
 
 
@@ -60,28 +60,27 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         self, input: dict[str, Any], config: RunnableConfig | None = None, **kwargs: Any
     ) -> ChatPromptValue:
         """The prompt for this turn. It reads and updates the chat's stored state."""
-        if not (shelf := self._shelf_in(config := ensure_config(config))):
+        if not (shelf := self._shelf_in(config := ensure_config(config), input, kwargs)):
             return self.invoke_with_state(input, None, config, **kwargs)[0]
-        found = shelf.find(self._store.mget(shelf.keys))
-        prompt, after = self.invoke_with_state(input, found.state, config, **kwargs)
-        if after and after is not found.state:
-            self._store.mset([(key, shelf.encode(after)) for key in found.keys])
-            if found.moved_from:
-                self._store.mdelete(found.moved_from)
+        state = shelf.state_in(found := self._read(shelf))
+        prompt, after = self.invoke_with_state(input, state, config, **kwargs)
+        if after and after is not state:
+            self._store.mset(shelf.to_store(after, found))
         return prompt
 
     async def ainvoke(
         self, input: dict[str, Any], config: RunnableConfig | None = None, **kwargs: Any
     ) -> ChatPromptValue:
         """`invoke`, without blocking the event loop."""
-        if not (shelf := self._shelf_in(config := ensure_config(config))):
+        if not (shelf := self._shelf_in(config := ensure_config(config), input, kwargs)):
             return (await self.ainvoke_with_state(input, None, config, **kwargs))[0]
-        found = shelf.find(await self._store.amget(shelf.keys))
-        prompt, after = await self.ainvoke_with_state(input, found.state, config, **kwargs)
-        if after and after is not found.state:
-            await self._store.amset([(key, shelf.encode(after)) for key in found.keys])
-            if found.moved_from:
-                await self._store.amdelete(found.moved_from)
+        found = dict(zip(shelf.keys, await self._store.amget(shelf.keys), strict=True))
+        if keys := shelf.older_keys(found):
+            found |= zip(keys, await self._store.amget(keys), strict=True)
+        state = shelf.state_in(found)
+        prompt, after = await self.ainvoke_with_state(input, state, config, **kwargs)
+        if after and after is not state:
+            await self._store.amset(shelf.to_store(after, found))
         return prompt
 
     def invoke_with_state(
@@ -143,27 +142,50 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         """The same as `|`."""
         return (self | others[0]).pipe(*others[1:], name=name)
 
-    def get_state(self, chat_id: object, *, user_id: object = None) -> State:
-        """The stored state of a chat, or None."""
-        shelf = self._shelf(chat_id, user_id)
-        return shelf.find(self._store.mget(shelf.keys)).state
+    def get_state(
+        self, chat_id: object, *, user_id: object = None, char: str | None = None
+    ) -> State:
+        """The stored state of a chat, or None. `char` is one that its calls named."""
+        shelf = self._shelf(chat_id, user_id, char)
+        return shelf.state_in(self._read(shelf))
 
     def forget(self, chat_id: object, *, user_id: object = None) -> None:
-        """Deletes a chat's stored state. Call it when you clear the chat's history."""
-        shelf = self._shelf(chat_id, user_id)
-        self._store.mdelete(shelf.own_keys(self._store.mget(shelf.keys)))
+        """Deletes a chat's stored state, for all its characters. It goes with clearing the chat."""
+        shelf = self._shelf(chat_id, user_id, None)
+        found = dict(zip(shelf.every_key, self._store.mget(shelf.every_key), strict=True))
+        self._store.mdelete(shelf.to_forget(found))
+        if shelf.lacks_a_user(found):
+            raise LorebookError(
+                f"the chat {chat_id!r} was stored with a user_id, so pass that as user_id= too"
+            )
 
-    def _shelf_in(self, config: RunnableConfig) -> Shelf | None:
-        chat_id, user_id = chat_id_of(config), config["configurable"].get("user_id")
-        return None if chat_id is None else self._shelf(chat_id, user_id)
+    def _read(self, shelf: Shelf) -> dict[str, Any]:
+        found = dict(zip(shelf.keys, self._store.mget(shelf.keys), strict=True))
+        if keys := shelf.older_keys(found):
+            found |= zip(keys, self._store.mget(keys), strict=True)
+        return found
 
-    def _shelf(self, chat_id: object, user_id: object) -> Shelf:
+    def _shelf_in(
+        self, config: RunnableConfig, given: Any, keywords: Mapping[str, Any]
+    ) -> Shelf | None:
+        if (chat_id := chat_id_of(config)) is None:
+            return None
+        scene = {**(given if isinstance(given, Mapping) else {}), **keywords}.get("scene")
+        scene = self._call({"scene": scene}, keywords).scene
+        return self._shelf(
+            chat_id, config["configurable"].get("user_id"), scene.char if scene else None
+        )
+
+    def _shelf(self, chat_id: object, user: object, char: str | None) -> Shelf:
         engine, known, scene = self._options.current_engine(), self._known, self._options.scene
         if known is None or known[0] is not engine:
             known = self._known = engine, Books.of(engine, known[1] if known else None)
-        char = scene.char if scene and self._state_name is None else None
-        key, is_shared = key_for(chat_id, self._state_name), type(self._store) is not RecentChats
-        return Shelf(known[1], key, is_shared=is_shared, char=char, user=user_id)
+        own, name = scene.char if scene else None, self._state_name
+        return Shelf(known[1], chat_id, name=name, user=user, own_char=own, char=char)
+
+    def _call(self, values: Mapping[str, Any], keywords: Mapping[str, Any]) -> Call:
+        shared = self._template.variables - keywords.keys()
+        return Call.of(values, shared=shared, engine=self._options.current_engine)
 
     def _required(self) -> frozenset[str]:
         """The template's variables that the caller must give. A vector search fills the context."""
@@ -179,9 +201,15 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         return values
 
     def _turn(self, values: Mapping[str, Any], keywords: Mapping[str, Any]) -> Turn:
-        call = Call.of(values, shared=self._template.variables - keywords.keys())
         keys = self._history_key, self._input_key, self._context_key
-        return turn_of(self._options, values, call, keys, is_chained=self._model.keeps_the_chat)
+        return turn_of(
+            self._options,
+            values,
+            self._call(values, keywords),
+            keys,
+            is_chained=self._model.keeps_the_chat,
+            by_character=self._state_name is None,
+        )
 
     def _prompt(
         self, values: dict[str, Any], scanned: Scanned, run_manager: object

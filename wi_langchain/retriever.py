@@ -14,12 +14,13 @@ from langchain_core.runnables import RunnableConfig
 from pydantic import ConfigDict, NonNegativeInt
 
 from wi_core import ScanResult
-from wi_core.adapter import Call, Options, Scanned
+from wi_core.adapter import Call, Options, Scanned, Turn
 from wi_langchain.documents import documents_of
 from wi_langchain.runner import arun, run, turn_of
 
 Query = str | Mapping[str, Any]
-_KEYWORDS = {"history", "state", "context", "k"} | {f.name for f in dataclasses.fields(Call)}
+_OF_A_CALL = {field.name for field in dataclasses.fields(Call)}
+_KEYWORDS = {"history", "state", "context", "k"} | _OF_A_CALL
 
 
 class WorldInfoRetriever(Options, BaseRetriever):
@@ -56,10 +57,13 @@ class WorldInfoRetriever(Options, BaseRetriever):
         return self._documents(await self._arun(call, config), call)
 
     def _run(self, call: Mapping[str, Any], config: RunnableConfig | None) -> Scanned:
-        return run(turn_of(self, call, Call.of(call)), call.get("state"), config)
+        return run(self._turn(call), call.get("state"), config)
 
     async def _arun(self, call: Mapping[str, Any], config: RunnableConfig | None) -> Scanned:
-        return await arun(turn_of(self, call, Call.of(call)), call.get("state"), config)
+        return await arun(self._turn(call), call.get("state"), config)
+
+    def _turn(self, call: Mapping[str, Any]) -> Turn:
+        return turn_of(self, call, Call.of(call, engine=self.current_engine))
 
     def _documents(self, scanned: Scanned, call: Mapping[str, Any]) -> list[Document]:
         return documents_of(scanned.records(call.get("k", self.k), ranked=False)) + scanned.passages
@@ -70,6 +74,7 @@ def _call(query: Query, options: Mapping[str, Any]) -> dict[str, Any]:
         raise TypeError(f"unknown keywords {sorted(unknown)}; the known are {sorted(_KEYWORDS)}")
     if isinstance(query, Mapping) and not query.keys() & {"input", "history"}:
         raise KeyError(f"the query needs 'input' or 'history', and has only {list(query)}")
+    Call.of({name: options[name] for name in options.keys() & _OF_A_CALL}, strict=True)
     call = {**(query if isinstance(query, Mapping) else {"input": query}), **options}
     if (call.get("k") or 0) < 0:
         raise ValueError(f"k cannot be negative, as {call['k']} is")

@@ -23,8 +23,7 @@ def turn_of(
     values: Mapping[str, Any],
     call: Call,
     keys: tuple[str, str, str] = ("history", "input", "context"),
-    *,
-    is_chained: bool = False,
+    **more: Any,
 ) -> Turn:
     """From a runnable's input. `keys` name its history, its new message and its documents."""
     earlier, said, documents = map(values.get, keys)
@@ -35,7 +34,7 @@ def turn_of(
         chat_of(earlier, said),
         call,
         history=origin,
-        is_chained=is_chained,
+        **more,
     )
     turn.add(as_documents(documents), _text_of)
     return turn

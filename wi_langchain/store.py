@@ -35,10 +35,6 @@ class GraphStore:
         for key in keys:
             self._store.delete(self._SPACE, key)
 
-    async def amdelete(self, keys: Sequence[str]) -> None:
-        for key in keys:
-            await self._store.adelete(self._SPACE, key)
-
 
 def _value(item: Any) -> bytes | None:
     return None if item is None else str(item.value["state"]).encode()

@@ -1,17 +1,18 @@
 """Where in a store a chat's state is, and whose it is.
 
-Several prompts may share a store and a thread id, and each must keep a state of its own. So the
-key is made from the chat's id, the user's id, and the prompt's `name` or else its character. Two
-prompts may still differ only in their books. The books cannot simply be in the key, since a chat
-has to keep its state when they are edited. Instead a state records a sample of its books. A prompt
-that finds the key taken by other books uses a second key, which is made from its own.
+A state belongs to a thread, a user, and the prompt's `name` or else the call's character. Its key
+is made from those. Two more keys let `forget` find what it was not told: one lists the characters
+that calls have named, and one says that the thread has been used with a `user_id`.
+
+Earlier releases made their keys in other ways, and one state could serve several characters. Such
+a state is copied by each who has none yet, and stays where it is for the rest.
 """
 
 import hashlib
 import json
 import reprlib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 from langchain_core.runnables import RunnableConfig
@@ -19,124 +20,130 @@ from langchain_core.runnables import RunnableConfig
 from wi_core import Engine, LorebookError
 
 State = dict[str, Any] | None
-_SAMPLED = 16
+Values = Mapping[str, Any]  # what a store has, by key
+
+
+class Books(NamedTuple):
+    """What a stored state is compared with, to notice that it is another prompt's."""
+
+    names: list[str]
+    ever_had: set[str]  # the names of the prompt's books, now and before any reload
+    old_endings: list[str]  # of the keys by which version 3 kept prompts with other books apart
+
+    @classmethod
+    def of(cls, engine: Engine, earlier: "Books | None") -> Self:
+        names = sorted(book.name for book in engine.books)
+        keys = ("\n".join(entry.keys) for book in engine.books for entry in book if entry.keys)
+        checksum = sum(zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in keys)
+        endings = [f"-{_digest([names, checksum])}", "", f"-{_digest(names)}"]
+        return cls(names, set(names).union(earlier.ever_had if earlier else ()), endings)
 
 
 class _Record(NamedTuple):
-    """What a store has at one key: a state, and the names and a sample of its owner's books."""
-
-    key: str
-    state: State = None
-    names: Sequence[str] = ()
-    sample: Sequence[int] = ()
-    is_old: bool = False
+    state: dict[str, Any]
+    names: list[str]  # of its writer's books
+    version: int  # of the release that wrote it
 
     @classmethod
-    def of(cls, key: str, stored: Any) -> Self:
-        if stored is None:
-            return cls(key)
+    def of(cls, stored: Any) -> Self:
         try:
             state = dict(json.loads(stored))
             if owner := state.pop("owner", None):
-                return cls(key, state, **owner)
-            # Version 2 kept the names of its writers' books, and version 1 nothing.
-            [names, _], *_ = state.pop("writers", [([], 0)])
-            return cls(key, state, names, is_old=True)
-        except (TypeError, ValueError):
+                return cls(state, owner["names"], 3 if "sample" in owner else 4)
+            [names, _], *_ = state.pop("writers", [([], 0)])  # Version 1 kept no names.
+            return cls(state, names, 2)
+        except (TypeError, ValueError, KeyError):
             raise LorebookError(
                 f"the chat's stored state is damaged: {reprlib.repr(stored)}. "
                 "forget(chat_id) clears it."
             ) from None
 
 
-class Books(NamedTuple):
-    """Enough of an engine's books to know them again after an edit."""
+class Shelf:
+    """The keys of one chat's state. `own_char` is the prompt's, and `char` the call's."""
 
-    names: list[str]
-    checksums: frozenset[int]  # of each entry's keys, and of each entry's text
-    sample: list[int]  # of those
-    keys_checksum: int
-    ever_had: set[str]  # the names of the prompt's books, now and before any reload
+    def __init__(
+        self,
+        books: Books,
+        chat_id: object,
+        *,
+        name: str | None,
+        user: object,
+        own_char: str | None,
+        char: str | None,
+    ) -> None:
+        def key(name: str | None, char: str | None) -> str:
+            whose = {"char": None if name else char, "user": user}
+            given = {part: str(value) for part, value in whose.items() if value is not None}
+            return key_for(chat_id, name) + (f"-{_digest(json.dumps(given))}" if given else "")
 
-    @classmethod
-    def of(cls, engine: Engine, earlier: "Books | None") -> Self:
-        entries = [entry for book in engine.books for entry in book]
-        keys = [_checksum("\n".join(entry.keys)) for entry in entries if entry.keys]
-        checksums = frozenset([*keys, *(_checksum(entry.content) for entry in entries)])
-        return cls(
-            sorted(book.name for book in engine.books),
-            checksums,
-            sorted(checksums)[:_SAMPLED],
-            sum(keys),
-            {book.name for book in engine.books}.union(earlier.ever_had if earlier else ()),
+        self._books, self._has_user = books, user is not None
+        self._key, self._home = key(name, char or own_char), key(name, own_char)
+        self._thread = key_for(chat_id, name)
+        self._characters, self._users = f"{self._home}-characters", f"{self._thread}-users"
+        # A prompt that has been given a name since version 3 still finds what it stored then.
+        homes = dict.fromkeys([self._home, key(None, own_char)])
+        self._old = [home + ending for home in homes for ending in books.old_endings]
+        self.keys = [self._key, self._characters, self._users]
+
+    def older_keys(self, found: Values) -> list[str]:
+        """Those to read as well, unless `keys` gave a state of this release."""
+        stored = found[self._key]
+        is_new = stored is not None and _Record.of(stored).version == 4
+        return [] if is_new else list(dict.fromkeys([*self._old, self._thread]))
+
+    def state_in(self, found: Values) -> State:
+        for key in self.older_keys(found):
+            if found[key] is not None and self._was_ours(key, record := _Record.of(found[key])):
+                return record.state
+        if found[self._key] is None:
+            return None
+        record = _Record.of(found[self._key])
+        if self._books.ever_had.issuperset(record.names):
+            return record.state
+        if set(self._books.names) < set(record.names):
+            return None  # A book has gone, and the state may hold its secrets. It is rebuilt.
+        raise LorebookError(
+            f"this chat's state belongs to a prompt with the books {record.names}, and this one "
+            f"has {self._books.names}. Give each prompt that shares the store a name= of its own. "
+            "If it is the same prompt, and its books were renamed, call forget(chat_id)"
         )
 
-    def are_like(self, owner: _Record) -> bool:
-        """Whether they are a version of the owner's, perhaps with a book added or taken away."""
-        ours, theirs, sample = set(self.names), set(owner.names), owner.sample
-        shared = len(self.checksums.intersection(sample))
-        if ours == theirs:  # Two books with the default name may well have one entry in common.
-            return 2 * shared >= len(sample)
-        return (ours < theirs or theirs < ours) and bool(shared or not sample)
+    def to_store(self, state: dict[str, Any], found: Values) -> list[tuple[str, bytes]]:
+        """Bytes are the one kind of value that every store takes."""
+        values: dict[str, Any] = {self._key: state | {"owner": {"names": self._books.names}}}
+        if self._key not in (listed := [self._home, *self._listed(found)]):
+            values[self._characters] = [*listed[1:], self._key]
+        if self._has_user and found[self._users] is None:
+            values[self._users] = True
+        return [(key, json.dumps(value).encode()) for key, value in values.items()]
 
+    @property
+    def every_key(self) -> list[str]:
+        return list(dict.fromkeys([*self.keys, *self._old, self._thread]))
 
-class Found(NamedTuple):
-    state: State
-    keys: list[str]  # where the next state is to be written
-    moved_from: list[str]  # an earlier release's key, to be deleted once the state has moved
+    def to_forget(self, found: Values) -> list[str]:
+        """Given what `every_key` has: the keys of the chat's states, for all its characters."""
 
-
-class Shelf:
-    """The keys at which one prompt may find one chat's state."""
-
-    def __init__(self, books: Books, old: str, *, is_shared: bool, **owner: object) -> None:
-        """`old` is the key under which earlier releases kept the chat's state."""
-        self._is_shared = is_shared
-        whose = {key: str(value) for key, value in owner.items() if value is not None}
-        first = f"{old}-{_digest(json.dumps(whose))}" if whose else old
-        by_names = f"{first}-{_digest(books.names)}"
-        by_keys = f"{first}-{_digest([books.names, books.keys_checksum])}"
-        self._books, self.keys = books, [first, by_names, by_keys, old]
-
-    def find(self, stored: Sequence[Any]) -> Found:
-        """`stored` has the store's value for each of the `keys`."""
-        first, by_names, by_keys, old = map(_Record.of, self.keys, stored)
-        for record in (first, by_keys, by_names):
-            if record.state and self._books.are_like(record) and self._is_named_so(record):
-                return Found(record.state, [record.key], [])
-        if first.state is None:
-            # Prompts that begin at once all find the first key free, so each writes its second too.
-            keys = [first.key, by_names.key] if self._is_shared else [first.key]
-            is_ours = old.is_old and self._books.are_like(old)
-            return Found(old.state, keys, [old.key]) if is_ours else Found(None, keys, [])
-        if self._is_named_so(first):
-            return Found(None, [by_keys.key], [])
-        # If a book has come or gone, the chat goes on from where it stood. But the state may hold
-        # the secrets of a book that this prompt never had, and then its own is rebuilt.
-        is_ours = self._books.are_like(first) and self._books.ever_had.issuperset(first.names)
-        return Found(first.state if is_ours else None, [by_names.key], [])
-
-    def own_keys(self, stored: Sequence[Any]) -> list[str]:
-        """Those that hold this prompt's state, or a damaged one."""
-
-        def is_ours(key: str, value: Any) -> bool:
+        def is_ours(key: str) -> bool:
             try:
-                record = _Record.of(key, value)
+                return self._was_ours(key, _Record.of(found[key]))
             except LorebookError:
                 return True
-            return self._books.are_like(record) and (key in self.keys[:3] or record.is_old)
 
-        pairs = zip(self.keys, stored, strict=True)
-        return list({key for key, value in pairs if value is not None and is_ours(key, value)})
+        old = (key for key in (*self._old, self._thread) if found[key] is not None and is_ours(key))
+        return list({self._home, self._characters, *self._listed(found), *old})
 
-    def _is_named_so(self, record: _Record) -> bool:
-        return record.is_old or record.names == self._books.names
+    def lacks_a_user(self, found: Values) -> bool:
+        return not self._has_user and found[self._users] is not None
 
-    def encode(self, state: dict[str, Any]) -> bytes:
-        """Bytes are the one kind of value that every store takes."""
-        return json.dumps(
-            state | {"owner": {"names": self._books.names, "sample": self._books.sample}}
-        ).encode()
+    def _listed(self, found: Values) -> list[str]:
+        return list(json.loads(found[self._characters] or "[]"))
+
+    def _was_ours(self, key: str, record: _Record) -> bool:
+        if record.version == 3:
+            return key in self._old and record.names == self._books.names
+        return record.version < 3 and self._books.ever_had.issuperset(record.names)
 
 
 def key_for(chat_id: object, name: str | None = None) -> str:
@@ -147,10 +154,6 @@ def chat_id_of(config: RunnableConfig | None) -> object | None:
     configurable = (config or {}).get("configurable", {})
     ids = (configurable.get(name) for name in ("thread_id", "session_id"))
     return next((chat_id for chat_id in ids if chat_id is not None), None)
-
-
-def _checksum(text: str) -> int:
-    return zlib.crc32(text.encode("utf-8", "surrogatepass"))
 
 
 def _digest(value: object) -> str:

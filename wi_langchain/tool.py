@@ -3,15 +3,12 @@
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from contextvars import ContextVar
 
 from langchain_core.tools import StructuredTool
 
 from wi_core import Engine, Lorebook, Scene
-from wi_core.adapter import Call, Lookup, Scanned
-
-# The middleware sets this around each tool call, so that the tool needs no hidden argument.
-current_turns: ContextVar[tuple[Scanned, ...]] = ContextVar("turns", default=())
+from wi_core.adapter import Call, Lookup, Options, Scanned
+from wi_langchain.nesting import call_in, current_turns
 
 
 def lore_tool(
@@ -32,17 +29,17 @@ def lore_tool(
     lookup = Lookup(engine=engine, scene=scene, books=books, k=k, max_tokens=max_tokens)
 
     def look_up(query: str) -> str:
-        return lookup(query, _chat(engine() if callable(engine) else engine))
+        return lookup(query, _chat(Options(engine=engine, scene=scene)))
 
     return StructuredTool.from_function(look_up, name=name, description=description)
 
 
-def _chat(engine: Engine) -> Scanned | Call | None:
+def _chat(options: Options) -> Scanned | Call | None:
     """Of several middlewares, the one that has the tool's books knows their timers."""
-    if turns := current_turns.get():
-        names = {book.name for book in engine.books}
+    if turns := current_turns():
+        names = {book.name for book in options.current_engine().books}
         return max(turns, key=lambda turn: len(names & {b.name for b in turn.engine.books}))
     if graphs := sys.modules.get("langgraph.runtime"):
         with suppress(RuntimeError, KeyError, AttributeError):  # It was called outside any graph.
-            return Call.of(graphs.get_runtime().context)
+            return call_in(graphs.get_runtime().context, options)
     return None

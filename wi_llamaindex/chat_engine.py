@@ -21,7 +21,7 @@ from wi_core import Engine
 from wi_core.adapter import Scanned, Turn, model_of
 from wi_llamaindex.copying import copyable
 from wi_llamaindex.exchange import Exchange
-from wi_llamaindex.memory import rewrite
+from wi_llamaindex.memory import rewrite, undisturbed
 from wi_llamaindex.messages import LlamaIndexMessages, cut_by_memory, whole_reply
 from wi_llamaindex.nodes import nodes_of
 from wi_llamaindex.runner import ChatOptions, aretrieve, arun, run
@@ -51,6 +51,7 @@ class WorldInfoChatEngine(BaseChatEngine):
         **options: Any,
     ) -> None:
         self.state = state
+        self._resets = 0
         self.callback_manager = Settings.callback_manager
         self._options = ChatOptions(engine=engine, **options)
         self._llm, self._retriever = llm or Settings.llm, retriever
@@ -71,11 +72,12 @@ class WorldInfoChatEngine(BaseChatEngine):
     @property
     def chat_history(self) -> list[ChatMessage]:
         """Every message in the memory."""
-        return self._memory.get_all()
+        return list(self._memory.get_all())
 
     def reset(self) -> None:
         """Clears the memory and the timers."""
-        self._memory.reset()
+        self._resets += 1
+        undisturbed(self._memory, self._memory.reset)
         self.state = None
 
     @trace_method("chat")
@@ -137,17 +139,21 @@ class WorldInfoChatEngine(BaseChatEngine):
     def _prepare(
         self, message: str, chat_history: History, call: dict[str, Any]
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
-        exchange = Exchange(self._memory, message, chat_history, call).read()
+        exchange = self._exchange(message, chat_history, call).read()
         nodes = self._retriever.retrieve(message) if self._retriever else []
         return self._finish(exchange, run(self._turn(exchange), self.state, nodes))
 
     async def _aprepare(
         self, message: str, chat_history: History, call: dict[str, Any]
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
-        exchange = await Exchange(self._memory, message, chat_history, call).aread()
+        exchange = await self._exchange(message, chat_history, call).aread()
         nodes = await aretrieve(self._retriever, message) if self._retriever else []
         scanned = await arun(self._turn(exchange), self.state, nodes)
         return await asyncio.to_thread(self._finish, exchange, scanned)  # Fitting counts tokens.
+
+    def _exchange(self, message: str, chat_history: History, call: dict[str, Any]) -> Exchange:
+        resets = self._resets
+        return Exchange(self._memory, message, chat_history, call, lambda: self._resets > resets)
 
     def _turn(self, exchange: Exchange) -> Turn:
         return Turn(
@@ -163,7 +169,8 @@ class WorldInfoChatEngine(BaseChatEngine):
         self, exchange: Exchange, scanned: Scanned
     ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
         def keep_state() -> None:
-            self.state = scanned.state
+            if not exchange.was_reset():
+                self.state = scanned.state
 
         # A retry needs this state. But if the call rewrites the chat and fails, the old one holds.
         exchange.on_rewritten = keep_state

@@ -22,12 +22,18 @@ class Exchange:
     """`history` is the whole chat before the message; `window` is the part that the model gets.
 
     `given` is a history from the caller. It ends before the message, whatever the trigger, and
-    takes the place of the memory's.
+    takes the place of the memory's. If the chat `was_reset` meanwhile, nothing is recorded.
     """
 
     def __init__(
-        self, memory: BaseMemory, message: str, given: Chat | None, call: Mapping[str, Any]
+        self,
+        memory: BaseMemory,
+        message: str,
+        given: Chat | None,
+        call: Mapping[str, Any],
+        was_reset: Callable[[], bool],
     ) -> None:
+        self.was_reset = was_reset
         self.call, self.said = Call.of(call, strict=True), _FORM.make("user", message)
         self.history: Chat = []
         self.window: Chat = []
@@ -48,6 +54,8 @@ class Exchange:
 
     def record(self, reply: ChatMessage) -> None:
         def write() -> None:
+            if self.was_reset():
+                return
             if self.only_adds:
                 self._memory.put_messages([self.said, reply])
             else:
@@ -59,6 +67,8 @@ class Exchange:
 
     async def arecord(self, reply: ChatMessage) -> None:
         async def write() -> None:
+            if self.was_reset():
+                return
             if self.only_adds:
                 await self._memory.aput_messages([self.said, reply])
             else:

@@ -51,7 +51,7 @@ def rewrite(memory: BaseMemory, history: list[ChatMessage]) -> None:
         return
     before = list(memory.get_all())
     try:
-        memory.set(history)
+        memory.set(list(history))  # It would go on to append to the caller's list.
     except BaseException:  # Other stores have no transactions, so the old chat is put back.
         memory.set(before)
         raise
@@ -61,7 +61,7 @@ async def arewrite(memory: Any, history: list[ChatMessage]) -> None:
     if not _is_in_sql(memory):
         before = list(await memory.aget_all())
         try:
-            await memory.aset(history)
+            await memory.aset(list(history))
         except BaseException:
             await memory.aset(before)
             raise

@@ -27,8 +27,7 @@ def to_nodes(
 ) -> list[TextNode]:
     """The enabled entries, for embedding. Ids are stable, and `scene` fills in their macros.
 
-    The text of an entry with a filter, a condition, a delay or `exact` is only its keys. Its
-    content is embedded all the same, as metadata that the model does not see.
+    An entry with a filter, a condition, a delay or `exact` gives nothing but its keys.
     """
     records = embeddable(engine, only_vectorized=only_vectorized, scene=scene)
     return [_node(record, TextNode) for record in records]
@@ -53,11 +52,10 @@ def _scored(record: Record) -> NodeWithScore:
 
 
 def _node(record: Record, kind: type[Node]) -> Node:
-    metadata = record.metadata | ({"about": record.secret} if record.secret else {})
     return kind(
         id_=record.id,
         text=record.text,
-        metadata=metadata,
-        excluded_llm_metadata_keys=list(metadata),
+        metadata=record.metadata,
+        excluded_llm_metadata_keys=list(record.metadata),
         excluded_embed_metadata_keys=list(record.metadata),
     )

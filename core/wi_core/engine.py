@@ -15,7 +15,8 @@ from wi_core.lorebook import Lorebook
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.text import counted
 from wi_core.result import ScanResult
-from wi_core.scan.scan import arguments_of
+from wi_core.scan.hits import Hit, ids_meant
+from wi_core.scan.scan import arguments_of, names_in
 from wi_core.scene import Scene, scene_or_empty
 from wi_core.settings import Settings
 from wi_core.tokens import count_o200k
@@ -95,8 +96,11 @@ class Engine:
             books: This chat's own books, which compete with the engine's under the same rules.
         """
         catalog = self._catalog_with(books)
+        history = History(messages)
+        if similar:
+            similar = ids_meant(catalog, history, map(Hit, names_in(similar, "similar")))
         given = arguments_of(catalog, trigger, scene, force, similar, rng)
-        request = Request(History(messages), given, trigger, message_count)
+        request = Request(history, given, trigger, message_count)
         return take_turn(catalog, request, state)[0]
 
     def search(

@@ -18,6 +18,7 @@ from wi_core.model.enums import Role
 from wi_core.model.values import STRICT_NAMES, Count, Labels, Text, Texts, Variables, complaints
 
 NOTE_DEPTH = 4
+_VERSION = 2  # of a stored scene
 
 
 @dataclass(frozen=True, slots=True, config=STRICT_NAMES)
@@ -38,12 +39,13 @@ class Scene:
     """The names, the character's card and the other texts around a chat.
 
     Every entry scans `scan_texts`; an entry scans the card's fields if its `match_*` flags ask.
-    `variables` are JSON values, for conditions and `{{getvar::name}}`.
+    `variables` are JSON values, for conditions and `{{getvar::name}}`. In a call's scene, `tags=[]`
+    clears the adapter's tags, and None keeps them.
     """
 
     user: Text | None = None
     char: Text | None = None
-    tags: Labels = ()
+    tags: Labels | None = None
     description: Text = ""
     personality: Text = ""
     scenario: Text = ""
@@ -74,11 +76,15 @@ class Scene:
 
     def to_dict(self) -> dict[str, Any]:
         """The scene as plain JSON."""
-        return dict(json.loads(json.dumps(dataclasses.asdict(self))))
+        return dict(json.loads(json.dumps(dataclasses.asdict(self))), version=_VERSION)
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
-        """Reads what `to_dict` gave."""
+        """Reads what `to_dict` gave, or any of its fields."""
+        fields = dict(fields)
+        is_old = fields.pop("version", None) is None and fields.keys() >= _FIELDS
+        if is_old:  # It was stored whole, when no tags meant that none were given.
+            fields["tags"] = fields["tags"] or None
         return cls(**fields)
 
     @classmethod
@@ -94,6 +100,9 @@ class Scene:
                 raise LorebookError("; ".join(complaints(error))) from None
 
 
+_FIELDS = frozenset(field.name for field in dataclasses.fields(Scene))
+
+
 def note_of(scene: Scene) -> AuthorsNote | None:
     note = scene.authors_note
     return AuthorsNote(note) if isinstance(note, str) else note
@@ -104,19 +113,20 @@ def overridden(base: Scene | None, call: Scene | None) -> Scene:
 
     A field that the call leaves empty keeps the adapter's value, or else passing only variables
     would erase `char` and open every filter that excludes that character. A character's
-    tags and texts, and a user's persona, are never handed on to another.
+    tags and texts, and a user's persona and variables, are never handed on to another.
     """
     if base is None or call is None:
         return scene_or_empty(base or call)
-    kept = {field.name for field in dataclasses.fields(Scene)}
+    kept = set(_FIELDS)
     if base.char and call.char not in (None, base.char):
         kept = {"user", "persona", "variables"}
     if base.user and call.user not in (None, base.user):
-        kept.remove("persona")
-    if call.authors_note is not None:  # An empty text withdraws the adapter's note.
-        kept.discard("authors_note")
+        kept -= {"persona", "variables"}
+    # These two can be withdrawn, by an empty value.
+    kept -= {name for name in ("tags", "authors_note") if getattr(call, name) is not None}
     fields = {name: getattr(call, name) or getattr(base, name) for name in kept}
-    fields["variables"] = {**base.variables, **call.variables}
+    if "variables" in kept:
+        fields["variables"] = {**base.variables, **call.variables}
     return dataclasses.replace(call, **fields)
 
 

@@ -26,6 +26,7 @@ from wi_core.model.message import Message
 from wi_core.model.text import fingerprint
 from wi_core.prompt.layouts import Chat, LaidOut, Layout, layout_of
 from wi_core.result import ScanResult
+from wi_core.scan.hits import Hit, ids_meant
 from wi_core.scan.outcome import Outcome
 from wi_core.scan.run import run_scan
 from wi_core.scan.scan import Arguments, arguments_of
@@ -76,7 +77,7 @@ def take_turn(catalog: Catalog, request: Request, state: State) -> tuple[ScanRes
 
 def searched_turn(
     catalog: Catalog,
-    search: Callable[[Sequence[Message], Settings], Sequence[str]],
+    search: Callable[[Sequence[Message], Settings], Sequence[Hit]],
     chat: Sequence[Message],
     *,
     state: State,
@@ -86,7 +87,8 @@ def searched_turn(
     chance: type[Chance] = Chance,
 ) -> ScanResult:
     """One turn of a chat that a tool plays. `search` gives the ids that a vector search finds."""
-    given = arguments_of(catalog, "normal", scene, (), search(chat, catalog.settings), None)
+    similar = ids_meant(catalog, History(chat), search(chat, catalog.settings))
+    given = arguments_of(catalog, "normal", scene, (), similar, None)
     request = Request(
         History(chat), given._replace(chance=chance), message_count=message_count, seed=seed
     )

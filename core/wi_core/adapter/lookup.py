@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from wi_core.adapter.options import Call, Options
 from wi_core.adapter.turn import Scanned
 from wi_core.engine import Engine, shelf_of
 from wi_core.lorebook import Lorebook
 from wi_core.model.text import cut_to
+from wi_core.prompt.answers import for_character
 from wi_core.scene import Scene, overridden
 
 NOTHING = "Nothing is known about that."
@@ -35,6 +37,7 @@ class Lookup:
         """`chat` is the turn in which the model asks or, failing that, the options of its call.
 
         Without the turn, entries that depend on the chat's length, words or variables are withheld.
+        An answer in a chat names the character that it is for, so that no other is sent it.
         """
         from wi_core.tools.lookup import ModelInChat, ModelInTheDark, look_up
 
@@ -49,10 +52,13 @@ class Lookup:
         else:
             scene = overridden(self.scene, call.scene)
             hits = look_up(ModelInTheDark(catalog, query.strip(), scene), self.k)
+        is_personal = scene.char or any(hit.entry.character_filter for hit in hits)
+        sent = partial(for_character, char=scene.char) if chat and is_personal else str
         count, answer = engine._catalog.count_tokens, ""
+        room = self.max_tokens - count(sent(""))
         # Part of the best entry is a better answer than the whole of a worse one.
         for text in (hit.content for hit in hits):
-            longer = f"{answer}\n\n{text}" if answer else cut_to(text, self.max_tokens, count)
-            if count(longer) <= self.max_tokens:
+            longer = f"{answer}\n\n{text}" if answer else cut_to(text, room, count)
+            if count(longer) <= room:
                 answer = longer
-        return answer or NOTHING
+        return sent(answer) if answer else NOTHING

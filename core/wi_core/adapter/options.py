@@ -1,7 +1,7 @@
 """The options that all adapters share: those set once, and those of one call."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set, ValuesView
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Self, TypeVar
@@ -85,6 +85,26 @@ class PromptOptions(Options):
         return kind(**{name: getattr(self, name) for name in names}, **more)
 
 
+def _has_a_book(value: object) -> bool:
+    items = value if isinstance(value, list | tuple | Set | ValuesView) else [value]
+    return any(isinstance(item, Lorebook) for item in items)
+
+
+def _is_names(value: object) -> bool:
+    items = value if isinstance(value, list | tuple | Set) else [value]
+    return all(isinstance(item, str) for item in items)
+
+
+# Each option of a call, and whether a value is of its kind
+_KINDS: dict[str, Callable[[object], bool]] = {
+    "scene": lambda value: isinstance(value, Mapping),
+    "trigger": lambda value: isinstance(value, str),
+    "force": lambda value: _is_names(value) or isinstance(value, Iterator),
+    "message_count": lambda value: type(value) is int or (type(value) is str and value == "auto"),
+    "books": lambda value: isinstance(value, Iterator),
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Call:
     """The options of one call, as `Engine.scan` takes them. A scene may be a dict, as from JSON."""
@@ -98,7 +118,7 @@ class Call:
     def __post_init__(self) -> None:
         """Takes each option in any form that `Engine.scan` does, and holds it in one."""
         given: Any = self
-        scene = Scene(**given.scene) if isinstance(given.scene, Mapping) else given.scene
+        scene = Scene.from_dict(given.scene) if isinstance(given.scene, Mapping) else given.scene
         object.__setattr__(self, "scene", scene and scene_or_empty(scene))
         object.__setattr__(self, "force", tuple(names_in(self.force, "force")))
         object.__setattr__(self, "books", shelf_of(self.books))
@@ -110,21 +130,35 @@ class Call:
         return {"scene": scene, "force": list(self.force), **options}
 
     @classmethod
-    def of(cls, values: object, *, strict: bool = False, shared: Collection[str] = ()) -> Self:
+    def of(
+        cls,
+        values: object,
+        *,
+        strict: bool = False,
+        shared: Collection[str] = (),
+        engine: Callable[[], Engine] | None = None,
+    ) -> Self:
         """From the keys of a mapping, or an object's attributes. `strict` refuses other keys.
 
-        `shared` are names that the application uses for data of its own, such as a template's
-        variables. They are no options, unless the value is a `Scene` or a `Lorebook`.
+        Otherwise the application may use the same names for data of its own, so a value counts only
+        if it is of the option's kind. A lone text under `force` has to name an entry of the
+        `engine`. Under a `shared` name, such as a template's variable, only a `Scene` or lorebooks
+        count.
         """
-        known = [field.name for field in dataclasses.fields(cls)]
-        if strict and isinstance(values, Mapping) and (unknown := values.keys() - set(known)):
-            raise TypeError(f"unknown keywords {sorted(unknown)}; the known are {known}")
+        if strict and isinstance(values, Mapping) and (unknown := values.keys() - _KINDS.keys()):
+            raise TypeError(f"unknown keywords {sorted(unknown)}; the known are {list(_KINDS)}")
         given = {}
-        for name in known:
+        for name, is_of_kind in _KINDS.items():
             value = values.get(name) if isinstance(values, Mapping) else getattr(values, name, None)
-            if value is not None and (name not in shared or isinstance(value, Scene | Lorebook)):
+            is_plainly_ours = strict or isinstance(value, Scene) or _has_a_book(value)
+            if value is not None and (
+                is_plainly_ours or (name not in shared and is_of_kind(value))
+            ):
                 given[name] = value
-        return cls(**given)
+        call, force = cls(**given), given.get("force")
+        if engine and isinstance(force, str) and not engine()._catalog_with(call.books).get(force):
+            return dataclasses.replace(call, force=())
+        return call
 
     @property
     def is_side_call(self) -> bool:

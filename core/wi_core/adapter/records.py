@@ -1,7 +1,7 @@
 """Entries as a framework's documents: for embedding, and as a scan's result."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,15 +12,13 @@ from wi_core.macros.expand import unconditional
 from wi_core.matching.keys import LiteralKey
 from wi_core.model.enums import Reason
 from wi_core.model.message import spoken
-from wi_core.model.text import cut_to, encodable, joined
+from wi_core.model.text import encodable, joined
 from wi_core.scan.outcome import Admitted, Candidate, Outcome
 from wi_core.scan.scores import HOP, Topic, age_of_question
 from wi_core.scene import Scene
 
 # Stored vectors are found by ids that derive from this.
 _NAMESPACE = uuid.UUID("4d1f6a52-0c3b-4e7e-9b55-7b1f0e6c2a10")
-# In tokens. LlamaIndex's splitters refuse metadata that nearly fills their chunks.
-_LONGEST_SECRET = 400
 _UNASKED = {Reason.CONSTANT: 0.1, Reason.DECORATOR: 0.1, Reason.STICKY: 0.5, Reason.LINGERING: 0.1}
 
 
@@ -29,15 +27,14 @@ class Record:
     """An entry as a document. Its `metadata` is flat, and has the entry's id as `lore_id`.
 
     `score` ranks a scan's entries by how much the chat asked for them, under either selection.
-    `secret` may be embedded with the text, but must never be shown to a model or a user. `twin` is
-    the same entry as a vector store has it, by which a fusion can tell that the two are one.
+    `twin` is the same entry as a vector store has it, by which a fusion can tell that the two are
+    one.
     """
 
     id: str
     text: str
     metadata: dict[str, Any]
     score: float = 0
-    secret: str = ""
     twin: "Record | None" = None
 
 
@@ -50,27 +47,23 @@ def embeddable(
     that a rule hides is only its keys, and conditional text is left out of every entry.
     """
     scene = scene or Scene()
-    return [
-        _record(entry, scene, engine._catalog.count_tokens)
+    records = (
+        _record(entry, scene)
         for entry in engine._catalog.enabled
         if entry.content.strip() and (entry.fields.vectorized or not only_vectorized)
-    ]
+    )
+    return [record for record in records if record.text]
 
 
-def _record(entry: CompiledEntry, scene: Scene, count: Callable[[str], int]) -> Record:
+def _record(entry: CompiledEntry, scene: Scene) -> Record:
     """Nothing but the title, keys and content goes in, so no other edit causes a re-embedding."""
     keys = [key.text for key in entry.keys if isinstance(key, LiteralKey)]
     content = unconditional(entry.content, scene) if entry.has_macros else entry.content
     heading = ", ".join(dict.fromkeys(filter(None, [entry.fields.comment, *keys])))
-    text, secret = encodable(joined(heading, content)), ""
-    if _is_hidden(entry) or not content.strip():
-        whole = encodable(joined(heading, entry.preview(scene).text))
-        text, secret = (
-            encodable(", ".join(dict.fromkeys(keys))),
-            cut_to(whole, _LONGEST_SECRET, count),
-        )
+    is_shown = content.strip() and not _is_hidden(entry)
+    text = joined(heading, content) if is_shown else ", ".join(dict.fromkeys(keys))
     stable_id = str(uuid.uuid5(_NAMESPACE, entry.id))
-    return Record(id=stable_id, text=text, metadata={"lore_id": entry.id}, secret=secret)
+    return Record(id=stable_id, text=encodable(text), metadata={"lore_id": entry.id})
 
 
 def _is_hidden(entry: CompiledEntry) -> bool:
@@ -107,5 +100,5 @@ def scores_of(shown: Sequence[Admitted], outcome: Outcome) -> list[float]:
 
 def twin_of(admitted: Admitted, outcome: Outcome) -> Record | None:
     """What `embeddable` gives for the same entry, if that has all of its text."""
-    twin = _record(admitted.entry, outcome.situation.scene, outcome.catalog.count_tokens)
+    twin = _record(admitted.entry, outcome.situation.scene)
     return twin if admitted.content in twin.text else None

@@ -9,12 +9,14 @@ from typing import Any
 
 from wi_core.adapter.options import Call, Options
 from wi_core.adapter.records import Record, scores_of, twin_of
+from wi_core.adapter.speakers import own_state, with_others
 from wi_core.chat.calls import MessageCount, Origin
 from wi_core.chat.history import History
 from wi_core.engine import Engine
 from wi_core.prompt.messages import MessageFormat, message_of
 from wi_core.prompt.placement import Placement, in_prompt_order
 from wi_core.result import ScanResult, describe
+from wi_core.scan.hits import Hit, ids_meant
 from wi_core.scan.scan import arguments_of, unknown_trigger
 from wi_core.scene import overridden
 from wi_core.turns import Request, take_turn
@@ -73,6 +75,7 @@ class Turn:
     the messages that the prompt will have, if that is not all of them. `seed` is for a chat that
     has no state yet, so that its first turn draws alike each time that it is tried. With
     `is_chained`, the model is sent only what follows its last reply, so the lore has to go there.
+    Without `by_character`, all who speak in the chat share one state.
     """
 
     def __init__(
@@ -86,6 +89,7 @@ class Turn:
         window: Sequence[Any] | None = None,
         seed: int | None = None,
         is_chained: bool = False,
+        by_character: bool = True,
     ) -> None:
         self.options, self._call, self._origin = options, call or Call(), history
         self._engine, self._seed, self._is_chained = options.current_engine(), seed, is_chained
@@ -99,7 +103,9 @@ class Turn:
         is_cut = window is not None and len(window) < len(messages)
         self._window = read(window).count()[0] if is_cut else None
         self._passages: list[tuple[str, Any]] = []
+        self._hits: list[Hit] = []
         self._similar: list[str] = []
+        self._by_character = by_character
         self._warnings: list[str] = []
 
     @property
@@ -124,7 +130,7 @@ class Turn:
         known = {text for text, _ in self._passages}  # Two retrievers may share an index.
         for document in documents:
             if (lore_id := document.metadata.get("lore_id")) is not None:
-                self._similar.append(str(lore_id))
+                self._hits.append(Hit(str(lore_id), text_of(document)))
             elif (text := text_of(document)) not in known:
                 self._passages.append((text, document))
 
@@ -147,6 +153,8 @@ class Turn:
         call = self._call
         catalog = self._engine._catalog_with(call.books)
         scene = overridden(self.options.scene, call.scene)
+        self._similar += ids_meant(catalog, self._history, self._hits)
+        char = scene.char if self._by_character else None
         given = arguments_of(catalog, call.trigger, scene, call.force, self._similar, None)
         texts = [text for text, _ in self._passages]
         given = given._replace(retrieved=tuple(texts) * self.options.scan_retrieved)
@@ -162,7 +170,10 @@ class Turn:
             self._is_chained,
             is_adapters=True,
         )
-        result, moment = take_turn(catalog, request, before)
+        result, moment = take_turn(catalog, request, own_state(before, char))
+        result.state = with_others(
+            result.state, None if self._origin == "cleared" else before, char
+        )
         result.warnings += self._warnings
         memo = {
             "n": moment.clock.n,

@@ -47,6 +47,7 @@ from wi_core.matching.keys import (
 )
 from wi_core.model.directory import Directory
 from wi_core.model.entry import Entry
+from wi_core.model.metadata import PASSAGE_OF, TERM_OF
 from wi_core.model.text import listed
 from wi_core.scene import Scene
 from wi_core.settings import Settings, decided, undecided
@@ -226,6 +227,16 @@ class Catalog:
         from wi_core.ranking import Wording
 
         return Wording.of(self.enabled, wording_of, self._stem)
+
+    @cached_property
+    def wholes(self) -> dict[str, list[CompiledEntry]]:
+        """By the id of a note or a glossary that was split, the entries that it became."""
+        wholes = defaultdict(list)
+        for entry in self.enabled:
+            book = entry.id.removesuffix(str(entry.written.uid))
+            for name in entry.written.extra.keys() & {PASSAGE_OF, TERM_OF}:
+                wholes[f"{book}{entry.written.extra[name]}"].append(entry)
+        return dict(wholes)
 
     @cached_property
     def scripted(self) -> dict[CompiledEntry, str]:

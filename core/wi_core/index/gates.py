@@ -121,11 +121,15 @@ class Characters(Gate[Situation]):
         rule, scene = self.rule, now.scene
         if rule.names and (scene.char in rule.names) == rule.is_exclude:
             return True
-        return bool(rule.tags) and any(tag in rule.tags for tag in scene.tags) == rule.is_exclude
+        is_tagged = any(tag in rule.tags for tag in scene.tags or ())
+        return bool(rule.tags) and is_tagged == rule.is_exclude
 
     def why(self, now: Situation) -> str:
-        scene = now.scene
-        return f"its character filter rejects {scene.char!r} with the tags {list(scene.tags)}"
+        char, tags = now.scene.char, now.scene.tags
+        who = repr(char) if char else "a scene that names no character"
+        return f"its character filter rejects {who}" + (
+            f", with the tags {listed(list(map(repr, tags)), 5)}" if tags else ""
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -98,6 +98,7 @@ class Layout:
                 settings.recall_budget,
                 outcome.budget if self.moves_all_lore else 0,
                 tuple(settings.stemming),
+                scene.char,
                 {"user": scene.user or "User", "assistant": scene.char or "Assistant"},
             ),
         )

@@ -83,6 +83,10 @@ class MessageFormat(ABC, Generic[M]):
         """
         return [i for i, m in enumerate(messages) if isinstance(content_of(self, m), list)]
 
+    def results(self, messages: Sequence[M]) -> Sequence[int]:
+        """The places of the messages that may hold a tool's result. By default, any may."""
+        return range(len(messages))
+
     def roles(self, messages: Sequence[M]) -> list[str]:
         """Each message's role. This visits a whole history, when a chat has no state."""
         return [role_of(self, message) for message in messages]
@@ -106,7 +110,7 @@ class MessageFormat(ABC, Generic[M]):
 
         filled = []
         for message in messages:
-            content = _with_text_changed(written := content_of(self, message), fill)
+            content = with_text_changed(written := content_of(self, message), fill)
             if content not in ("", []) or role_of(self, message) == "tool":
                 filled.append(message if content == written else self.replace(message, content))
         return filled
@@ -206,11 +210,11 @@ def _text_block(text: str, beside: list[Any]) -> Dict:
     return {"type": "text", "text": text}
 
 
-def _with_text_changed(content: Any, change: Callable[[str], str]) -> Any:
+def with_text_changed(content: Any, change: Callable[[str], str]) -> Any:
     if isinstance(content, list):
-        return [_with_text_changed(block, change) for block in content]
+        return [with_text_changed(block, change) for block in content]
     if isinstance(content, Mapping) and "text" in content:
-        return {**content, "text": _with_text_changed(content["text"], change)}
+        return {**content, "text": with_text_changed(content["text"], change)}
     return change(content) if isinstance(content, str) else content
 
 
@@ -228,6 +232,9 @@ class Dicts(MessageFormat[Dict]):
 
     def with_blocks(self, messages: Sequence[Dict]) -> list[int]:
         return [i for i, message in enumerate(messages) if type(message.get("content")) is list]
+
+    def results(self, messages: Sequence[Dict]) -> Sequence[int]:
+        return [i for i, message in enumerate(messages) if message.get("role") == "tool"]
 
     def texts(self, messages: Sequence[Dict]) -> list[str]:
         return [

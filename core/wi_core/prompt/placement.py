@@ -53,6 +53,7 @@ class Room(NamedTuple):
     recall_budget: int | None = None
     for_fleeting: int = 0  # the most lore that may be there on one turn and gone on the next
     languages: tuple[str, ...] = ()
+    char: str | None = None
     speakers: Mapping[str, str] = {"user": "User", "assistant": "Assistant"}
 
 

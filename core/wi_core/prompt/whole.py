@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Generic
 
 from wi_core.errors import PromptTooLongError
 from wi_core.model.message import CHAT_ROLES, spoken
+from wi_core.prompt.answers import without_others_answers
 from wi_core.prompt.assemble import Assembled, assemble, count_summaries, place_of_question
 from wi_core.prompt.messages import M, MessageFormat, message_of, role_of, surrounded
 from wi_core.prompt.placement import Placement
@@ -60,6 +61,9 @@ def whole_prompt(
     placed: Collection[str] = (),
     earlier: Sequence[M] = (),
 ) -> Prompt[M]:
+    chat, earlier = (
+        without_others_answers(form, messages, placement._room.char) for messages in (chat, earlier)
+    )
     prompt = _Fitting(form, placement, preamble, chat, placed, earlier).prompt()
     attached, sent = placement._in_chat.attachments, "\n".join(prompt._lore)
     placement._left_out[:] = [each.text for each in attached if each.text not in sent]

@@ -62,8 +62,8 @@ def arguments_of(
     warnings += tuple(
         f"similar entry {brief(name)} is in no book, and was ignored" for name in gone
     )
-    hits = tuple(dict.fromkeys(filter(None, found.values())))
-    return Arguments(scene_or_empty(scene), forced, hits, rng, warnings)
+    hits = [entry for entry in found.values() if entry and not entry.fields.exact]
+    return Arguments(scene_or_empty(scene), forced, tuple(dict.fromkeys(hits)), rng, warnings)
 
 
 def unknown_trigger(catalog: Catalog, trigger: str) -> tuple[str, ...]:

@@ -160,7 +160,10 @@ class Explainer:
             return self._unreached("the vector search found it", by_similarity=True)
         is_guessing = self._settings.selection == "relevance"
         guessed = self._guesses.not_guessed(entry) if is_guessing else None
-        return guessed or (Reason.NO_MATCH, self._miss(entry))
+        reason, detail = guessed or (Reason.NO_MATCH, self._miss(entry))
+        return reason, detail + "; it is exact, so only a key can bring it" * (
+            entry.fields.exact and not guessed
+        )
 
     def _held_back(self, entry: CompiledEntry, match: Match | None) -> Gate[Recursion] | None:
         """The gate that is shut in the kind of pass that could have brought it in."""

@@ -8,6 +8,7 @@ from typing import Any
 from wi_core.chat.history import History
 from wi_core.errors import expect
 from wi_core.model.message import Message
+from wi_core.scan.hits import Hit
 from wi_core.settings import Settings
 
 
@@ -28,12 +29,15 @@ class Search:
         # The widget plays the whole chat again after each keystroke.
         self._ids = lru_cache(1024)(self._ids_for)
 
-    def similar(self, chat: Sequence[Message], settings: Settings) -> Sequence[str]:
+    def similar(self, chat: Sequence[Message], settings: Settings) -> Sequence[Hit]:
         return self._ids(query) if self._ask and (query := History(chat).query(settings)) else ()
 
-    def _ids_for(self, query: str) -> list[str]:
+    def _ids_for(self, query: str) -> list[Hit]:
         hits = self._ask(query) if self._ask else ()
         if self._cutoff is not None:
             hits = [hit for hit in hits if hit.score is None or hit.score >= self._cutoff]
-        found = (hit.metadata.get("lore_id") for hit in hits)
-        return [str(lore_id) for lore_id in found if lore_id is not None]
+        return [
+            Hit(str(hit.metadata["lore_id"]), getattr(hit, "page_content", None) or hit.text)
+            for hit in hits
+            if hit.metadata.get("lore_id") is not None
+        ]

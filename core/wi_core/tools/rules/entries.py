@@ -124,7 +124,7 @@ def private_tags(survey: Survey) -> Iterator[Finding]:
 def _private_tags(entry: CompiledEntry, survey: Survey) -> Iterator[Finding]:
     if not (rule := entry.fields.character_filter):
         return
-    if ids := [t for t in rule.tags if _TAG_ID.fullmatch(t) and t not in survey.scene.tags]:
+    if ids := [t for t in rule.tags if _TAG_ID.fullmatch(t) and t not in (survey.scene.tags or ())]:
         is_dead = len(ids) == len(rule.tags) and not rule.is_exclude
         effect = "so it never fires" if is_dead else "which no card has"
         message = f"its character filter holds SillyTavern's private tag ids, {effect}"
