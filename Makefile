@@ -22,7 +22,7 @@ test: .venv/dev
 test-lowest: .venv/dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[all,test]"
-	.venv/lowest/bin/pytest -n 2 $(ADAPTER_TESTS:%=tests/test_%.py)
+	.venv/lowest/bin/pytest -n 2 $(ADAPTER_TESTS:%=tests/adapter/test_%.py)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

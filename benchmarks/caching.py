@@ -12,8 +12,8 @@ from functools import cache
 from cases import SHARED
 from timing import print_table
 from wi_core import Engine, Lorebook, Settings
-from wi_core.tokens import count_o200k
-from wi_core.tools.bills import bill
+from wi_core.text.tokens import count_o200k
+from wi_core.workbench.replay.bills import bill
 
 BOOKS = {
     "Zenless": "st-zenless-338.json",

@@ -18,8 +18,8 @@ from cases import SHARED
 from retrieval import terms
 from timing import alternating_ms, median_ms, print_table
 from wi_core import Engine, Lorebook, Settings
-from wi_core.tokens import count_o200k
-from wi_core.tools.bills import bill
+from wi_core.text.tokens import count_o200k
+from wi_core.workbench.replay.bills import bill
 from wi_langchain import WorldInfoPrompt
 
 CONTEXT, RECALLED = 4096, 512

@@ -8,7 +8,7 @@ _HOMES = {
     "engine": ["Engine"],
     "errors": ["LorebookError", "PromptTooLongError"],
     "character": ["Character"],
-    "tools.evaluate": ["Comparison", "Evaluation"],
+    "workbench.evaluate.measure": ["Comparison", "Evaluation"],
     "lorebook": ["Lorebook"],
     "model.entry": ["CharacterFilter", "Entry"],
     "model.enums": ["Position", "Reason", "Role", "SelectiveLogic"],
@@ -19,12 +19,12 @@ _HOMES = {
     "result": ["Activation", "ScanResult"],
     "scene": ["AuthorsNote", "Scene"],
     "settings": ["Settings"],
-    "tools.diff": ["Diff"],
-    "tools.explain": ["Explanation"],
-    "tools.findings": ["Finding", "Report"],
-    "tools.graph": ["Edge", "Graph"],
-    "tools.lookup": ["SearchHit"],
-    "tools.replay": ["Replay"],
+    "workbench.explain.diff": ["Diff"],
+    "workbench.explain.explanation": ["Explanation"],
+    "workbench.check.findings": ["Finding", "Report"],
+    "workbench.graph.edges": ["Edge", "Graph"],
+    "scan.lookup": ["SearchHit"],
+    "workbench.replay.turns": ["Replay"],
 }
 
 if TYPE_CHECKING:
@@ -39,15 +39,15 @@ if TYPE_CHECKING:
     from wi_core.prompt.placement import DepthLore
     from wi_core.prompt.whole import Prompt
     from wi_core.result import Activation, ScanResult
+    from wi_core.scan.lookup import SearchHit
     from wi_core.scene import AuthorsNote, Scene
     from wi_core.settings import Settings
-    from wi_core.tools.diff import Diff
-    from wi_core.tools.evaluate import Comparison, Evaluation
-    from wi_core.tools.explain import Explanation
-    from wi_core.tools.findings import Finding, Report
-    from wi_core.tools.graph import Edge, Graph
-    from wi_core.tools.lookup import SearchHit
-    from wi_core.tools.replay import Replay
+    from wi_core.workbench.check.findings import Finding, Report
+    from wi_core.workbench.evaluate.measure import Comparison, Evaluation
+    from wi_core.workbench.explain.diff import Diff
+    from wi_core.workbench.explain.explanation import Explanation
+    from wi_core.workbench.graph.edges import Edge, Graph
+    from wi_core.workbench.replay.turns import Replay
 else:
 
     def __getattr__(name: str) -> object:

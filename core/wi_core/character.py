@@ -10,9 +10,9 @@ from typing import Any, Self
 from wi_core.errors import errors_naming
 from wi_core.formats import PathLike
 from wi_core.lorebook import Lorebook
-from wi_core.macros.expand import preview
-from wi_core.model.text import joined
+from wi_core.model.macros.expand import preview
 from wi_core.scene import AuthorsNote, Scene, note_of
+from wi_core.text.strings import joined
 
 _ORIGINAL = re.compile(r"\{\{\s*original\s*\}\}", re.IGNORECASE)
 _START = re.compile(r"<START>", re.IGNORECASE)
@@ -45,7 +45,7 @@ class Character:
         `system` and `post_history` are your own texts. The card's replace them, and may put them
         back with `{{original}}`.
         """
-        from wi_core.formats import card
+        from wi_core.formats.apps import card
         from wi_core.formats.files import read_data
 
         own = Scene.from_card(path, **scene)

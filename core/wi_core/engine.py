@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from wi_core.chance import Rng
 from wi_core.chat.calls import MessageCount
 from wi_core.chat.history import History
 from wi_core.errors import brief, expect
@@ -12,25 +11,26 @@ from wi_core.formats import PathLike
 from wi_core.index.catalog import Catalog
 from wi_core.index.joined import Joins
 from wi_core.lorebook import Lorebook
+from wi_core.model.chance import Rng
 from wi_core.model.message import MessageLike, Messages
-from wi_core.model.text import counted
 from wi_core.result import ScanResult
 from wi_core.scan.hits import Hit, ids_meant
 from wi_core.scan.scan import arguments_of, names_in
 from wi_core.scene import Scene, scene_or_empty
 from wi_core.settings import Settings
-from wi_core.tokens import count_o200k
+from wi_core.text.strings import counted
+from wi_core.text.tokens import count_o200k
 from wi_core.turns import Request, searched_turn, take_turn
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
     from wi_core.model.progress import Progress
-    from wi_core.tools.cases import Cases
-    from wi_core.tools.evaluate import Evaluation
-    from wi_core.tools.findings import Report
-    from wi_core.tools.graph import Graph
-    from wi_core.tools.lookup import SearchHit
-    from wi_core.tools.replay import Replay
-    from wi_core.views.explorer import Explorer
+    from wi_core.scan.lookup import SearchHit
+    from wi_core.workbench.check.findings import Report
+    from wi_core.workbench.evaluate.cases import Cases
+    from wi_core.workbench.evaluate.measure import Evaluation
+    from wi_core.workbench.explore.widget import Explorer
+    from wi_core.workbench.graph.edges import Graph
+    from wi_core.workbench.replay.turns import Replay
 
 
 class Engine:
@@ -115,7 +115,7 @@ class Engine:
 
         It leaves out disabled entries and those that the scene's filters reject. It moves no timer.
         """
-        from wi_core.tools.lookup import Asker, look_up
+        from wi_core.scan.lookup import Asker, look_up
 
         expect(isinstance(query, str), "the query to be a text", query)
         if type(k) is not int or k < 0:
@@ -143,7 +143,7 @@ class Engine:
         LlamaIndex retriever's hits that score below it. `progress` is called with the turns done
         and their total.
         """
-        from wi_core.tools.replay import replay
+        from wi_core.workbench.replay.turns import replay
 
         scan = self._scanner(semantic, similarity_cutoff)
         return replay(self._catalog, scan, chat, scene_or_empty(scene), progress)
@@ -162,8 +162,8 @@ class Engine:
         `cases` are those of `worldinfo test`: a file's path, or a list of dicts. An entry that
         lingers in the prompt counts as one that fired. The other arguments are as for `replay`.
         """
-        from wi_core.tools.cases import read_cases
-        from wi_core.tools.evaluate import evaluate
+        from wi_core.workbench.evaluate.cases import read_cases
+        from wi_core.workbench.evaluate.measure import evaluate
 
         read = read_cases(cases, self._catalog, scene_or_empty(scene))
         # With a seed, the same cases give the same figures every time.
@@ -172,7 +172,7 @@ class Engine:
 
     def graph(self, around: str | None = None, *, scene: Scene | None = None) -> "Graph":
         """Which entries trigger which: all of them, or those around one id or title."""
-        from wi_core.tools.graph import graph
+        from wi_core.workbench.graph.edges import graph
 
         return graph(self._catalog, around, scene_or_empty(scene))
 
@@ -181,7 +181,7 @@ class Engine:
 
         `progress` is called with the rules done and their total.
         """
-        from wi_core.tools.check import check
+        from wi_core.workbench.check.run import check
 
         report = check(self._catalog, scene_or_empty(scene), progress)
         report._catalog = self._catalog
@@ -200,10 +200,10 @@ class Engine:
         It needs the `notebook` extra. Its `book`, `books`, `settings` and `result` follow it.
         `semantic` and `similarity_cutoff` are as for `replay`.
         """
-        from wi_core.tools.replay import dialogue
-        from wi_core.tools.searching import Search
-        from wi_core.views.experiment import Experiment
-        from wi_core.views.explorer import Explorer
+        from wi_core.workbench.explore.experiment import Experiment
+        from wi_core.workbench.explore.widget import Explorer
+        from wi_core.workbench.replay.turns import dialogue
+        from wi_core.workbench.searching import Search
 
         said = dialogue([chat] if isinstance(chat, str) else chat)
         search = Search(semantic, similarity_cutoff)
@@ -212,7 +212,7 @@ class Engine:
     def _scanner(
         self, semantic: Any, cutoff: float | None, seed: int | None = None
     ) -> Callable[..., ScanResult]:
-        from wi_core.tools.searching import Search
+        from wi_core.workbench.searching import Search
 
         return partial(searched_turn, self._catalog, Search(semantic, cutoff).similar, seed=seed)
 

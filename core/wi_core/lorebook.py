@@ -19,8 +19,8 @@ from wi_core.model.directory import Directory, assign_uids
 from wi_core.model.entry import Entry, edited
 from wi_core.model.note import Note
 from wi_core.model.progress import Progress
-from wi_core.model.text import counted, encodable
 from wi_core.model.values import complaints
+from wi_core.text.strings import counted, encodable
 
 if TYPE_CHECKING:  # The readers and writers are loaded when a file is.
     from wi_core.formats.draft import Draft, Origin
@@ -118,7 +118,7 @@ class Lorebook:
 
     def to_dict(self) -> dict[str, Any]:
         """The book as plain JSON in SillyTavern's format, which `from_dict` reads back."""
-        from wi_core.formats.sillytavern import write
+        from wi_core.formats.apps.sillytavern import write
 
         scope = {} if self.scope == "global" else {_OWN_SCOPE: self.scope}
         entries = write(self.entries, self._origins)
@@ -136,7 +136,7 @@ class Lorebook:
         max_entries: int | None = None,
     ) -> Self:
         """Reads a table's rows as dicts, from a database or a `DataFrame`. See `load`."""
-        from wi_core.formats.table import read_records
+        from wi_core.formats.tables.table import read_records
 
         rows = records.to_dict("records") if hasattr(records, "to_dict") else records
         with errors_naming(f"book {brief(name)}" if name else "book"):
@@ -158,7 +158,7 @@ class Lorebook:
         A long one is split into passages. Its text stays text, and its metadata sets no rule.
         Comments are left out of one whose source is a Markdown file.
         """
-        from wi_core.formats.documents import read_documents
+        from wi_core.formats.documents.loaded import read_documents
 
         is_one = isinstance(documents, str) or hasattr(documents, "metadata")
         with errors_naming(f"book {brief(name)}"):
@@ -245,7 +245,7 @@ class Lorebook:
         return f"<Lorebook {self.name!r}: {size}, {counted(len(self.notes), 'note')}>"
 
     def _repr_html_(self) -> str:
-        from wi_core.views.book import book_html
+        from wi_core.workbench.book import book_html
 
         return book_html(self)
 

@@ -10,7 +10,6 @@ from wi_core.model.entry import Entry
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.metadata import metadata_of
-from wi_core.model.text import counted
 from wi_core.prompt.layouts import LaidOut, Piece
 from wi_core.prompt.messages import CacheMark, Dicts, SystemAtDepth, as_dicts
 from wi_core.prompt.placement import SLOTS, DepthLore, by_position
@@ -18,10 +17,11 @@ from wi_core.prompt.providers import Model, provider_by_shape
 from wi_core.prompt.requests import for_anthropic, in_bedrocks_blocks
 from wi_core.prompt.whole import Prompt, whole_prompt
 from wi_core.scan.outcome import Admitted, Candidate, Outcome
+from wi_core.text.strings import counted
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
-    from wi_core.tools.diff import Diff
-    from wi_core.tools.explain import Explainer, Explanation
+    from wi_core.workbench.explain.diff import Diff
+    from wi_core.workbench.explain.explanation import Explainer, Explanation
 
 
 @dataclass(slots=True)
@@ -109,7 +109,7 @@ class ScanResult:
 
     def diff(self, other: "ScanResult") -> "Diff":
         """What came, went or changed from this result to the other, and why."""
-        from wi_core.tools.diff import diff
+        from wi_core.workbench.explain.diff import diff
 
         expect(isinstance(other, ScanResult), "another result of engine.scan", other)
         return diff(self._explainer, other._explainer)
@@ -200,7 +200,7 @@ class ScanResult:
         return f"<ScanResult {names}: {cost}{', overflowed' * self.overflowed}>"
 
     def _repr_html_(self) -> str:
-        from wi_core.views.result import result_html
+        from wi_core.workbench.explain.view import result_html
 
         return result_html(self)
 
@@ -211,7 +211,7 @@ class ScanResult:
 
     @property
     def _explainer(self) -> "Explainer":
-        from wi_core.tools.explain import Explainer
+        from wi_core.workbench.explain.explanation import Explainer
 
         left_out = self._placement._left_out
         if self._explained is None or self._explained[0] != left_out:

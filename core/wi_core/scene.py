@@ -90,7 +90,7 @@ class Scene:
     @classmethod
     def from_card(cls, path: PathLike, **overrides: Any) -> Self:
         """The scene of a character card (JSON, PNG or CHARX). Keywords set further fields."""
-        from wi_core.formats.card import scene_fields
+        from wi_core.formats.apps.card import scene_fields
         from wi_core.formats.files import read_data
 
         with errors_naming(path):

@@ -13,7 +13,6 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from wi_core.chance import Chance
 from wi_core.chat.calls import EXCHANGE, MessageCount, Origin, fingerprints
 from wi_core.chat.history import History
 from wi_core.chat.moment import Moment, moment_of
@@ -21,9 +20,8 @@ from wi_core.chat.state import DEEPEST_REWIND
 from wi_core.errors import PromptTooLongError
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, by_rank, sets_variables
-from wi_core.matching.allowance import Allowance
+from wi_core.model.chance import Chance
 from wi_core.model.message import Message
-from wi_core.model.text import fingerprint
 from wi_core.prompt.layouts import Chat, LaidOut, Layout, layout_of
 from wi_core.result import ScanResult
 from wi_core.scan.hits import Hit, ids_meant
@@ -33,6 +31,8 @@ from wi_core.scan.scan import Arguments, arguments_of
 from wi_core.scan.search import ScanText
 from wi_core.scene import Scene
 from wi_core.settings import Settings
+from wi_core.text.allowance import Allowance
+from wi_core.text.strings import fingerprint
 
 LATEST_TURNS, OLDER_TURNS = 100, 400
 # The first of the latest turns moves in steps this large, so that lingering lore mostly stays put.

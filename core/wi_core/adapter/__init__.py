@@ -8,7 +8,7 @@ from wi_core.adapter.options import Call, Options, PromptOptions
 from wi_core.adapter.recent import Recent
 from wi_core.adapter.records import Record, embeddable
 from wi_core.adapter.turn import Scanned, Turn
-from wi_core.macros.syntax import OUTLET
+from wi_core.model.macros.syntax import OUTLET
 from wi_core.prompt.messages import MessageFormat
 from wi_core.prompt.placement import Placement
 from wi_core.prompt.providers import Model, model_of

@@ -8,9 +8,9 @@ from wi_core.adapter.options import Call, Options
 from wi_core.adapter.turn import Scanned
 from wi_core.engine import Engine, shelf_of
 from wi_core.lorebook import Lorebook
-from wi_core.model.text import cut_to
 from wi_core.prompt.answers import for_character
 from wi_core.scene import Scene, overridden
+from wi_core.text.strings import cut_to
 
 NOTHING = "Nothing is known about that."
 
@@ -39,7 +39,7 @@ class Lookup:
         Without the turn, entries that depend on the chat's length, words or variables are withheld.
         An answer in a chat names the character that it is for, so that no other is sent it.
         """
-        from wi_core.tools.lookup import ModelInChat, ModelInTheDark, look_up
+        from wi_core.scan.lookup import ModelInChat, ModelInTheDark, look_up
 
         engine = Options(engine=self.engine).current_engine()
         call = chat.call if isinstance(chat, Scanned) else chat or Call()

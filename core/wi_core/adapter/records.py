@@ -8,14 +8,14 @@ from typing import Any
 
 from wi_core.engine import Engine
 from wi_core.index.compiled import CompiledEntry
-from wi_core.macros.expand import unconditional
-from wi_core.matching.keys import LiteralKey
 from wi_core.model.enums import Reason
+from wi_core.model.macros.expand import unconditional
 from wi_core.model.message import spoken
-from wi_core.model.text import encodable, joined
 from wi_core.scan.outcome import Admitted, Candidate, Outcome
 from wi_core.scan.scores import HOP, Topic, age_of_question
 from wi_core.scene import Scene
+from wi_core.text.keys import LiteralKey
+from wi_core.text.strings import encodable, joined
 
 # Stored vectors are found by ids that derive from this.
 _NAMESPACE = uuid.UUID("4d1f6a52-0c3b-4e7e-9b55-7b1f0e6c2a10")

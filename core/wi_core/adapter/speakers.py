@@ -7,7 +7,7 @@ that an adapter stores names its character, and carries those of the others besi
 from collections.abc import Mapping
 from typing import Any
 
-from wi_core.model.text import fingerprint
+from wi_core.text.strings import fingerprint
 
 Stored = Mapping[str, Any] | None
 

@@ -26,7 +26,7 @@ from wi_core.chat.history import History
 from wi_core.chat.state import Seen, State
 from wi_core.errors import brief
 from wi_core.model.message import Message
-from wi_core.model.text import fingerprint
+from wi_core.text.strings import fingerprint
 
 REMEMBERED = 6  # messages whose fingerprints the state keeps
 EXCHANGE = 2  # messages in one turn

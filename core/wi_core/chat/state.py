@@ -16,8 +16,8 @@ from pydantic import Field, NonNegativeInt, ValidationError
 from typing_extensions import TypedDict
 
 from wi_core.errors import LorebookError, brief
-from wi_core.model.text import fingerprint
 from wi_core.model.values import complaints
+from wi_core.text.strings import fingerprint
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

@@ -15,14 +15,14 @@ import typer
 from wi_core.cli import terminal
 from wi_core.cli.setup import Columns, Exclude, Setup, load_book, with_setup
 from wi_core.errors import LorebookError, errors_naming
-from wi_core.formats.chat_log import read_chat
+from wi_core.formats.apps.chat_log import read_chat
 from wi_core.formats.replacing import PAGE, write_file
 from wi_core.model.message import taking_turns
-from wi_core.model.text import counted, printable
 from wi_core.prompt.placement import SLOTS
 from wi_core.result import ScanResult
-from wi_core.tools.explain import Explanation
-from wi_core.tools.replay import with_names
+from wi_core.text.strings import counted, printable
+from wi_core.workbench.explain.explanation import Explanation
+from wi_core.workbench.replay.turns import with_names
 
 app = typer.Typer(
     help="Try, check, test, replay and convert lorebooks.",
@@ -84,7 +84,7 @@ def scan(
     result = setup.engine.scan(messages, scene=scene, trigger=trigger, force=force or ())
     explanations = [result.explain(entry_id) for entry_id in why or ()]
     if html:
-        from wi_core.views import pages
+        from wi_core.workbench import pages
 
         _write_page(html, overwrite, pages.scan_page(setup.engine, result, explanations))
     if as_json:
@@ -108,7 +108,7 @@ def check(
     with terminal.progress_bar("Checking") as progress:
         report = engine.check(scene=setup.scene, progress=progress)
     if html:
-        from wi_core.views import pages
+        from wi_core.workbench import pages
 
         _write_page(html, overwrite, pages.check_page(engine, setup.scene, report))
     if as_json:
@@ -145,7 +145,7 @@ def replay(
     with terminal.progress_bar("Replaying") as progress:
         replayed = setup.engine.replay(chat, scene=setup.scene, progress=progress)
     if html:
-        from wi_core.views import pages
+        from wi_core.workbench import pages
 
         _write_page(html, overwrite, pages.replay_page(setup.engine, replayed))
     if as_json:

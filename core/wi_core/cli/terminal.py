@@ -13,15 +13,15 @@ from rich.text import Text
 
 from wi_core.model.note import Note
 from wi_core.model.progress import Progress
-from wi_core.model.text import counted, listed, printable, shortened
 from wi_core.result import ScanResult
 from wi_core.scan.outcome import Admitted
-from wi_core.tools.evaluate import Evaluation
-from wi_core.tools.explain import Explanation
-from wi_core.tools.findings import BRIEF, Report, summary, totals
-from wi_core.tools.replay import Replay
-from wi_core.tools.timeline import SIGNS, Track, legend, marks, tracks
-from wi_core.tools.trace import near_misses, trigger_chain
+from wi_core.text.strings import counted, listed, printable, shortened
+from wi_core.workbench.check.findings import BRIEF, Report, summary, totals
+from wi_core.workbench.evaluate.measure import Evaluation
+from wi_core.workbench.explain.explanation import Explanation
+from wi_core.workbench.explain.trace import near_misses, trigger_chain
+from wi_core.workbench.replay.timeline import SIGNS, Track, legend, marks, tracks
+from wi_core.workbench.replay.turns import Replay
 
 MAX_LISTED = 10
 _TITLE_WIDTH = 28

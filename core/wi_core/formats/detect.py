@@ -4,16 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from wi_core.errors import LorebookError, brief, likely
-from wi_core.formats import (
-    agnai,
-    card,
-    containers,
-    handwritten,
-    marinara,
-    novelai,
-    risu,
-    sillytavern,
-)
+from wi_core.formats import handwritten
+from wi_core.formats.apps import agnai, card, containers, marinara, novelai, risu, sillytavern
 from wi_core.formats.draft import Draft, any_entry_has
 from wi_core.formats.json_text import CHAT_LOG
 

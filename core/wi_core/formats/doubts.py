@@ -17,7 +17,7 @@ from wi_core.formats.draft import Row, child
 from wi_core.model.decorators import parse_decorator
 from wi_core.model.entry import FLAT_FILTER, Entry, field_for, set_fields
 from wi_core.model.spelling import as_flag
-from wi_core.model.text import squash
+from wi_core.text.strings import squash
 
 ODD_VALUES = "oddValues"  # where an entry keeps, in its extra fields, those that could not be read
 # The fields that can keep an entry's text out of a prompt, with other names that people give them.

@@ -9,7 +9,7 @@ from wi_core.errors import LorebookError, brief
 from wi_core.model.entry import Entry
 from wi_core.model.note import LEFT_OUT, Note
 from wi_core.model.progress import Progress
-from wi_core.model.text import fingerprint
+from wi_core.text.strings import fingerprint
 
 MAX_ENTRIES = 500_000
 

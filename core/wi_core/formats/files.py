@@ -7,7 +7,7 @@ from typing import IO, Any
 from zipfile import ZipFile
 
 from wi_core.errors import LorebookError
-from wi_core.formats import packed
+from wi_core.formats.apps import packed
 from wi_core.formats.json_text import parse_json
 
 MAX_FILE = 128 * 2**20

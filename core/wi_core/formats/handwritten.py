@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any
 
-from wi_core.conditions.syntax import Malformed
 from wi_core.formats.draft import Draft, rows_of, without
+from wi_core.model.conditions.syntax import Malformed
 from wi_core.model.directory import assign_uids
 from wi_core.model.entry import CharacterFilter, Entry, live_names, set_fields
 

@@ -7,19 +7,19 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from wi_core.conditions.syntax import Malformed
 from wi_core.errors import LorebookError, brief
 from wi_core.formats import doubts
 from wi_core.formats.doubts import ODD_VALUES
 from wi_core.formats.draft import Draft, Origin, Row, child, without
 from wi_core.formats.everyday import led_by
 from wi_core.formats.remarks import Remarks
+from wi_core.model.conditions.syntax import Malformed
 from wi_core.model.directory import assign_uids
 from wi_core.model.entry import TOO_LONG, Entry, edited, live_names
 from wi_core.model.metadata import PLAIN_TEXT
 from wi_core.model.note import LEFT_OUT, MALFORMED, UNREADABLE, Note
-from wi_core.model.text import counted, squash
 from wi_core.model.values import as_condition, as_uid, complaints
+from wi_core.text.strings import counted, squash
 
 MAX_LISTED = 200
 # A book may have had fields of these names, with a meaning of its own, before we did.

@@ -11,7 +11,7 @@ from wi_core.model.entry import FIELDS, FLAT_FILTER, Entry, field_for
 from wi_core.model.metadata import METADATA, PASSAGE_OF, PLAIN_TEXT, TERM_OF
 from wi_core.model.note import Note
 from wi_core.model.spelling import BOOK_SETTINGS, SILLYTAVERN_NAMES, as_flag
-from wi_core.model.text import listed, squash
+from wi_core.text.strings import listed, squash
 
 _MAX_GUESSES = 500  # Guessing is slow, and a file can have a million names.
 _KNOWN = {squash(name): name for name in (*SILLYTAVERN_NAMES.values(), *FIELDS)}

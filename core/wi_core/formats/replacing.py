@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 
 from wi_core.errors import LorebookError
-from wi_core.formats import packed
+from wi_core.formats.apps import packed
 from wi_core.formats.detect import HANDWRITTEN, WORLD
 from wi_core.formats.draft import Asked, Draft
 from wi_core.formats.files import TABLES, decode, read_bytes

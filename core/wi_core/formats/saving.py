@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from wi_core.errors import LorebookError, brief
-from wi_core.formats import handwritten, sillytavern
+from wi_core.formats import handwritten
+from wi_core.formats.apps import sillytavern
 from wi_core.formats.detect import read_draft
 from wi_core.formats.draft import Origin, without
 from wi_core.formats.files import parse_text
@@ -13,7 +14,7 @@ from wi_core.formats.loading import load
 from wi_core.model.decorators import CARD_V3, SILLYTAVERN, in_effect
 from wi_core.model.entry import Entry, set_fields
 from wi_core.model.note import Note
-from wi_core.model.text import encodable
+from wi_core.text.strings import encodable
 
 FORMATS = ("sillytavern", "yaml", "csv")
 _BY_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".csv": "csv"}
@@ -42,7 +43,7 @@ def render(
         raise LorebookError(f"the format is one of {FORMATS}, not {brief(file_format)}")
     heading = without(heading, "entries")
     if file_format == "csv":
-        from wi_core.formats.csv_text import read_csv, to_csv
+        from wi_core.formats.tables.csv_text import read_csv, to_csv
 
         text = encodable(to_csv(json.loads(_to_json(heading)), entries))
         return text, list(_losses(entries, load(read_csv(text[1:], {}, None)).entries))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from wi_core.errors import LorebookError
-from wi_core.formats import packed
+from wi_core.formats.apps import packed
 from wi_core.formats.detect import read_draft
 from wi_core.formats.draft import Asked, Draft, check_count
 from wi_core.formats.files import MARKDOWN, TABLES, data_of, decode, parse_data, read_within_limit
@@ -16,7 +16,7 @@ _SAVED_BOOK = re.compile(r'\{\s*"|name: .*\r?\n(?s:.*)^entries:', re.MULTILINE)
 def read_path(path: Path, asked: Asked) -> Draft:
     """The readers of tables and notes are loaded by those who use them."""
     if path.is_dir():
-        from wi_core.formats.markdown import read_folder
+        from wi_core.formats.documents.markdown import read_folder
 
         return read_folder(path, asked)
     if asked.exclude:
@@ -28,7 +28,7 @@ def read_path(path: Path, asked: Asked) -> Draft:
         with packed.opened(file) as (archive, stream):
             if "xl/workbook.xml" not in archive.namelist():
                 return within(read_draft(data_of(archive)), max_entries)
-            from wi_core.formats.workbook import read_workbook
+            from wi_core.formats.tables.workbook import read_workbook
 
             return read_workbook(stream, columns, max_entries)
 
@@ -47,9 +47,9 @@ def _read_bytes(raw: bytes, path: Path, asked: Asked) -> Draft:
             raise LorebookError("columns= is for a table, whose name ends in .csv, .tsv or .xlsx")
         return within(read_draft(parse_data(raw, suffix)), max_entries)
     if suffix in MARKDOWN:
-        from wi_core.formats.markdown import read_document
+        from wi_core.formats.documents.markdown import read_document
 
         return read_document(text, path, asked)
-    from wi_core.formats.csv_text import read_csv
+    from wi_core.formats.tables.csv_text import read_csv
 
     return read_csv(text, columns, max_entries)

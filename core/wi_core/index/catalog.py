@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
-from wi_core.chance import NoChance
-from wi_core.conditions.syntax import Malformed
 from wi_core.errors import LorebookError, brief
 from wi_core.index.compiled import (
     SCENE_FIELDS,
@@ -33,10 +31,17 @@ from wi_core.index.dialect import DIALECTS, Dialect
 from wi_core.index.gates import Recursion, UnrunCode
 from wi_core.index.identity import Identities, Identity
 from wi_core.lorebook import Lorebook, as_sillytavern_reads, id_of
-from wi_core.macros.expand import Macros
-from wi_core.macros.syntax import SCENE_MACROS, MacroError
-from wi_core.matching.index import KeyIndex, Reading
-from wi_core.matching.keys import (
+from wi_core.model.chance import NoChance
+from wi_core.model.conditions.syntax import Malformed
+from wi_core.model.directory import Directory
+from wi_core.model.entry import Entry
+from wi_core.model.macros.expand import Macros
+from wi_core.model.macros.syntax import SCENE_MACROS, MacroError
+from wi_core.model.metadata import PASSAGE_OF, TERM_OF
+from wi_core.scene import Scene
+from wi_core.settings import Settings, decided, undecided
+from wi_core.text.finder import KeyIndex, Reading
+from wi_core.text.keys import (
     AsWritten,
     Key,
     MacroKey,
@@ -45,12 +50,7 @@ from wi_core.matching.keys import (
     RefusedKey,
     plain_key,
 )
-from wi_core.model.directory import Directory
-from wi_core.model.entry import Entry
-from wi_core.model.metadata import PASSAGE_OF, TERM_OF
-from wi_core.model.text import listed
-from wi_core.scene import Scene
-from wi_core.settings import Settings, decided, undecided
+from wi_core.text.strings import listed
 
 _TIERS = {
     "character_first": {"chat": 0, "persona": 1, "character": 2, "global": 3},
@@ -91,7 +91,7 @@ def _refuse_repeats(names: Iterable[str], complaint: str) -> None:
 
 
 if TYPE_CHECKING:
-    from wi_core.ranking import Wording
+    from wi_core.text.ranking import Wording
 
 CACHED_TEXTS = 2048
 CACHED_SCENES = 64
@@ -224,7 +224,7 @@ class Catalog:
     @cached_property
     def wording(self) -> "Wording[CompiledEntry]":
         """Built with the engine if it selects by relevance, and otherwise by its first search."""
-        from wi_core.ranking import Wording
+        from wi_core.text.ranking import Wording
 
         return Wording.of(self.enabled, wording_of, self._stem)
 
@@ -355,7 +355,7 @@ def _as_asked(settings: Settings, books: Iterable[Lorebook]) -> Settings:
 def _matching(settings: Settings, dialect: Dialect) -> tuple[Matching, Callable[[str], str] | None]:
     if not settings.stemming:
         return AsWritten(dialect.folding), None
-    from wi_core.matching.stems import Stemming
+    from wi_core.text.stems import Stemming
 
     stemming = Stemming(dialect.folding, tuple(settings.stemming))
     return stemming, lru_cache(50_000)(stemming.term)

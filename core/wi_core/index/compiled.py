@@ -25,26 +25,39 @@ from wi_core.index.gates import (
     when_of,
 )
 from wi_core.lorebook import Lorebook
-from wi_core.macros.branches import unrun_code
-from wi_core.macros.expand import Expansion, preview
-from wi_core.macros.syntax import (
-    SETTING_MACROS,
-    VARYING_MACROS,
-    VOLATILE_MACROS,
-    needs_expanding,
-    uses_any,
-    without_macros,
-)
-from wi_core.matching.keys import AsWritten, Key, LiteralKey, MacroKey, Matching, RegexKey, make_key
-from wi_core.matching.terms import term_key
 from wi_core.model.decorators import Decorator, in_effect
 from wi_core.model.entry import FLAT_FILTER, CharacterFilter, Entry, edited
 from wi_core.model.enums import Position, Reason, Role
+from wi_core.model.macros.branches import unrun_code
+from wi_core.model.macros.expand import Expansion, preview
+from wi_core.model.macros.syntax import (
+    SETTING_MACROS,
+    VARYING_MACROS,
+    VOLATILE_MACROS,
+    MacroLimitError,
+    has_macros,
+    macros_in,
+    needs_expanding,
+    parse,
+    uses_any,
+    without_macros,
+)
 from wi_core.model.metadata import PASSAGE_OF, PLAIN_TEXT
 from wi_core.model.spelling import as_flag
-from wi_core.model.text import encodable, split_commas
 from wi_core.scene import Scene
 from wi_core.settings import Settings
+from wi_core.text.keys import (
+    AsWritten,
+    Key,
+    LiteralKey,
+    MacroKey,
+    Matching,
+    RefusedKey,
+    RegexKey,
+    plain_key,
+)
+from wi_core.text.strings import encodable, split_commas
+from wi_core.text.terms import term_key
 
 # In the order in which they join the scan text.
 SCENE_FIELDS = {
@@ -113,6 +126,16 @@ class CompiledEntry:
 
 
 by_rank = attrgetter("rank")
+
+
+def make_key(text: str, matching: Matching, case_sensitive: bool, whole_words: bool) -> Key:
+    if not has_macros(text):
+        return plain_key(text, matching, case_sensitive, whole_words)
+    try:
+        is_volatile = any(macro.name in VOLATILE_MACROS for macro in macros_in(parse(text)))
+        return MacroKey(text, case_sensitive, whole_words, is_volatile)
+    except MacroLimitError as error:
+        return RefusedKey(text, str(error))
 
 
 class _SharedKeys(dict[str, Key]):

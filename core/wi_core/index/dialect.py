@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from wi_core.matching.keys import AsciiFolding, Folding, UnicodeFolding
 from wi_core.model import decorators
+from wi_core.text.keys import AsciiFolding, Folding, UnicodeFolding
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,15 +16,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from wi_core.conditions.evaluate import Evaluation
-from wi_core.conditions.reasons import why_false
-from wi_core.conditions.syntax import ConditionError, Malformed, parse, said_in
 from wi_core.errors import brief
-from wi_core.matching.keys import Key
+from wi_core.model.conditions.evaluate import Evaluation
+from wi_core.model.conditions.reasons import why_false
+from wi_core.model.conditions.syntax import ConditionError, Malformed, parse, said_in
 from wi_core.model.entry import CharacterFilter
 from wi_core.model.enums import Reason, SelectiveLogic
-from wi_core.model.text import counted, listed
 from wi_core.scene import Scene
+from wi_core.text.keys import Key
+from wi_core.text.strings import counted, listed
 
 ENDLESS = 10**15  # messages, for a timer that lasts the whole chat
 UNTIL_REPLACED = -1  # in place of a sticky entry's last message

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from wi_core.index.compiled import CompiledEntry
-from wi_core.model.text import fingerprint
+from wi_core.text.strings import fingerprint
 
 # Checksums of the entry's name and of its text, and how many entries of its book had that name.
 Identity = Sequence[int]

@@ -13,7 +13,7 @@ from wi_core.lorebook import Lorebook
 from wi_core.scene import Scene
 
 if TYPE_CHECKING:
-    from wi_core.ranking import Wording
+    from wi_core.text.ranking import Wording
 
 CACHED_BOOKS = 64
 

@@ -15,7 +15,6 @@ from wi_core.errors import brief
 from wi_core.model.decorators import split_decorators
 from wi_core.model.enums import Position, Role, SelectiveLogic
 from wi_core.model.spelling import SILLYTAVERN_NAMES, Spelling, as_flag, read_fields
-from wi_core.model.text import squash
 from wi_core.model.values import (
     STRICT_NAMES,
     Condition,
@@ -31,6 +30,7 @@ from wi_core.model.values import (
     Uid,
     Weight,
 )
+from wi_core.text.strings import squash
 
 MAX_CONTENT = 4_000_000
 TOO_LONG: Final = "content_too_long"  # the type of the error for content past that limit
@@ -168,7 +168,7 @@ class Entry:
         return f"Entry({shown})"
 
     def _repr_html_(self) -> str:
-        from wi_core.views.book import entry_html
+        from wi_core.workbench.book import entry_html
 
         return entry_html(self)
 

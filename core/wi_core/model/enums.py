@@ -4,7 +4,7 @@ from enum import StrEnum, auto
 from functools import cache
 from typing import Self
 
-from wi_core.model.text import squash
+from wi_core.text.strings import squash
 
 
 class Numbered(StrEnum):

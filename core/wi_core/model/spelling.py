@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from wi_core.model.text import squash
+from wi_core.text.strings import squash
 
 # In the order in which fields are saved.
 # A book's own fields that are settings

@@ -12,10 +12,10 @@ from pydantic import (
     WrapValidator,
 )
 
-from wi_core.conditions.syntax import Malformed, parse
 from wi_core.errors import brief
-from wi_core.model.text import encodable, split_commas
+from wi_core.model.conditions.syntax import Malformed, parse
 from wi_core.model.variables import as_variables
+from wi_core.text.strings import encodable, split_commas
 
 STRICT_NAMES = ConfigDict(extra="forbid", defer_build=True)
 LARGEST = 10**18

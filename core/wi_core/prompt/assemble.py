@@ -16,11 +16,11 @@ from typing import Generic, NamedTuple
 
 from wi_core.model.enums import Position
 from wi_core.model.message import CHAT_ROLES
-from wi_core.model.text import fingerprint, joined
 from wi_core.prompt.messages import M, MessageFormat, message_of, role_of, sent_role, surrounded
 from wi_core.prompt.placement import InChat, Placement, reading_order
 from wi_core.prompt.providers import is_thinking, mark_on
 from wi_core.prompt.requests import without_stale_thinking
+from wi_core.text.strings import fingerprint, joined
 
 # A template or a middleware may add or drop a few messages, which shifts the others.
 _SHIFTS = sorted(range(-16, 17), key=abs)

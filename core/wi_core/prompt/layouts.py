@@ -20,7 +20,6 @@ from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, is_plain_fact
 from wi_core.index.gates import first_shut
 from wi_core.model.enums import Position, Reason
-from wi_core.model.text import encodable, fingerprint, joined
 from wi_core.prompt.placement import (
     Attachment,
     InChat,
@@ -30,6 +29,7 @@ from wi_core.prompt.placement import (
     in_prompt_order,
 )
 from wi_core.scan.outcome import Admitted, Outcome
+from wi_core.text.strings import encodable, fingerprint, joined
 
 REPEAT_AFTER = 10  # messages, for guidance that is meant to stand near the end of the chat
 _NOTE = ""  # the Author's Note's id, which no entry can have

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from wi_core.errors import brief
-from wi_core.macros.syntax import OUTLET
+from wi_core.model.macros.syntax import OUTLET
 from wi_core.model.message import (
     ANSWER,
     SUMMARY,
@@ -24,9 +24,9 @@ from wi_core.model.message import (
     is_roleless_item,
     role_named,
 )
-from wi_core.model.text import joined
 from wi_core.prompt.placement import Placement
 from wi_core.prompt.providers import PROVIDERS, Model, Provider, ProviderName
+from wi_core.text.strings import joined
 
 if TYPE_CHECKING:
     from wi_core.prompt.whole import Prompt

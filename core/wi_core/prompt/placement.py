@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from wi_core.model.enums import Position, Role
-from wi_core.model.text import joined
 from wi_core.scan.outcome import Admitted, Outcome
 from wi_core.scene import NOTE_DEPTH, note_of
-from wi_core.tokens import count_o200k
+from wi_core.text.strings import joined
+from wi_core.text.tokens import count_o200k
 
 SLOTS = tuple(p for p in Position if p not in (Position.AT_DEPTH, Position.OUTLET))
 _ROLES_IN_ORDER = (Role.ASSISTANT, Role.USER, Role.SYSTEM)

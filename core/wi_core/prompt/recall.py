@@ -12,10 +12,10 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from wi_core.matching.keys import UnicodeFolding
-from wi_core.matching.stems import Stemming
-from wi_core.matching.words import Stem, Term, terms_of
-from wi_core.ranking import Corpus, Wording
+from wi_core.text.keys import UnicodeFolding
+from wi_core.text.ranking import Corpus, Wording
+from wi_core.text.stems import Stemming
+from wi_core.text.words import Stem, Term, terms_of
 
 # What a word is worth to the message that stands this far after the one that has it.
 _AROUND = (

@@ -6,9 +6,9 @@ from typing import Any
 
 from wi_core.errors import brief
 from wi_core.model.message import CHAT_ROLES, as_plain, field_of, role_named
-from wi_core.model.text import joined
 from wi_core.prompt.messages import Dict, M, MessageFormat, as_blocks, content_of, role_of
 from wi_core.prompt.providers import PROVIDERS, Provider, is_thinking, mark_on
+from wi_core.text.strings import joined
 
 
 def without_stale_thinking(

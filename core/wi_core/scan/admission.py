@@ -6,16 +6,16 @@ it can trigger other entries. The two dialects count the budget differently.
 
 from functools import partial
 
-from wi_core.chance import Chance
 from wi_core.chat.moment import Moment
 from wi_core.index.catalog import LONGEST_CACHED, Catalog
 from wi_core.index.compiled import CompiledEntry
-from wi_core.macros.expand import Expansion, Macros
-from wi_core.macros.syntax import MacroError, MacroLimitError
+from wi_core.model.chance import Chance
 from wi_core.model.enums import Reason
-from wi_core.model.text import encodable
+from wi_core.model.macros.expand import Expansion, Macros
+from wi_core.model.macros.syntax import MacroError, MacroLimitError
 from wi_core.scan.outcome import Admitted, Candidate, Ledger, Refusal, Shortfall
 from wi_core.scan.search import Feed, ScanText
+from wi_core.text.strings import encodable
 
 
 class Budget:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
-from wi_core.conditions.syntax import Malformed
 from wi_core.index.compiled import CompiledEntry, by_rank
 from wi_core.index.gates import Recursion, Situation, When, World, first_shut
+from wi_core.model.conditions.syntax import Malformed
 from wi_core.model.enums import Reason
 from wi_core.scan.outcome import Candidate, Ledger, Refusal, ShutGate
 from wi_core.scan.search import ScanText

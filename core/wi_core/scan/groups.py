@@ -8,13 +8,13 @@ until another is named. `Succession` keeps track of that.
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from wi_core.chance import Chance
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
-from wi_core.matching.keys import LiteralKey
+from wi_core.model.chance import Chance
 from wi_core.model.enums import Reason, SelectiveLogic
 from wi_core.scan.outcome import Candidate, Defeat, Ledger, Refusal
 from wi_core.scan.search import Match, ScanText
+from wi_core.text.keys import LiteralKey
 
 Members = list[CompiledEntry]
 _NEVER = (-1, 0)

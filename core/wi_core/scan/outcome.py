@@ -11,11 +11,11 @@ from wi_core.chat.state import State
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import Found, KeyGate, Situation, World
-from wi_core.matching.keys import MacroKey, PlainKey
 from wi_core.model.enums import Reason
 from wi_core.model.message import Message
 from wi_core.scan.passes import Pass
 from wi_core.scan.search import Feed, Match
+from wi_core.text.keys import MacroKey, PlainKey
 
 
 @dataclass(slots=True)

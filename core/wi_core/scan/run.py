@@ -16,12 +16,12 @@ from wi_core.index.catalog import Catalog
 from wi_core.index.dialect import Dialect
 from wi_core.index.gates import NO_RECURSION
 from wi_core.model.enums import Position, Reason
-from wi_core.model.text import encodable
 from wi_core.model.variables import from_text
 from wi_core.scan.outcome import Admitted, Candidate, Outcome, Shown
 from wi_core.scan.passes import Stage
 from wi_core.scan.scan import Arguments, Scan
 from wi_core.settings import Settings
+from wi_core.text.strings import encodable
 
 
 class Selection(Protocol):

@@ -7,20 +7,17 @@ asks for the candidates, plays them through the budget, and shows the next pass 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from wi_core.chance import Chance, NoChance, Rng
 from wi_core.chat.calls import TRIGGERS
 from wi_core.chat.moment import Moment
 from wi_core.errors import brief, expect, likely
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import Situation
-from wi_core.macros.branches import unrun_code
-from wi_core.macros.expand import Macros
-from wi_core.macros.syntax import MacroError, needs_expanding
-from wi_core.matching.allowance import Allowance
-from wi_core.matching.keys import MacroKey, PlainKey
+from wi_core.model.chance import Chance, NoChance, Rng
 from wi_core.model.enums import Reason
-from wi_core.model.text import encodable
+from wi_core.model.macros.branches import unrun_code
+from wi_core.model.macros.expand import Macros
+from wi_core.model.macros.syntax import MacroError, needs_expanding
 from wi_core.scan.admission import Admission, has_text
 from wi_core.scan.candidates import Screening
 from wi_core.scan.groups import Contest, Succession
@@ -28,6 +25,9 @@ from wi_core.scan.outcome import Candidate, Ledger
 from wi_core.scan.passes import Passes, Stage
 from wi_core.scan.search import Feed, ScanText
 from wi_core.scene import Scene, note_of, scene_or_empty
+from wi_core.text.allowance import Allowance
+from wi_core.text.keys import MacroKey, PlainKey
+from wi_core.text.strings import encodable
 
 
 class Arguments(NamedTuple):

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, by_rank
-from wi_core.matching.words import Term
 from wi_core.model.message import Message
 from wi_core.scan.search import Match
+from wi_core.text.words import Term
 
 ASKED_FOR = 3  # for a key in the user's newest message. It is more than a guess can reach.
 KEY_FADES = 0.9  # with each message

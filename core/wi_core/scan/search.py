@@ -6,9 +6,11 @@ from typing import Literal
 
 from wi_core.index.catalog import LONGEST_CACHED, Catalog, never_matches
 from wi_core.index.compiled import CompiledEntry
-from wi_core.matching.allowance import Allowance
-from wi_core.matching.index import Reading
-from wi_core.matching.keys import (
+from wi_core.model.message import Message, spoken
+from wi_core.scene import Scene
+from wi_core.text.allowance import Allowance
+from wi_core.text.finder import Reading
+from wi_core.text.keys import (
     MARK,
     Key,
     LiteralKey,
@@ -18,8 +20,6 @@ from wi_core.matching.keys import (
     RefusedKey,
     RegexKey,
 )
-from wi_core.model.message import Message, spoken
-from wi_core.scene import Scene
 
 _SEPARATOR = f"\n{MARK}"
 SourceKind = Literal["message", "scene", "scan_text", "entry"]

@@ -1,0 +1,1 @@
+"""Notes and documents, which nobody wrote rules for."""

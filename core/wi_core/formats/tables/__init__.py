@@ -1,0 +1,1 @@
+"""CSV, TSV, workbooks and records: one row is one entry."""

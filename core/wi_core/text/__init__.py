@@ -1,0 +1,1 @@
+"""Text alone, with nothing of entries: keys, regexes, stems, BM25 and tokens."""

@@ -1,1 +1,0 @@
-"""An author's tools: `explain` an outcome, `replay` a chat, `graph` the triggers, `check` books."""

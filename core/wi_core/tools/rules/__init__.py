@@ -1,1 +1,0 @@
-"""The rules of `check`. Each takes a survey of the books and yields findings of one code."""

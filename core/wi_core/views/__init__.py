@@ -1,1 +1,0 @@
-"""HTML for notebooks and `--html`. It is imported only when something is shown."""

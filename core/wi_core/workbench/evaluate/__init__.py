@@ -1,0 +1,1 @@
+"""Measuring a book against chats whose right lore is known."""

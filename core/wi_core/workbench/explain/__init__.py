@@ -1,0 +1,1 @@
+"""Why an entry fired, or what stopped it."""

@@ -1,0 +1,64 @@
+"""What differs between two scans."""
+
+from dataclasses import dataclass
+
+from wi_core.errors import brief
+from wi_core.model.enums import Reason
+from wi_core.scan.outcome import Admitted
+from wi_core.workbench.explain.explanation import Explainer, Explanation
+
+
+@dataclass(frozen=True, repr=False)
+class Diff:
+    """From one scan to another. Each explanation is the second scan's.
+
+    `came` fired only in the second, and `went` only in the first. `changed` fired in both, with
+    another text or place. `tokens` is what the second costs more. It is false if nothing differs.
+    Entries are told apart by id, so two versions of a book need the same name.
+    """
+
+    came: list[Explanation]
+    went: list[Explanation]
+    changed: list[Explanation]
+    tokens: int
+
+    def __bool__(self) -> bool:
+        return bool(self.came or self.went or self.changed)
+
+    def __repr__(self) -> str:
+        kinds = {"came": self.came, "went": self.went, "changed": self.changed}
+        told = [
+            f"{kind} {brief([x.title or x.id for x in of])}" for kind, of in kinds.items() if of
+        ]
+        return f"<Diff: {', '.join(told) or 'the same entries'}, {self.tokens:+,} tokens>"
+
+    def _repr_html_(self) -> str:
+        from wi_core.workbench.render import render
+
+        return render("diff", diff=self)
+
+
+def diff(first: Explainer, second: Explainer) -> Diff:
+    before, after = first.outcome.admitted, second.outcome.admitted
+    both = (now for entry_id, now in after.items() if entry_id in before)
+    return Diff(
+        came=[second.explain(now.entry) for i, now in after.items() if i not in before],
+        went=[_why_gone(then, second) for i, then in before.items() if i not in after],
+        changed=[
+            second.explain(now.entry) for now in both if _sent(now) != _sent(before[now.entry.id])
+        ],
+        tokens=sum(now.tokens for now in after.values()) - sum(x.tokens for x in before.values()),
+    )
+
+
+def _why_gone(then: Admitted, second: Explainer) -> Explanation:
+    entry = second.outcome.catalog.get(then.entry.id)
+    if entry and entry.id == then.entry.id:
+        return second.explain(entry)
+    title = then.entry.fields.comment
+    return Explanation(then.entry.id, title, False, Reason.NO_MATCH, "it is in none of the books")
+
+
+def _sent(admitted: Admitted) -> tuple[object, ...]:
+    fields = admitted.entry.fields
+    return admitted.content, fields.position, admitted.depth, fields.role, fields.outlet_name

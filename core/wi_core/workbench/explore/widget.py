@@ -1,0 +1,145 @@
+"""The notebook widget. Python scans and draws; the browser only sends what was typed."""
+
+from typing import Any
+
+try:
+    import anywidget
+    import traitlets
+except ImportError as error:
+    raise ImportError("explore() needs anywidget: install worldinfo[notebook]") from error
+
+from wi_core.errors import LorebookError, PromptTooLongError
+from wi_core.lorebook import Lorebook
+from wi_core.model.entry import Entry
+from wi_core.result import ScanResult
+from wi_core.settings import Settings
+from wi_core.text.strings import counted, encodable
+from wi_core.workbench.book import card_of
+from wi_core.workbench.explain.view import scan_data
+from wi_core.workbench.explore.experiment import Experiment
+from wi_core.workbench.render import asset, render
+
+MAX_FOUND = 100
+
+
+class Explorer(anywidget.AnyWidget):
+    """What `Engine.explore` gives. Its attributes follow what is done in it."""
+
+    _esm = asset("explorer.js")
+    _css = asset("views.css") + asset("explorer.css")
+    _form = traitlets.Unicode().tag(sync=True)
+    _inputs = traitlets.Dict().tag(sync=True)
+    _query = traitlets.Unicode().tag(sync=True)
+    _chosen = traitlets.Unicode().tag(sync=True)
+    _panes = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__(_form=render("explorer"), _inputs=_sendable(experiment.inputs()))
+        self._experiment = experiment
+        self.observe(self._on_inputs, "_inputs")
+        self.observe(lambda _: self._show(self._found()), "_query")
+        self.observe(lambda _: self._show(self._entry()), "_chosen")
+        self.on_msg(self._on_message)
+        self._show_all()
+
+    @property
+    def books(self) -> tuple[Lorebook, ...]:
+        """The books, with the edits made here."""
+        return tuple(self._experiment.catalog.books)
+
+    @property
+    def book(self) -> Lorebook:
+        """The only book, with the edits made here."""
+        if len(self.books) != 1:
+            raise ValueError(f"there are {len(self.books)} books; take one from .books")
+        return self.books[0]
+
+    @property
+    def settings(self) -> Settings:
+        """The settings, as they are set here."""
+        return self._experiment.catalog.settings
+
+    @property
+    def result(self) -> ScanResult:
+        """The scan on show."""
+        return self._experiment.result
+
+    def __repr__(self) -> str:
+        size = counted(self._experiment.catalog.size, "entry", "entries")
+        return f"<Explorer of {size}; it needs a running notebook>"
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        return {**data, "text/plain": repr(self)}, metadata
+
+    def _on_inputs(self, _: object) -> None:
+        try:
+            self._experiment.change(self._inputs)
+        except Exception as error:  # A notebook would only log it, where nobody looks.
+            self._show_all(_problem(error))
+        else:
+            self._show_all()
+
+    def _on_message(self, widget: object, content: dict[str, Any], buffers: object) -> None:
+        """Any message is answered, which tells the page that the kernel is still there."""
+        applied = None
+        if "fields" in content:
+            try:
+                self._experiment.edit(content["id"], content["fields"])
+            except Exception as error:
+                self._show({"edits": self._pane("error", problem=_problem(error))})
+            else:
+                applied = content["id"]
+                self._on_inputs(None)  # What the form holds may still be refused.
+        self.send({"applied": applied})
+
+    def _show_all(self, problem: str = "") -> None:
+        error = {"error": problem and self._pane("error", problem=problem)}
+        edits = {"edits": self._pane("edits", edited=list(self._experiment.edited))}
+        self._show(error | edits | self._scan() | self._found() | self._entry())
+
+    def _show(self, panes: dict[str, str]) -> None:
+        self._panes = self._panes | panes
+
+    def _scan(self) -> dict[str, str]:
+        now = self._experiment
+        diff = None if now.previous is now.result else now.previous.diff(now.result)
+        try:
+            whole, unsent = now.result.prompt(now.asked), len(now.chat) - len(now.asked)
+            prompt = self._pane("prompt", prompt=whole, outlets=now.result.outlets, unsent=unsent)
+        except PromptTooLongError as error:
+            prompt = self._pane("error", problem=str(error))
+        scan = self._pane("scan", scan=scan_data(now.result), diff=diff, change=now.last_change)
+        return {"scan": scan, "prompt": prompt}
+
+    def _found(self) -> dict[str, str]:
+        entries, is_exact = self._experiment.find(self._query)
+        found = [self.result.explain(entry.id) for entry in entries[:MAX_FOUND]]
+        return {"found": self._pane("found", found=found, total=len(entries), is_exact=is_exact)}
+
+    def _entry(self) -> dict[str, str]:
+        if not (entry := self._experiment.catalog.get(self._chosen)):
+            return {"why": "", "editor": ""}
+        card = card_of(entry.written)
+        return {
+            "why": self._pane("why", why=self.result.explain(entry.id), card=card),
+            "editor": self._pane("editor", id=entry.id, texts=_editable(entry.written)),
+        }
+
+    def _pane(self, name: str, **values: Any) -> str:
+        return render("panes", self.books, pane=name, **values)
+
+
+def _problem(error: Exception) -> str:
+    """Any error but our own comes from the user's code, such as the vector search."""
+    return str(error) if isinstance(error, LorebookError) else f"The scan failed with {error!r}"
+
+
+def _editable(entry: Entry) -> dict[str, str]:
+    keys = {name: "\n".join(getattr(entry, name)) for name in ("keys", "secondary_keys")}
+    return {**keys, "content": entry.content}
+
+
+def _sendable(inputs: dict[str, Any]) -> dict[str, Any]:
+    chat = [{**row, "text": encodable(row["text"])} for row in inputs["chat"]]
+    return {**inputs, "chat": chat, "variables": encodable(inputs["variables"])}

@@ -1,0 +1,87 @@
+"""The templates' environment, which escapes every value."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from wi_core.index.catalog import Catalog
+from wi_core.lorebook import Lorebook
+from wi_core.settings import Settings
+from wi_core.text.strings import counted, printable, shortened
+
+MAX_ROWS = 5_000  # of one list
+MAX_TEXT = 200_000  # characters, of one text
+# Translucent, so that they suit any theme. They are set on each element, since a notebook that is
+# not trusted loses its style sheets.
+_GREEN, _AMBER, _RED, _BLUE = "47,158,95", "217,144,26", "224,82,77", "75,143,226"
+_TINTS = {"hit": _GREEN, "near": _AMBER, "warning": _AMBER, "error": _RED, "info": _BLUE}
+_TINTS |= {"fired": _GREEN, "sticky": _AMBER, "cooling": _BLUE, "cut": _RED, "lingering": _GREEN}
+
+
+def asset(name: str) -> str:
+    return (files("wi_core.workbench") / "assets" / name).read_text("utf-8")
+
+
+@cache
+def _script(name: str) -> str:
+    """The body of an event handler, since a notebook does not run the scripts of a stored view."""
+    return " ".join(asset(f"{name}.js").partition("*/")[2].split())
+
+
+def _visible(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _tint(kind: str, opacity: float = 0.27) -> str:
+    return f"rgba({_TINTS.get(kind, '136,136,136')},{opacity})"
+
+
+_templates = Environment(
+    loader=PackageLoader("wi_core.workbench"),
+    autoescape=True,
+    finalize=_visible,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(counted=counted, shortened=shortened, figure="{:,}".format)
+_templates.globals.update(
+    MAX_ROWS=MAX_ROWS,
+    MAX_TEXT=MAX_TEXT,
+    tint=_tint,
+    style_sheet=Markup(asset("views.css")),
+    script=_script,
+)
+
+
+def settings_line(catalog: Catalog, **in_force: object) -> str:
+    """The settings that matter most, and any other that is not at its default."""
+    settings, defaults = catalog.settings, Settings()
+    changed = (
+        f.name
+        for f in fields(Settings)
+        if f.compare and getattr(settings, f.name) != getattr(defaults, f.name)
+    )
+    values = {
+        name: getattr(settings, name) for name in ("selection", "layout", "scan_depth", *changed)
+    }
+    values |= {"budget": f"{catalog.budget:,}", **in_force}
+    shown = {name: ", ".join(v) if isinstance(v, tuple) else v for name, v in values.items()}
+    return " · ".join(f"{name.replace('_', ' ')} {value}" for name, value in shown.items())
+
+
+def render(template: str, books: Sequence[Lorebook] = (), **values: Any) -> str:
+    """With one book in `books`, an id is shown without the book's name."""
+    prefix = f"{books[0].name}." if len(books) == 1 else ""
+    return _templates.get_template(f"{template}.html").render(books=books, prefix=prefix, **values)
+
+
+def page(title: str, shown: Iterable[Any]) -> str:
+    """One page of several objects' views, or of their HTML, which needs no network."""
+    views = [item if isinstance(item, str) else item._repr_html_() for item in shown]
+    return render("page", title=title, views=list(map(Markup, views)))

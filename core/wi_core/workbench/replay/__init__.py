@@ -1,0 +1,1 @@
+"""A whole chat, turn by turn."""
