@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv installs several times faster. Without it, or with `make UV=`, pip does.
 UV ?= $(shell uv --version >/dev/null 2>&1 && echo uv)
 ADAPTER_TESTS := applications conversations copies hybrid interruptions langchain_agent \
-	langchain_prompt llamaindex llamaindex_agents secrets withholding
+	langchain_prompt later_steps llamaindex llamaindex_agents secrets withholding
 # Nothing is compiled at install, so without its cache every process would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -31,6 +31,7 @@ lint: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/loading.py
 
 bench-retrieval: .venv/bench
 	$(BIN)/python benchmarks/retrieval.py

@@ -14,7 +14,10 @@ from public_api import EXPORTS, own_members
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 OPENING = "# Reference\n\nEvery public name, from its docstring. `make reference` writes this page."
-OUTLET = "The compiled pattern of `{{outlet::name}}`."  # A constant has no docstring.
+VALUES = {
+    "OUTLET": "The compiled pattern of `{{outlet::name}}`.",
+    "Steps": "The type of a generator that yields each `Wait`.",
+}  # A constant has no docstring.
 RECEIVED = (wi_core.ScanResult, wi_core.LorebookError, wi_core.Report, wi_core.Note)
 
 
@@ -37,7 +40,11 @@ def signature(function):
 def shape(value):
     """How it is called, or else its fields or its values."""
     if not inspect.isclass(value):
-        return f"`{value.__name__}{signature(value)}`" if callable(value) else ""
+        return (
+            f"`{value.__name__}{signature(value)}`"
+            if inspect.isroutine(value) or inspect.isclass(value)
+            else ""
+        )
     if issubclass(value, enum.Enum):
         return "Values: " + ", ".join(f"`{member.value}`" for member in value)
     if issubclass(value, pydantic.BaseModel):
@@ -65,7 +72,7 @@ def prose(value, indent=""):
 def section(name, value):
     yield f"### {name}"
     yield shape(value)
-    yield OUTLET if name == "OUTLET" else prose(value)
+    yield VALUES.get(name) or prose(value)
     for member, code in own_members(value) if inspect.isclass(value) else ():
         call = "" if isinstance(code, property | cached_property) else signature(code)
         yield f"- **{member}**{f'`{call}`' * bool(call)}: {prose(code, '  ')}"

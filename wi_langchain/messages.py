@@ -14,6 +14,8 @@ from langchain_core.messages import (
     ToolMessage,
     convert_to_messages,
 )
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from wi_core import Message
 from wi_core.adapter import MessageFormat
@@ -37,8 +39,14 @@ class LangChainMessages(MessageFormat[BaseMessage]):
             [message] = convert_to_messages([message])
         is_answer = isinstance(message, ToolMessage) and message.tool_call_id in self.answers
         role = "answer" if is_answer else _role_of(message)
-        calls = message.tool_calls if isinstance(message, AIMessage) else None
-        return {"role": role, "content": message.content, "name": message.name, "tool_calls": calls}
+        fields = {"role": role, "content": message.content, "name": message.name}
+        if isinstance(message, AIMessage):  # Ollama is sent its reasoning back with the history.
+            reasoning = message.additional_kwargs.get("reasoning_content")
+            return fields | {"tool_calls": message.tool_calls, "reasoning": reasoning}
+        return fields
+
+    def definition(self, tool: Any) -> Any:
+        return convert_to_openai_tool(tool) if isinstance(tool, BaseTool) else tool
 
     def make(self, role: str, text: str) -> BaseMessage:
         return _CLASSES[role](text)
@@ -50,7 +58,9 @@ class LangChainMessages(MessageFormat[BaseMessage]):
         return [i for i, message in enumerate(messages) if type(message.content) is list]
 
     def results(self, messages: Sequence[BaseMessage]) -> list[int]:
-        return [i for i, message in enumerate(messages) if message.type == "tool"]
+        if ToolMessage not in {base for kind in set(map(type, messages)) for base in kind.__mro__}:
+            return []
+        return [i for i, message in enumerate(messages) if isinstance(message, ToolMessage)]
 
     def roles(self, messages: Sequence[Any]) -> list[str]:
         slowly = super().roles

@@ -1,9 +1,7 @@
 """Lore for agents made by `create_agent`."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from langchain.agents.middleware.types import (
@@ -16,13 +14,27 @@ from langgraph.config import get_config
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from wi_core import Engine, LorebookError
-from wi_core.adapter import Call, Placement, PromptOptions, Recent, Scanned, Turn, model_of
+from wi_core import Engine, Lorebook, LorebookError, Prompt
+from wi_core.adapter import (
+    Call,
+    Model,
+    Parts,
+    Placement,
+    PromptOptions,
+    Recent,
+    Scanned,
+    Steps,
+    Turn,
+    UnderWay,
+    arun,
+    model_of,
+    run,
+)
 from wi_langchain.checkpoints import Slots
 from wi_langchain.messages import LangChainMessages
 from wi_langchain.nesting import call_in, calling_a_tool
-from wi_langchain.requests import model_in, with_prompt
-from wi_langchain.runner import arun, for_chained_model, run
+from wi_langchain.requests import Handed, check_lore, model_in, watched
+from wi_langchain.runner import InRun
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -42,8 +54,8 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
     ) -> None:
         self._options = PromptOptions(engine=engine, **options)
         self._name, self._slots = name, Slots(name)
-        # What no checkpoint may hold of a turn: its books, and its lore once it has been scanned.
-        self._turns: Recent[Call | Scanned] = Recent(_RECENT_TURNS)
+        self._scans = UnderWay(_RECENT_TURNS)
+        self._books: Recent[Sequence[Lorebook]] = Recent(_RECENT_TURNS)  # No checkpoint has them.
         self.state_schema = self._slots.schema()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -61,7 +73,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         """Begins a turn. The scan waits for the model call, as middleware may redact the chat."""
         update = self._slots.begin(state, call := call_in(runtime.context, self._options))
-        self._turns.put((self._slots.turn(update) or {})["id"], call)
+        self._books.put((self._slots.turn(update) or {})["id"], call.books)
         return update
 
     async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
@@ -70,21 +82,15 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Any:
         """Places this turn's lore in the request."""
-        if turn := self._unscanned(request):
-            before = self._slots.chat_state(request.state)
-            self._remember(request, run(turn, before, get_config()))
-        with_lore, update = self._with_lore(request)
-        return self._answer(request, handler(with_lore), update)
+        sent, update = run(self._with_lore(request))
+        return self._answer(sent, handler(sent), update)
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Any:
         """Places this turn's lore in the request."""
-        if turn := self._unscanned(request):
-            before = self._slots.chat_state(request.state)
-            self._remember(request, await arun(turn, before, get_config()))
-        with_lore, update = await asyncio.to_thread(self._with_lore, request)
-        return self._answer(request, await handler(with_lore), update)
+        sent, update = await arun(self._with_lore(request))
+        return self._answer(sent, await handler(sent), update)
 
     def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
         """Lets `lore_tool` answer under this turn's rules."""
@@ -96,91 +102,74 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         with calling_a_tool(request.runtime.context, self._scanned(request)):
             return await handler(request)
 
-    def _unscanned(self, request: Request) -> Turn | None:
-        stored = self._slots.turn(request.state)
-        if stored is None or "id" not in stored or "memo" in stored:
-            return None
-        return self._turn(request, stored)
+    def _with_lore(self, request: Request) -> Steps[tuple[Request, dict[str, Any]]]:
+        """The request to send, and what to store once the model has answered it."""
+        if (stored := self._slots.turn(request.state)) is None:
+            return request, {}  # The turn was begun before this middleware was added.
+        form, update = self._form(request, model_in(request)), {}
+        unmarked = replace(form, cache_mark=False)  # The request writes them, as it may change.
 
-    def _remember(self, request: Any, scanned: Scanned) -> None:
-        self._turns.put((self._slots.turn(request.state) or {})["id"], scanned)
+        def render(lore: Placement) -> Parts[Any]:
+            system = form.fill_outlets(lore, filter(None, [request.system_message]))
+            return Parts(system, request.messages)
+
+        def make(model: Model) -> Prompt[Any]:
+            if scanned:
+                return scanned.another_prompt(replace(unmarked, model=model), render)
+            lore = Placement.from_json(stored)  # Versions 1 and 2 stored the turn's lore itself.
+            return replace(unmarked, model=model).prompt(lore, *render(lore)[:2])
+
+        def mark(model: Model, prompt: Prompt[Any], messages: list[Any]) -> list[Any]:
+            return replace(form, model=model).marked(prompt, messages)
+
+        scanned, prompt = self._scanned(request), None
+        if "id" in stored and "memo" not in stored:
+            if scanned is None:  # A retry of the turn's first call is not scanned again.
+                host = InRun(self._slots.chat_state(request.state), get_config())
+                scanned = yield from self._turn(request, stored, unmarked).steps(host, render)
+                self._scans.put(stored["id"], replace(scanned, prompt=None))
+                prompt = scanned.prompt
+            update = self._slots.scanned(stored, scanned)
+        prompt = prompt or make(form.model)
+        lore = [each.content for each in scanned.result.activated] if scanned else []
+        handed = Handed(prompt.messages, list(filter(str.strip, lore)), prompt, make, mark)
+        return watched(request, handed), update
 
     def _scanned(self, request: Any) -> Scanned | None:
-        """The turn's scan. Another worker, or this one after a reload, works it out again."""
+        """The turn's scan, if it has had one."""
         stored = self._slots.turn(request.state)
-        if stored is None or "id" not in stored:
-            return None
-        known = self._turns.get(stored["id"])
-        if isinstance(known, Scanned) and (
-            known.engine is self._options.current_engine() or "memo" not in stored
-        ):
-            return known
-        if "memo" not in stored:
-            return None
-        state = self._slots.chat_state(request.state)
-        scanned = self._turn(request, stored).resume(state, stored["memo"])
-        self._remember(request, scanned)
-        return scanned
+        if stored is None or "memo" not in stored:
+            return None if stored is None else self._scans.get(stored.get("id", ""))
 
-    def _turn(self, request: Any, stored: Mapping[str, Any]) -> Turn:
-        known = self._turns.get(stored["id"])
-        call = known.call if isinstance(known, Scanned) else known
-        books = (call or call_in(request.runtime.context, self._options)).books
+        def again() -> Scanned:
+            form = self._form(request, model_of(getattr(request, "model", None)))
+            state = self._slots.chat_state(request.state)
+            return self._turn(request, stored, form).resume(state, stored["memo"])
+
+        return self._scans.resume(stored["id"], self._options, again)
+
+    def _turn(self, request: Any, stored: Mapping[str, Any], form: LangChainMessages) -> Turn:
+        books = self._books.get(stored["id"])
+        if books is None:
+            books = call_in(request.runtime.context, self._options).books
         if stored["has_books"] and not books:
             raise LorebookError(
                 "this turn began with `books`, which no checkpoint holds; "
                 "pass the same context= to resume it"
             )
-        return Turn(
-            self._options,
-            self._form(request.state),
-            request.state["messages"],
-            Call(**stored["call"], books=books),
-            history="stored",
-            seed=stored.get("seed"),
-            is_chained=model_of(getattr(request, "model", None)).keeps_the_chat,
-        )
+        call, said = Call(**stored["call"], books=books), request.state["messages"]
+        return Turn(self._options, form, said, call, history="stored", seed=stored.get("seed"))
 
-    def _form(self, state: Mapping[str, Any]) -> LangChainMessages:
-        return self._options.form(LangChainMessages, answers=self._slots.answers(state))
-
-    def _with_lore(self, request: Request) -> tuple[Request, dict[str, Any]]:
-        """The request to send, and what to store once the model has answered it."""
-        stored, scanned = self._slots.turn(request.state), self._scanned(request)
-        if stored is None:  # The turn was begun before this middleware was added.
-            return request, {}
-        # Versions 1 and 2 stored the turn's lore itself.
-        placement = scanned.placement if scanned else Placement.from_json(stored)
-        form = replace(self._form(request.state), model=model_in(request))
-        preamble = form.fill_outlets(placement, filter(None, [request.system_message]))
-        whole = replace(form, cache_mark=False).prompt(placement, preamble, request.messages)
-        prompt = whole.messages
-        if form.model.keeps_the_chat:
-            prompt = for_chained_model(form, placement, prompt)
-
-        def mark(final: Request, messages: list[Any]) -> list[Any]:
-            return replace(form, model=model_in(final)).marked(whole, messages)
-
-        update = self._slots.scanned(stored, scanned) if scanned and "memo" not in stored else {}
-        return with_prompt(
-            request, prompt, partial(_restored, form, placement, prompt), mark
-        ), update
+    def _form(self, request: Any, model: Model) -> LangChainMessages:
+        answers = self._slots.answers(request.state)
+        return self._options.form(LangChainMessages, model=model, answers=answers)
 
     def _answer(self, request: Request, response: Response, update: dict[str, Any]) -> Any:
+        check_lore(request)
         update = update | self._slots.after_step(
             request.state, _calls_on_the_way(request, response)
         )
         return ExtendedModelResponse(response, Command(update=update)) if update else response
-
-
-def _restored(
-    form: LangChainMessages, placement: Placement, ours: list[Any], theirs: Sequence[Any]
-) -> list[Any]:
-    """A later middleware's own system text may have outlets too."""
-    own = int(bool(theirs) and theirs[0].type == "system" and theirs[0] is not ours[0])
-    return form.restore(
-        placement, ours, [*form.fill_outlets(placement, theirs[:own]), *theirs[own:]]
-    )
 
 
 def _calls_on_the_way(request: Request, response: Response) -> list[str]:

@@ -1,40 +1,42 @@
 """A chat template with the lore in it."""
 
-import asyncio
 import copy
+import reprlib
+import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.language_models import BaseLanguageModel
 from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.prompts import ChatPromptTemplate
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence, ensure_config
+from langchain_core.runnables import (
+    Runnable,
+    RunnableConfig,
+    RunnableSequence,
+    RunnableWithFallbacks,
+    ensure_config,
+)
 from pydantic import BaseModel, ConfigDict, create_model
 
-from wi_core import Engine, LorebookError
-from wi_core.adapter import Call, Model, Placement, PromptOptions, Scanned, Turn, model_of
-from wi_langchain.later_steps import (
-    OpenPrompt,
-    cuts_messages,
-    is_in_chain,
-    is_known,
-    keeping_lore,
-)
+from wi_core import Engine
+from wi_core.adapter import Call, PromptOptions, Steps, arun, model_of, run, unwrapped
 from wi_langchain.messages import LangChainMessages
-from wi_langchain.runner import State, arun, for_chained_model, run, turn_of
+from wi_langchain.runner import InRun, State, turn_of
 from wi_langchain.store import as_store
 from wi_langchain.stored import Books, Shelf, chat_id_of
 from wi_langchain.template import Template
+
+_STORED: Any = object()  # in place of a state, when it is the one in the store
 
 
 class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     """Renders your template and places the activated lore in it. Use it where the template was.
 
-    Each chat's state is kept in `store`, under the config's `thread_id` or `session_id` and any
-    `user_id`. `scene`, `trigger`, `force`, `message_count` and `books` may be keys of the input,
-    and so may retrieved documents, under `context_key`. It also takes the `PromptOptions`.
+    The prompt is fitted and marked for `model`, or else for the model that it is piped into
+    directly. Each chat's state is kept in `store`, under the config's `thread_id` or `session_id`,
+    any `user_id`, and the `name` or else the character. `scene`, `trigger`, `force`,
+    `message_count` and `books` may be keys of the input, and so may retrieved documents, under
+    `context_key`. It also takes the `PromptOptions`.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         engine: Engine | Callable[[], Engine],
         template: ChatPromptTemplate,
         *,
+        model: Runnable[Any, Any] | None = None,
         history_key: str = "history",
         input_key: str = "input",
         context_key: str = "context",
@@ -49,39 +52,27 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         name: str | None = None,
         **options: Any,
     ) -> None:
+        if not isinstance(model, Runnable | None):
+            raise TypeError(f"expected model= to be a chat model, not {reprlib.repr(model)}")
         self._options = PromptOptions(engine=engine, **options)
         self._template = Template(template, history_key, input_key)
-        self._history_key, self._input_key, self._context_key = history_key, input_key, context_key
-        self._store, self._state_name = as_store(store), name
+        self._keys = history_key, input_key, context_key
+        self._store, self._state_name, self._model = as_store(store), name, model
+        self._next_step: str | None = None  # the name of the step that it is piped into
         self._known: tuple[Engine, Books] | None = None
-        self._model, self._is_trimmed = Model(), False  # by the step that it is piped into
+        self._has_warned = False
 
     def invoke(
         self, input: dict[str, Any], config: RunnableConfig | None = None, **kwargs: Any
     ) -> ChatPromptValue:
         """The prompt for this turn. It reads and updates the chat's stored state."""
-        if not (shelf := self._shelf_in(config := ensure_config(config), input, kwargs)):
-            return self.invoke_with_state(input, None, config, **kwargs)[0]
-        state = shelf.state_in(found := self._read(shelf))
-        prompt, after = self.invoke_with_state(input, state, config, **kwargs)
-        if after and after is not state:
-            self._store.mset(shelf.to_store(after, found))
-        return prompt
+        return self.invoke_with_state(input, _STORED, config, **kwargs)[0]
 
     async def ainvoke(
         self, input: dict[str, Any], config: RunnableConfig | None = None, **kwargs: Any
     ) -> ChatPromptValue:
         """`invoke`, without blocking the event loop."""
-        if not (shelf := self._shelf_in(config := ensure_config(config), input, kwargs)):
-            return (await self.ainvoke_with_state(input, None, config, **kwargs))[0]
-        found = dict(zip(shelf.keys, await self._store.amget(shelf.keys), strict=True))
-        if keys := shelf.older_keys(found):
-            found |= zip(keys, await self._store.amget(keys), strict=True)
-        state = shelf.state_in(found)
-        prompt, after = await self.ainvoke_with_state(input, state, config, **kwargs)
-        if after and after is not state:
-            await self._store.amset(shelf.to_store(after, found))
-        return prompt
+        return (await self.ainvoke_with_state(input, _STORED, config, **kwargs))[0]
 
     def invoke_with_state(
         self,
@@ -92,14 +83,12 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     ) -> tuple[ChatPromptValue, State]:
         """The prompt and the new state, for a caller that keeps it, such as a graph's node."""
 
-        def build(values: Any, run_manager: object, config: RunnableConfig) -> ChatPromptValue:
+        def build(given: Any, config: RunnableConfig) -> ChatPromptValue:
             nonlocal state
-            turn = self._turn(values := self._values(values, kwargs), kwargs)
-            scanned = run(turn, state, config)
-            state = scanned.state
-            return self._prompt(values, scanned, run_manager)
+            value, state = run(self._steps(given, kwargs, state, config))
+            return value
 
-        return self._call_with_config(build, input, config, run_type="prompt"), state
+        return self._call_with_config(build, input, config, run_type="prompt"), state  # type: ignore[arg-type]
 
     async def ainvoke_with_state(
         self,
@@ -110,33 +99,32 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     ) -> tuple[ChatPromptValue, State]:
         """`invoke_with_state`, without blocking the event loop."""
 
-        async def build(
-            values: Any, run_manager: object, config: RunnableConfig
-        ) -> ChatPromptValue:
+        async def build(given: Any, config: RunnableConfig) -> ChatPromptValue:
             nonlocal state
-            turn = self._turn(values := self._values(values, kwargs), kwargs)
-            scanned = await arun(turn, state, config)
-            state = scanned.state
-            # Fitting counts tokens, which must not hold up the event loop.
-            return await asyncio.to_thread(self._prompt, values, scanned, run_manager)
+            value, state = await arun(self._steps(given, kwargs, state, config))
+            return value
 
-        return await self._acall_with_config(build, input, config, run_type="prompt"), state
+        return await self._acall_with_config(build, input, config, run_type="prompt"), state  # type: ignore[arg-type]
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
         """The template's own variables, as `as_tool` and servers need them."""
+        history = self._keys[0]
         fields: dict[str, Any] = {
-            name: (list if name == self._history_key else str, ...)
-            for name in sorted(self._required())
+            name: (list if name == history else str, ...) for name in sorted(self._required())
         }
-        if self._history_key in self._template.variables:
-            fields.setdefault(self._history_key, (list, []))
+        if history in self._template.variables:
+            fields.setdefault(history, (list, []))
         return create_model("WorldInfoPromptInput", __config__=ConfigDict(extra="allow"), **fields)
 
     def __or__(self, other: Any) -> Any:
-        """The next step decides where the lore can go, so the chain gets a copy that knows it."""
-        prompt = copy.copy(self)
-        prompt._model, prompt._is_trimmed = model_of(other), cuts_messages(other)
-        return RunnableSequence(prompt, keeping_lore(other) if prompt._is_trimmed else other)
+        """The chain gets a copy that knows its next step, which may be the model."""
+        prompt, step = copy.copy(self), unwrapped(other)[0]
+        prompt._next_step = getattr(step, "name", None)
+        if self._model is None and _is_model(step):
+            prompt._model = other
+        if isinstance(self._options.engine, Engine):
+            prompt._check_next_step(self._options.engine, None)
+        return RunnableSequence(prompt, other)
 
     def pipe(self, *others: Any, name: str | None = None) -> Any:
         """The same as `|`."""
@@ -146,101 +134,85 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         self, chat_id: object, *, user_id: object = None, char: str | None = None
     ) -> State:
         """The stored state of a chat, or None. `char` is one that its calls named."""
-        shelf = self._shelf(chat_id, user_id, char)
-        return shelf.state_in(self._read(shelf))
+        return run(self._shelf(chat_id, user_id, char).load())
 
     def forget(self, chat_id: object, *, user_id: object = None) -> None:
         """Deletes a chat's stored state, for all its characters. It goes with clearing the chat."""
-        shelf = self._shelf(chat_id, user_id, None)
-        found = dict(zip(shelf.every_key, self._store.mget(shelf.every_key), strict=True))
-        self._store.mdelete(shelf.to_forget(found))
-        if shelf.lacks_a_user(found):
-            raise LorebookError(
-                f"the chat {chat_id!r} was stored with a user_id, so pass that as user_id= too"
+        run(self._shelf(chat_id, user_id, None).forget())
+
+    def _steps(
+        self, given: Any, keywords: Mapping[str, Any], state: State, config: RunnableConfig
+    ) -> Steps[tuple[ChatPromptValue, State]]:
+        values, engine = self._values(given, keywords), self._options.current_engine
+        call = Call.of(values, shared=self._template.variables - keywords.keys(), engine=engine)
+        host = InRun(None if state is _STORED else state, config)
+        if state is _STORED and (chat_id := chat_id_of(config)) is not None:
+            user = ensure_config(config)["configurable"].get("user_id")
+            host = self._shelf(chat_id, user, call.scene.char if call.scene else None)
+            host.config = config
+        self._check_next_step(engine(), config)
+        self._warn_of_no_model()
+        form = self._options.form(LangChainMessages, model=model_of(self._model, config))
+        by_character = self._state_name is None
+        turn = turn_of(self._options, form, values, call, self._keys, by_character=by_character)
+        scanned = yield from turn.steps(
+            host, lambda lore: self._template.render(values, lore, self._keys[2])
+        )
+        messages = scanned.prompt.messages if scanned.prompt else []
+        return ChatPromptValue(messages=messages), scanned.state
+
+    def _check_next_step(self, engine: Engine, config: RunnableConfig | None) -> None:
+        """A later step has the last word, so one that would undo our work has to go first."""
+        if self._next_step not in ("trim_messages", "filter_messages"):
+            return
+        settings, model = engine.settings, model_of(self._model, config)
+        may_recall = settings.recall_budget != 0 and (settings.max_context or model.context)
+        is_harmful, harm = {
+            "trim_messages": (
+                settings.layout == "append" or model.keeps_the_chat,
+                "cut active lore",
+            ),
+            "filter_messages": (may_recall, "miss the old messages that we recall into the newest"),
+        }[self._next_step]
+        if is_harmful:
+            raise ValueError(
+                f"after WorldInfoPrompt, {self._next_step} would {harm}. Put that step first, as "
+                f"in RunnablePassthrough.assign(history=itemgetter('history') | {self._next_step}"
+                "(…)) | prompt"
             )
 
-    def _read(self, shelf: Shelf) -> dict[str, Any]:
-        found = dict(zip(shelf.keys, self._store.mget(shelf.keys), strict=True))
-        if keys := shelf.older_keys(found):
-            found |= zip(keys, self._store.mget(keys), strict=True)
-        return found
-
-    def _shelf_in(
-        self, config: RunnableConfig, given: Any, keywords: Mapping[str, Any]
-    ) -> Shelf | None:
-        if (chat_id := chat_id_of(config)) is None:
-            return None
-        scene = {**(given if isinstance(given, Mapping) else {}), **keywords}.get("scene")
-        scene = self._call({"scene": scene}, keywords).scene
-        return self._shelf(
-            chat_id, config["configurable"].get("user_id"), scene.char if scene else None
-        )
+    def _warn_of_no_model(self) -> None:
+        if self._model is None and self._options.cache_mark == "auto" and not self._has_warned:
+            self._has_warned = True
+            if (layout := self._options.current_engine().settings.layout) != "positions":
+                warnings.warn(
+                    f"layout={layout!r} needs cache marks at most providers, and this prompt has "
+                    "no model to write them for. Pass model=, or cache_mark=False",
+                    stacklevel=2,
+                )
 
     def _shelf(self, chat_id: object, user: object, char: str | None) -> Shelf:
         engine, known, scene = self._options.current_engine(), self._known, self._options.scene
         if known is None or known[0] is not engine:
             known = self._known = engine, Books.of(engine, known[1] if known else None)
         own, name = scene.char if scene else None, self._state_name
-        return Shelf(known[1], chat_id, name=name, user=user, own_char=own, char=char)
-
-    def _call(self, values: Mapping[str, Any], keywords: Mapping[str, Any]) -> Call:
-        shared = self._template.variables - keywords.keys()
-        return Call.of(values, shared=shared, engine=self._options.current_engine)
+        return Shelf(self._store, known[1], chat_id, name=name, user=user, own_char=own, char=char)
 
     def _required(self) -> frozenset[str]:
         """The template's variables that the caller must give. A vector search fills the context."""
-        supplied = [self._context_key] if self._options.semantic is not None else []
+        supplied = [self._keys[2]] if self._options.semantic is not None else []
         return frozenset(self._template.required).difference(supplied)
 
     def _values(self, given: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(given, Mapping):
-            given = {self._history_key if isinstance(given, list) else self._input_key: given}
+            given = {self._keys[0 if isinstance(given, list) else 1]: given}
         values = {**given, **keywords}
         if missing := self._required().difference(values):
             raise KeyError(f"the input lacks the template's variables {sorted(missing)}")
         return values
 
-    def _turn(self, values: Mapping[str, Any], keywords: Mapping[str, Any]) -> Turn:
-        keys = self._history_key, self._input_key, self._context_key
-        return turn_of(
-            self._options,
-            values,
-            self._call(values, keywords),
-            keys,
-            is_chained=self._model.keeps_the_chat,
-            by_character=self._state_name is None,
-        )
 
-    def _prompt(
-        self, values: dict[str, Any], scanned: Scanned, run_manager: object
-    ) -> ChatPromptValue:
-        template, placement, key = self._template, scanned.placement, self._context_key
-        if scanned.passages or key in template.required | values.keys():
-            values = {**values, key: placement.context}
-        placed = [*template.slots, *["context"] * (key in template.variables)]
-        preamble, chat = template.render(values, placement)
-        form = self._options.form(LangChainMessages, model=self._model)
-
-        def weave(form: LangChainMessages, placement: Placement) -> list[BaseMessage]:
-            woven = form.weave(placement, preamble, chat, placed=placed)
-            if not form.model.keeps_the_chat:
-                return woven
-            return for_chained_model(form, placement, woven, was_known=self._model.keeps_the_chat)
-
-        messages = weave(form, placement)
-        if not self._is_trimmed and (is_known(self._model) or not is_in_chain(run_manager)):
-            return ChatPromptValue(messages=messages)
-
-        def for_model(model: Model) -> list[BaseMessage]:
-            return (
-                weave(replace(form, model=model), placement) if is_known(model) else list(messages)
-            )
-
-        def for_cutting() -> list[BaseMessage]:
-            """No step cuts the newest message, so the active lore has to be there."""
-            bare, ends = placement.without_lingering(), [messages[0], messages[-1]]
-            is_safe = bare is placement or form.restore(placement, messages, ends) == ends
-            return list(messages) if is_safe else weave(form, bare)
-
-        restore = partial(form.restore, placement, messages)
-        return OpenPrompt.of(messages, for_model, for_cutting, restore)
+def _is_model(step: object) -> bool:
+    if isinstance(step, RunnableWithFallbacks):
+        return _is_model(unwrapped(step.runnable)[0])
+    return isinstance(step, BaseLanguageModel)

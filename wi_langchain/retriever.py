@@ -14,9 +14,10 @@ from langchain_core.runnables import RunnableConfig
 from pydantic import ConfigDict, NonNegativeInt
 
 from wi_core import ScanResult
-from wi_core.adapter import Call, Options, Scanned, Turn
+from wi_core.adapter import Call, Options, Scanned, Steps, arun, run
 from wi_langchain.documents import documents_of
-from wi_langchain.runner import arun, run, turn_of
+from wi_langchain.messages import LangChainMessages
+from wi_langchain.runner import InRun, turn_of
 
 Query = str | Mapping[str, Any]
 _OF_A_CALL = {field.name for field in dataclasses.fields(Call)}
@@ -38,32 +39,28 @@ class WorldInfoRetriever(Options, BaseRetriever):
 
     def scan(self, query: Query, **options: Any) -> ScanResult:
         """The whole result, with the new state."""
-        return self._run(_call(query, options), None).result
+        return run(self._steps(_call(query, options), None)).result
 
     async def ascan(self, query: Query, **options: Any) -> ScanResult:
         """`scan`, without blocking the event loop."""
-        return (await self._arun(_call(query, options), None)).result
+        return (await arun(self._steps(_call(query, options), None))).result
 
     def _get_relevant_documents(
         self, query: Query, *, run_manager: CallbackManagerForRetrieverRun, **options: Any
     ) -> list[Document]:
         call, config = _call(query, options), RunnableConfig(callbacks=run_manager.get_child())
-        return self._documents(self._run(call, config), call)
+        return self._documents(run(self._steps(call, config)), call)
 
     async def _aget_relevant_documents(
         self, query: Query, *, run_manager: AsyncCallbackManagerForRetrieverRun, **options: Any
     ) -> list[Document]:
         call, config = _call(query, options), RunnableConfig(callbacks=run_manager.get_child())
-        return self._documents(await self._arun(call, config), call)
+        return self._documents(await arun(self._steps(call, config)), call)
 
-    def _run(self, call: Mapping[str, Any], config: RunnableConfig | None) -> Scanned:
-        return run(self._turn(call), call.get("state"), config)
-
-    async def _arun(self, call: Mapping[str, Any], config: RunnableConfig | None) -> Scanned:
-        return await arun(self._turn(call), call.get("state"), config)
-
-    def _turn(self, call: Mapping[str, Any]) -> Turn:
-        return turn_of(self, call, Call.of(call, engine=self.current_engine))
+    def _steps(self, call: Mapping[str, Any], config: RunnableConfig | None) -> Steps[Scanned]:
+        options = Call.of(call, engine=self.current_engine)
+        turn = turn_of(self, LangChainMessages(), call, options)
+        return turn.steps(InRun(call.get("state"), config))
 
     def _documents(self, scanned: Scanned, call: Mapping[str, Any]) -> list[Document]:
         return documents_of(scanned.records(call.get("k", self.k), ranked=False)) + scanned.passages

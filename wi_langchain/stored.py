@@ -2,7 +2,7 @@
 
 A state belongs to a thread, a user, and the prompt's `name` or else the call's character. Its key
 is made from those. Two more keys let `forget` find what it was not told: one lists the characters
-that calls have named, and one says that the thread has been used with a `user_id`.
+that calls have named, and one the users that the thread has had.
 
 Earlier releases made their keys in other ways, and one state could serve several characters. Such
 a state is copied by each who has none yet, and stays where it is for the rest.
@@ -12,15 +12,15 @@ import hashlib
 import json
 import reprlib
 import zlib
-from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 from langchain_core.runnables import RunnableConfig
 
 from wi_core import Engine, LorebookError
+from wi_core.adapter import Scanned, Steps, calling
+from wi_langchain.runner import InRun, State
 
-State = dict[str, Any] | None
-Values = Mapping[str, Any]  # what a store has, by key
+_MOST_USERS = 20  # that are listed for one thread. An application may give all its users one id.
 
 
 class Books(NamedTuple):
@@ -59,11 +59,12 @@ class _Record(NamedTuple):
             ) from None
 
 
-class Shelf:
+class Shelf(InRun):
     """The keys of one chat's state. `own_char` is the prompt's, and `char` the call's."""
 
     def __init__(
         self,
+        store: Any,
         books: Books,
         chat_id: object,
         *,
@@ -77,23 +78,23 @@ class Shelf:
             given = {part: str(value) for part, value in whose.items() if value is not None}
             return key_for(chat_id, name) + (f"-{_digest(json.dumps(given))}" if given else "")
 
-        self._books, self._has_user = books, user is not None
+        self._store, self._books = store, books
+        self._user = None if user is None else _digest(user)
         self._key, self._home = key(name, char or own_char), key(name, own_char)
         self._thread = key_for(chat_id, name)
         self._characters, self._users = f"{self._home}-characters", f"{self._thread}-users"
         # A prompt that has been given a name since version 3 still finds what it stored then.
         homes = dict.fromkeys([self._home, key(None, own_char)])
         self._old = [home + ending for home in homes for ending in books.old_endings]
-        self.keys = [self._key, self._characters, self._users]
+        self._keys = [self._key, self._characters, self._users]
 
-    def older_keys(self, found: Values) -> list[str]:
-        """Those to read as well, unless `keys` gave a state of this release."""
-        stored = found[self._key]
-        is_new = stored is not None and _Record.of(stored).version == 4
-        return [] if is_new else list(dict.fromkeys([*self._old, self._thread]))
-
-    def state_in(self, found: Values) -> State:
-        for key in self.older_keys(found):
+    def load(self) -> Steps[State]:
+        """The older keys are read only if the chat has no state of this release."""
+        found = self._found = yield from self._read(self._keys)
+        is_new = found[self._key] is not None and _Record.of(found[self._key]).version == 4
+        older = [] if is_new else [*self._old, self._thread]
+        found |= (yield from self._read(older)) if older else {}
+        for key in older:
             if found[key] is not None and self._was_ours(key, record := _Record.of(found[key])):
                 return record.state
         if found[self._key] is None:
@@ -109,21 +110,20 @@ class Shelf:
             "If it is the same prompt, and its books were renamed, call forget(chat_id)"
         )
 
-    def to_store(self, state: dict[str, Any], found: Values) -> list[tuple[str, bytes]]:
+    def save(self, scanned: Scanned) -> Steps[None]:
         """Bytes are the one kind of value that every store takes."""
-        values: dict[str, Any] = {self._key: state | {"owner": {"names": self._books.names}}}
-        if self._key not in (listed := [self._home, *self._listed(found)]):
+        found, owner = self._found, {"owner": {"names": self._books.names}}
+        values: dict[str, Any] = {self._key: (scanned.state or {}) | owner}
+        if self._key not in (listed := [self._home, *_listed(found[self._characters])]):
             values[self._characters] = [*listed[1:], self._key]
-        if self._has_user and found[self._users] is None:
-            values[self._users] = True
-        return [(key, json.dumps(value).encode()) for key, value in values.items()]
+        if self._user and self._user not in (users := _listed(found[self._users])):
+            values[self._users] = [*users, self._user][-_MOST_USERS:]
+        pairs = [(key, json.dumps(value).encode()) for key, value in values.items()]
+        yield calling(self._store, "mset", pairs)
 
-    @property
-    def every_key(self) -> list[str]:
-        return list(dict.fromkeys([*self.keys, *self._old, self._thread]))
-
-    def to_forget(self, found: Values) -> list[str]:
-        """Given what `every_key` has: the keys of the chat's states, for all its characters."""
+    def forget(self) -> Steps[None]:
+        """Deletes the chat's states, for all its characters."""
+        found = yield from self._read([*self._keys, *self._old, self._thread])
 
         def is_ours(key: str) -> bool:
             try:
@@ -132,18 +132,26 @@ class Shelf:
                 return True
 
         old = (key for key in (*self._old, self._thread) if found[key] is not None and is_ours(key))
-        return list({self._home, self._characters, *self._listed(found), *old})
+        keys = {self._home, self._characters, *_listed(found[self._characters]), *old}
+        users = [user for user in _listed(found[self._users]) if user != self._user]
+        yield calling(self._store, "mdelete", [*keys, *[self._users] * (not users)])
+        if users and self._user:
+            yield calling(self._store, "mset", [(self._users, json.dumps(users).encode())])
+        elif users:
+            raise LorebookError("the chat was stored with a user_id, so pass that as user_id= too")
 
-    def lacks_a_user(self, found: Values) -> bool:
-        return not self._has_user and found[self._users] is not None
-
-    def _listed(self, found: Values) -> list[str]:
-        return list(json.loads(found[self._characters] or "[]"))
+    def _read(self, keys: list[str]) -> Steps[dict[str, Any]]:
+        keys = list(dict.fromkeys(keys))
+        return dict(zip(keys, (yield calling(self._store, "mget", keys)), strict=True))
 
     def _was_ours(self, key: str, record: _Record) -> bool:
         if record.version == 3:
             return key in self._old and record.names == self._books.names
         return record.version < 3 and self._books.ever_had.issuperset(record.names)
+
+
+def _listed(stored: Any) -> list[str]:
+    return list(json.loads(stored or "[]"))
 
 
 def key_for(chat_id: object, name: str | None = None) -> str:

@@ -1,7 +1,7 @@
 """The user's chat template, taken apart so that lore can go between its messages."""
 
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -12,7 +12,7 @@ from langchain_core.prompts import (
 )
 
 from wi_core import Position
-from wi_core.adapter import OUTLET, Placement
+from wi_core.adapter import OUTLET, Parts, Placement
 from wi_langchain.messages import LangChainMessages
 from wi_langchain.outlets import Outlets
 
@@ -21,7 +21,10 @@ _SLOT_VARIABLES = {f"lore_{slot}": slot for slot in _SLOTS}
 
 
 class Template:
-    """Everything before the history, or else before the input, is the preamble."""
+    """Everything before the history, or else before the input, is the preamble.
+
+    Everything after both of them closes the prompt, and is no part of the chat.
+    """
 
     def __init__(self, template: ChatPromptTemplate, history_key: str, input_key: str) -> None:
         if not isinstance(template, ChatPromptTemplate):
@@ -40,11 +43,14 @@ class Template:
         }
         self._check_keys(history_key, input_key)
         self._chat_start = self._find_chat(history_key, input_key)
+        places = (i for i, p in enumerate(self._parts) if _variables(p) & {history_key, input_key})
+        self._chat_end = max(places)
 
     def render(
-        self, values: Mapping[str, Any], placement: Placement
-    ) -> tuple[list[BaseMessage], list[BaseMessage]]:
-        """The preamble and the chat."""
+        self, values: Mapping[str, Any], placement: Placement, context_key: str
+    ) -> Parts[BaseMessage]:
+        if placement.context or context_key in self.required | values.keys():
+            values = {**values, context_key: placement.context}
         values = {
             **{
                 name: value() if callable(value) else value
@@ -54,10 +60,13 @@ class Template:
             **{name: placement.slots.get(slot, "") for name, slot in _SLOT_VARIABLES.items()},
             **{v: placement.outlets.get(name, "") for v, name in self._outlets.variables.items()},
         }
-        halves: tuple[list[BaseMessage], list[BaseMessage]] = ([], [])
+        thirds: tuple[list[BaseMessage], ...] = ([], [], [])
         for index, part in enumerate(self._parts):
-            halves[index >= self._chat_start].extend(self._messages(part, values, placement))
-        return halves
+            third = (index >= self._chat_start) + (index > self._chat_end)
+            thirds[third].extend(self._messages(part, values, placement))
+        preamble, chat, closing = thirds
+        placed = [*self.slots, *["context"] * (context_key in self.variables)]
+        return Parts(preamble, chat, closing, placed)
 
     def _messages(
         self, part: Any, values: dict[str, Any], placement: Placement
@@ -67,7 +76,7 @@ class Template:
                 return [part]
             messages = LangChainMessages().fill_outlets(placement, [part])
         else:
-            messages = list(part.format_messages(**values))
+            messages = list(_formatted(part, values))
             if self._lore_variables.isdisjoint(part.input_variables):
                 return messages
         return [message for message in messages if not _is_blank(message)]
@@ -93,6 +102,15 @@ class Template:
             if isinstance(part, MessagesPlaceholder) and part.variable_name == history_key:
                 return index
         return max(i for i, part in enumerate(self._parts) if input_key in _variables(part))
+
+
+def _formatted(part: Any, values: dict[str, Any]) -> Sequence[BaseMessage]:
+    """A placeholder converts its messages one by one, which a long history of them can skip."""
+    given = values.get(part.variable_name) if type(part) is MessagesPlaceholder else None
+    is_whole = isinstance(given, list) and not part.n_messages
+    if is_whole and all(issubclass(kind, BaseMessage) for kind in set(map(type, given or ()))):
+        return given or ()
+    return list(part.format_messages(**values))
 
 
 def _flattened(template: ChatPromptTemplate) -> Iterator[Any]:

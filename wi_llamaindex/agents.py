@@ -3,28 +3,35 @@
 import asyncio
 import hashlib
 import uuid
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
-from llama_index.core.agent.workflow import AgentInput, AgentOutput, FunctionAgent, ReActAgent
+from llama_index.core.agent.workflow import (
+    AgentInput,
+    AgentOutput,
+    AgentStream,
+    FunctionAgent,
+    ReActAgent,
+)
+from llama_index.core.agent.workflow.prompts import DEFAULT_EARLY_STOPPING_PROMPT
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from pydantic import ConfigDict
 
-from wi_core.adapter import Call, Placement, Recent, Scanned, Turn, model_of
+from wi_core.adapter import Call, Parts, Placement, Scanned, Turn, UnderWay, arun, model_of
 from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.messages import LlamaIndexMessages, cut_by_memory
-from wi_llamaindex.runner import ChatOptions, arun
+from wi_llamaindex.runner import ChatOptions, Instrumented
 
 CALL_KEY, ONCE_KEY, TURN_KEY = "world_info_options", "world_info-once", "world_info-turn"
-# Adds the lore to a prompt. It is told how many of the first messages are the agent's instructions,
-# and which steps of the turn will follow the prompt.
-Weaver = Callable[[list[ChatMessage], int, list[ChatMessage]], list[ChatMessage]]
 _FOR_ONE_TURN = {"force", "trigger", "message_count"}
-# The scans of the turns under way, by their ids. A `Context` is stored, so it holds no lore.
-_turns: Recent[Scanned] = Recent(1000)
+_turns = UnderWay(1000)
+# The agent whose turn this task is ending, and that turn's lore
+_closing: ContextVar[tuple[object, Sequence[str]]] = ContextVar("closing", default=(None, ()))
 
 
 async def chat_of(ctx: Any) -> Scanned | Call:
@@ -56,18 +63,26 @@ async def _call_in(ctx: Any, history: list[ChatMessage], *, has_begun: bool) -> 
     return Call.of({**options, **once})
 
 
-class _AsSaid(LlamaIndexMessages):
+def _as_said(message: ChatMessage) -> ChatMessage:
     """A ReAct agent remembers its thoughts and its tools' results as part of its reply."""
+    steps, _, answer = (message.content or "").partition("\nAnswer: ")
+    is_react = message.role == "assistant" and steps.startswith("Thought: ") and answer
+    return ChatMessage(role="assistant", content=answer) if is_react else message
+
+
+@dataclass(frozen=True, kw_only=True)
+class _WithSteps(LlamaIndexMessages):
+    """A ReAct agent sends its tools' results as the user's messages."""
+
+    steps: Sequence[ChatMessage] = ()
 
     def read(self, message: ChatMessage) -> dict[str, Any]:
-        steps, _, answer = (message.content or "").partition("\nAnswer: ")
-        is_react = message.role == "assistant" and steps.startswith("Thought: ") and answer
-        return {"role": "assistant", "content": answer} if is_react else super().read(message)
+        is_result = message.role == "user" and any(message is step for step in self.steps)
+        return super().read(message) | ({"role": "tool"} if is_result else {})
 
 
 class _WithLore(ChatOptions):
     model_config = ConfigDict(extra="ignore")  # An agent hands its workflow's keywords on too.
-
     name: str
 
     @property
@@ -75,67 +90,111 @@ class _WithLore(ChatOptions):
         """Each agent of a workflow has its own timers. A dot would be a path in the store."""
         return f"world_info_{self.name}".replace(".", "_")
 
-    async def _placement(
-        self, ctx: Any, history: list[ChatMessage], window: list[ChatMessage]
-    ) -> Placement:
-        """Scans at this agent's first step of a turn, which may follow a hand-off."""
-        question, kept = _fingerprint(history), await ctx.store.get(self._key, default={})
-        has_begun = await ctx.store.get("num_iterations", default=1)
-        is_under_way = has_begun and kept.get("question") == question
-        if is_under_way and "lore" in kept:  # Version 2 stored the turn's lore itself.
-            return Placement.from_json(kept["lore"])
-        call = await _call_in(ctx, history, has_begun=bool(has_begun))
-        turn = Turn(self, _AsSaid(), history, call, history="stored", window=window)
-        if not is_under_way:
-            scanned = await arun(turn, kept.get("state"))
-            kept = {"question": question, "id": uuid.uuid4().hex}
-            await ctx.store.set(self._key, kept | {"state": scanned.state, "memo": scanned.memo})
-        elif (known := _turns.get(kept["id"])) and known.engine is self.current_engine():
-            scanned = known
-        else:
-            scanned = turn.resume(kept["state"], kept["memo"])
-        _turns.put(kept["id"], scanned)
-        await ctx.store.set(TURN_KEY, {"agent": self.name, "id": kept["id"]})
-        return scanned.placement
+    def __getattribute__(self, name: str) -> Any:
+        """LlamaIndex makes the call for `output_cls` itself, from the agent's `system_prompt`."""
+        value = super().__getattribute__(name)
+        if name == "system_prompt" and (closing := _closing.get())[0] is self:
+            return "\n".join(filter(None, [value, *closing[1]]))
+        return value
 
-    async def _weaver(
-        self, ctx: Any, given: list[ChatMessage], tools: Sequence[Any], memory: BaseMemory
-    ) -> Weaver:
+    async def _finalizing(self, ctx: Any) -> None:
+        if isinstance(turn := await chat_of(ctx), Scanned):
+            lore = [each.content for each in turn.result.activated]
+            _closing.set((self, [*lore, turn.placement.context]))
+
+    async def _closed_early(self, ctx: Any, memory: BaseMemory) -> AgentOutput | None:
+        """The answer of a run that is out of iterations. LlamaIndex's own would have no lore."""
+        done, most = (
+            await ctx.store.get("num_iterations", 0),
+            await ctx.store.get("max_iterations", 0),
+        )
+        if await ctx.store.get("early_stopping_method", "") != "generate" or done + 1 < most:
+            return None
+        agent: Any = self
+        system = [ChatMessage(role="system", content=agent.system_prompt or "")]
+        last_word = ChatMessage(
+            role="system", content=DEFAULT_EARLY_STOPPING_PROMPT.format(max_iterations=most)
+        )
+        given = [*await aundisturbed(memory, memory.aget), last_word]
+        reply = await agent.llm.achat(await self._prompt(ctx, memory, system, given, ()))
+        await aundisturbed(memory, partial(memory.aput, reply.message))
+        await ctx.store.set(getattr(agent, "scratchpad_key", None) or agent.reasoning_key, [])
+        await ctx.store.set("num_iterations", done - 1)  # So this counts as an ordinary answer.
+        if agent.streaming:
+            text = reply.message.content or ""
+            ctx.write_event_to_stream(
+                AgentStream(delta=text, response=text, current_agent_name=self.name)
+            )
+        return AgentOutput(response=reply.message, raw=None, current_agent_name=self.name)
+
+    async def _prompt(
+        self,
+        ctx: Any,
+        memory: BaseMemory,
+        system: Sequence[ChatMessage],
+        given: Sequence[ChatMessage],
+        steps: Sequence[ChatMessage],
+        tools: Sequence[Any] = (),
+    ) -> list[ChatMessage]:
+        """One model call. `given` is the chat as the agent would send it, before the turn's steps.
+
+        The scan is made at this agent's first call of a turn, which may follow a hand-off.
+        """
         history = _up_to_the_question(await aundisturbed(memory, memory.aget_all))
         # After a reply that could not be parsed, the input goes on with the parser's complaint.
         asked = (end for end in range(len(given), 0, -1) if history[-1:] == [given[end - 1]])
         end = next(asked, len(given))
-        is_retry = any(message.role == "user" for message in given[end:])
-        retry = len(given) - end if is_retry else 0
-        placement = await self._placement(ctx, history, given[:end])
-        earlier, model = cut_by_memory(history, given[:end]), model_of(getattr(self, "llm", None))
+        window, closing = given[:end], [*given[end:], *steps]
+        model = model_of(getattr(self, "llm", None)).with_request(tools, {})
+        form = self.form(_WithSteps, model=model, steps=steps)
+        earlier = cut_by_memory(history, window)
 
-        def weave(
-            prompt: list[ChatMessage], own: int, steps: list[ChatMessage]
-        ) -> list[ChatMessage]:
-            chat, later = prompt[own : len(prompt) - retry], prompt[len(prompt) - retry :]
-            beside = [
-                *(tool.metadata.to_openai_tool(True) for tool in tools),
-                *(step.blocks for step in later + steps),
-            ]
-            form = self.form(
-                LlamaIndexMessages,
-                model=replace(model, tools=beside, is_mid_turn=bool(later or steps)),
-            )
-            preamble = form.fill_outlets(placement, prompt[:own])
-            return form.weave(placement, preamble, chat, earlier=earlier) + later
+        def render(lore: Placement) -> Parts[ChatMessage]:
+            return Parts(form.fill_outlets(lore, system), window, closing, earlier=earlier)
 
-        return weave
+        question, kept = _fingerprint(history), await ctx.store.get(self._key, default={})
+        has_begun = await ctx.store.get("num_iterations", default=1)
+        is_under_way = has_begun and kept.get("question") == question
+        if is_under_way and "lore" in kept:  # Version 2 stored the turn's lore itself.
+            lore = Placement.from_json(kept["lore"])
+            return form.weave(lore, **render(lore)._asdict())
+        call = await _call_in(ctx, history, has_begun=bool(has_begun))
+        said = list(map(_as_said, history))
+        turn = Turn(self, form, said, call, history="stored", window=window)
+        if is_under_way:
+            again = partial(turn.resume, kept["state"], kept["memo"])
+            scanned = await asyncio.to_thread(_turns.resume, kept["id"], self, again)
+            prompt = await asyncio.to_thread(scanned.another_prompt, form, render)
+        else:
+            scanned = await arun(turn.steps(Instrumented(kept.get("state")), render))
+            kept, prompt = {"question": question, "id": uuid.uuid4().hex}, scanned.prompt  # type: ignore[assignment]
+            await ctx.store.set(self._key, kept | {"state": scanned.state, "memo": scanned.memo})
+            _turns.put(kept["id"], replace(scanned, prompt=None))
+        await ctx.store.set(TURN_KEY, {"agent": self.name, "id": kept["id"]})
+        return prompt.messages
 
 
 class _Discreet:
-    """A context whose `AgentInput` event, which clients may be sent, has the chat but no lore."""
+    """A context whose `AgentInput` event, which clients may be sent, has the chat but no lore.
 
-    def __init__(self, ctx: Any, chat: list[ChatMessage]) -> None:
-        self._ctx, self._chat = ctx, chat
+    The turn's steps are in our prompt already, so the agent is shown none under `steps_key`, and
+    what it then stores there is added to them.
+    """
+
+    def __init__(
+        self, ctx: Any, chat: list[ChatMessage], steps_key: str = "", steps: Sequence[Any] = ()
+    ) -> None:
+        self._ctx, self._chat, self._steps_key, self._steps = ctx, chat, steps_key, steps
+        self.store: Any = self
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._ctx, name)
+
+    async def get(self, key: str, **default: Any) -> Any:
+        return [] if key == self._steps_key else await self._ctx.store.get(key, **default)
+
+    async def set(self, key: str, value: Any) -> None:
+        await self._ctx.store.set(key, [*self._steps, *value] if key == self._steps_key else value)
 
     def write_event_to_stream(self, event: Any) -> None:
         if isinstance(event, AgentInput):
@@ -162,10 +221,17 @@ class WorldInfoFunctionAgent(FunctionAgent, _WithLore):
         self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[Any], memory: BaseMemory
     ) -> AgentOutput:
         """One model call, with the turn's lore."""
-        weave = await self._weaver(ctx, llm_input, tools, memory)
-        steps = await ctx.store.get(self.scratchpad_key, default=[])
-        prompt = await asyncio.to_thread(weave, llm_input, bool(self.system_prompt), steps)
-        return await super().take_step(_Discreet(ctx, llm_input), prompt, tools, memory)
+        own, key = int(bool(self.system_prompt)), self.scratchpad_key
+        steps = await ctx.store.get(key, default=[])
+        prompt = await self._prompt(ctx, memory, llm_input[:own], llm_input[own:], steps, tools)
+        discreet = _Discreet(ctx, llm_input, key, steps)
+        output = await super().take_step(discreet, prompt, tools, memory)
+        return await self._closed_early(ctx, memory) or output
+
+    async def finalize(self, ctx: Any, output: AgentOutput, memory: BaseMemory) -> AgentOutput:
+        """Ends the turn, and gives its lore to the call for `output_cls`."""
+        await self._finalizing(ctx)
+        return await super().finalize(ctx, output, memory)
 
 
 class WorldInfoReActAgent(ReActAgent, _WithLore):
@@ -180,21 +246,22 @@ class WorldInfoReActAgent(ReActAgent, _WithLore):
         self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[Any], memory: BaseMemory
     ) -> AgentOutput:
         """One model call, with the turn's lore."""
-        # Its tools are described in its system message, and are counted there.
-        weave, formatter = await self._weaver(ctx, llm_input, (), memory), self.formatter
-
-        class WithLore:
-            """The formatter writes the system message, so lore has to come after it has."""
-
-            @staticmethod
-            def format(tools: Any, chat_history: list[ChatMessage], **steps: Any) -> Any:
-                prompt, end = formatter.format(tools, chat_history, **steps), 1 + len(chat_history)
-                return weave(prompt[:end], 1, prompt[end:]) + prompt[end:]
-
-        for_this_step = self.model_copy(update={"formatter": WithLore})
-        return await ReActAgent.take_step(
-            for_this_step, _Discreet(ctx, llm_input), llm_input, tools, memory
+        # The formatter writes the system message, which describes the tools, and the turn's steps.
+        chat = llm_input[llm_input[0].role == "system" :]
+        reasoning = await ctx.store.get(self.reasoning_key, default=[])
+        system, *rest = self.formatter.format(tools, chat, current_reasoning=reasoning)
+        prompt = await self._prompt(ctx, memory, [system], chat, rest[len(chat) :])
+        formatter = SimpleNamespace(format=lambda *given, **more: prompt)
+        agent = self.model_copy(update={"formatter": formatter})
+        output = await ReActAgent.take_step(
+            agent, _Discreet(ctx, llm_input), llm_input, tools, memory
         )
+        return await self._closed_early(ctx, memory) or output
+
+    async def finalize(self, ctx: Any, output: AgentOutput, memory: BaseMemory) -> AgentOutput:
+        """Ends the turn, and gives its lore to the call for `output_cls`."""
+        await self._finalizing(ctx)
+        return await super().finalize(ctx, output, memory)
 
 
 def _up_to_the_question(history: list[ChatMessage]) -> list[ChatMessage]:

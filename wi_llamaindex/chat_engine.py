@@ -1,6 +1,5 @@
 """A chat engine that puts lore in all eight positions."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -18,13 +17,13 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore
 
 from wi_core import Engine
-from wi_core.adapter import Scanned, Turn, model_of
+from wi_core.adapter import Parts, Steps, Turn, arun, calling, model_of, retrieved, run
 from wi_llamaindex.copying import copyable
 from wi_llamaindex.exchange import Exchange
 from wi_llamaindex.memory import rewrite, undisturbed
 from wi_llamaindex.messages import LlamaIndexMessages, cut_by_memory, whole_reply
 from wi_llamaindex.nodes import nodes_of
-from wi_llamaindex.runner import ChatOptions, aretrieve, arun, run
+from wi_llamaindex.runner import ChatOptions, Instrumented
 
 History = list[ChatMessage] | None
 
@@ -83,7 +82,7 @@ class WorldInfoChatEngine(BaseChatEngine):
     @trace_method("chat")
     def chat(self, message: str, chat_history: History = None, **call: Any) -> AgentChatResponse:
         """The reply. Its `source_nodes` are the retrieved nodes and the lore."""
-        exchange, prompt, nodes = self._prepare(message, chat_history, call)
+        exchange, prompt, nodes = run(self._prepare(message, chat_history, call))
         reply = self._llm.chat(prompt).message
         exchange.record(reply)
         return AgentChatResponse(response=reply.content or "", source_nodes=nodes)
@@ -93,7 +92,7 @@ class WorldInfoChatEngine(BaseChatEngine):
         self, message: str, chat_history: History = None, **call: Any
     ) -> AgentChatResponse:
         """`chat`, without blocking the event loop."""
-        exchange, prompt, nodes = await self._aprepare(message, chat_history, call)
+        exchange, prompt, nodes = await arun(self._prepare(message, chat_history, call))
         reply = (await self._llm.achat(prompt)).message
         await exchange.arecord(reply)
         return AgentChatResponse(response=reply.content or "", source_nodes=nodes)
@@ -103,7 +102,7 @@ class WorldInfoChatEngine(BaseChatEngine):
         self, message: str, chat_history: History = None, **call: Any
     ) -> StreamingAgentChatResponse:
         """The reply as a stream. It is recorded when the stream has been read to its end."""
-        exchange, prompt, nodes = self._prepare(message, chat_history, call)
+        exchange, prompt, nodes = run(self._prepare(message, chat_history, call))
 
         def stream() -> ChatResponseGen:
             last, deltas = None, []
@@ -122,7 +121,7 @@ class WorldInfoChatEngine(BaseChatEngine):
         self, message: str, chat_history: History = None, **call: Any
     ) -> StreamingAgentChatResponse:
         """`stream_chat`, without blocking the event loop."""
-        exchange, prompt, nodes = await self._aprepare(message, chat_history, call)
+        exchange, prompt, nodes = await arun(self._prepare(message, chat_history, call))
 
         async def stream() -> ChatResponseAsyncGen:
             last, deltas = None, []
@@ -138,36 +137,29 @@ class WorldInfoChatEngine(BaseChatEngine):
 
     def _prepare(
         self, message: str, chat_history: History, call: dict[str, Any]
-    ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
-        exchange = self._exchange(message, chat_history, call).read()
-        nodes = self._retriever.retrieve(message) if self._retriever else []
-        return self._finish(exchange, run(self._turn(exchange), self.state, nodes))
-
-    async def _aprepare(
-        self, message: str, chat_history: History, call: dict[str, Any]
-    ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
-        exchange = await self._exchange(message, chat_history, call).aread()
-        nodes = await aretrieve(self._retriever, message) if self._retriever else []
-        scanned = await arun(self._turn(exchange), self.state, nodes)
-        return await asyncio.to_thread(self._finish, exchange, scanned)  # Fitting counts tokens.
-
-    def _exchange(self, message: str, chat_history: History, call: dict[str, Any]) -> Exchange:
-        resets = self._resets
-        return Exchange(self._memory, message, chat_history, call, lambda: self._resets > resets)
-
-    def _turn(self, exchange: Exchange) -> Turn:
-        return Turn(
+    ) -> Steps[tuple[Exchange, list[ChatMessage], list[NodeWithScore]]]:
+        resets, form = self._resets, self._form
+        exchange = Exchange(
+            self._memory, message, chat_history, call, lambda: self._resets > resets
+        )
+        yield calling(exchange, "read")
+        chat = [*exchange.window, exchange.said]
+        earlier = cut_by_memory(exchange.history, exchange.window)
+        turn = Turn(
             self._options,
-            self._form,
+            form,
             [*exchange.history, exchange.said],
             exchange.call,
             history="cleared" if exchange.is_cleared else "stored",
-            window=[*exchange.window, exchange.said],
+            window=chat,
+        )
+        if self._retriever:
+            turn.add((yield from retrieved(self._retriever, message)))
+        scanned = yield from turn.steps(
+            Instrumented(self.state),
+            lambda lore: Parts(form.fill_outlets(lore, self._preamble), chat, earlier=earlier),
         )
 
-    def _finish(
-        self, exchange: Exchange, scanned: Scanned
-    ) -> tuple[Exchange, list[ChatMessage], list[NodeWithScore]]:
         def keep_state() -> None:
             if not exchange.was_reset():
                 self.state = scanned.state
@@ -176,12 +168,7 @@ class WorldInfoChatEngine(BaseChatEngine):
         exchange.on_rewritten = keep_state
         if exchange.only_adds:
             keep_state()
-        preamble = self._form.fill_outlets(scanned.placement, self._preamble)
-        chat, earlier = (
-            [*exchange.window, exchange.said],
-            cut_by_memory(exchange.history, exchange.window),
-        )
-        prompt = self._form.weave(scanned.placement, preamble, chat, earlier=earlier)
+        prompt = scanned.prompt.messages if scanned.prompt else []
         return exchange, prompt, nodes_of(scanned, lingering=True)
 
 

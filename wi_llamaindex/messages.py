@@ -11,6 +11,7 @@ from llama_index.core.base.llms.types import (
     ThinkingBlock,
     ToolCallBlock,
 )
+from llama_index.core.tools import BaseTool
 
 from wi_core.adapter import MessageFormat
 
@@ -24,8 +25,12 @@ class LlamaIndexMessages(MessageFormat[ChatMessage]):
             "role": "tool" if has_calls else message.role.value,
             "content": (message.content or "") if is_text else list(map(_as_dict, blocks)),
             "name": extra.get("name"),
-            "tool_calls": extra.get("tool_calls"),
+            "tool_calls": extra.get("tool_calls")
+            or [{} for b in blocks if isinstance(b, ToolCallBlock)],
         }
+
+    def definition(self, tool: Any) -> Any:
+        return tool.metadata.to_openai_tool(True) if isinstance(tool, BaseTool) else tool
 
     def make(self, role: str, text: str) -> ChatMessage:
         return ChatMessage(role=role, content=text)

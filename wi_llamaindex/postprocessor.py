@@ -1,23 +1,20 @@
 """The engine as a node postprocessor."""
 
-import asyncio
 import copy
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
-from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 
-from wi_core.adapter import Scanned, Turn
+from wi_core.adapter import Steps, arun, run
 from wi_llamaindex import per_call
 from wi_llamaindex.copying import copyable
-from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.nodes import nodes_of
-from wi_llamaindex.runner import NodeOptions, arun, run, turn_of_query
+from wi_llamaindex.runner import NodeOptions, scanned_query
 
 
 class WorldInfoPostprocessor(NodeOptions, BaseNodePostprocessor):
@@ -68,25 +65,17 @@ class WorldInfoPostprocessor(NodeOptions, BaseNodePostprocessor):
     def _postprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
-        history = None if self.memory is None else self.memory.get_all()
-        return self._finish(run(self._turn(query_bundle, history), self.state, nodes))
+        return run(self._steps(nodes, query_bundle))
 
     async def _apostprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
-        history = (
-            None if self.memory is None else await aundisturbed(self.memory, self.memory.aget_all)
-        )
-        scanned = await arun(self._turn(query_bundle, history), self.state, nodes)
-        return await asyncio.to_thread(self._finish, scanned)  # Its first scores build an index.
+        return await arun(self._steps(nodes, query_bundle))
 
-    def _turn(self, query: QueryBundle | None, history: list[ChatMessage] | None) -> Turn:
-        return turn_of_query(self, per_call.call_of(self), query, history)
-
-    def _finish(self, scanned: Scanned) -> list[NodeWithScore]:
-        if self.memory is not None:
-            self.state = scanned.state
-        nodes = nodes_of(scanned)
+    def _steps(
+        self, nodes: list[NodeWithScore], query: QueryBundle | None
+    ) -> Steps[list[NodeWithScore]]:
+        nodes = nodes_of((yield from scanned_query(self, self, self.memory, query, nodes)))
         if nodes or self.fallback_text is None:
             return nodes
         return [NodeWithScore(node=TextNode(text=self.fallback_text), score=1)]

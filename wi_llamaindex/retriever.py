@@ -1,22 +1,19 @@
 """The engine as a retriever."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle
 
 from wi_core import Engine, Lorebook
-from wi_core.adapter import Scanned, Turn
+from wi_core.adapter import Steps, arun, run
 from wi_llamaindex import per_call
 from wi_llamaindex.copying import copyable
-from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.nodes import ranked_nodes
-from wi_llamaindex.runner import NodeOptions, State, arun, run, turn_of_query
+from wi_llamaindex.runner import NodeOptions, State, scanned_query
 
 
 class WorldInfoRetriever(BaseRetriever):
@@ -58,22 +55,11 @@ class WorldInfoRetriever(BaseRetriever):
         return vars(self) | {"_memory": copyable(self._memory)}
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        history = None if self._memory is None else self._memory.get_all()
-        return self._finish(run(self._turn(query_bundle, history), self.state))
+        return run(self._steps(query_bundle))
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        history = (
-            None
-            if self._memory is None
-            else await aundisturbed(self._memory, self._memory.aget_all)
-        )
-        scanned = await arun(self._turn(query_bundle, history), self.state)
-        return await asyncio.to_thread(self._finish, scanned)  # Its first scores build an index.
+        return await arun(self._steps(query_bundle))
 
-    def _turn(self, query: QueryBundle, history: list[ChatMessage] | None) -> Turn:
-        return turn_of_query(self._options, per_call.call_of(self), query, history)
-
-    def _finish(self, scanned: Scanned) -> list[NodeWithScore]:
-        if self._memory is not None:
-            self.state = scanned.state
+    def _steps(self, query: QueryBundle) -> Steps[list[NodeWithScore]]:
+        scanned = yield from scanned_query(self, self._options, self._memory, query)
         return ranked_nodes(scanned)[: self.similarity_top_k]

@@ -1,17 +1,18 @@
-"""One scan inside LlamaIndex: the vector search before it, and the event after it."""
+"""A turn inside LlamaIndex."""
 
-import asyncio
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
-from llama_index.core.base.llms.types import ChatMessage
-from llama_index.core.retrievers import BaseRetriever
-from llama_index.core.schema import MetadataMode, NodeWithScore, QueryBundle
+from llama_index.core.memory import BaseMemory
+from llama_index.core.schema import NodeWithScore, QueryBundle
 from llama_index_instrumentation import get_dispatcher
 from llama_index_instrumentation.base import BaseEvent
 
-from wi_core.adapter import Call, Options, PromptOptions, Scanned, Turn
+from wi_core.adapter import Host, Options, PromptOptions, Scanned, Steps, Turn, Wait
+from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.messages import LlamaIndexMessages
+from wi_llamaindex.per_call import call_of
 
 State = dict[str, Any] | None
 _dispatcher = get_dispatcher(__name__)
@@ -38,54 +39,30 @@ class ChatOptions(NodeOptions, PromptOptions):
     """Those of an adapter that builds messages."""
 
 
-def run(turn: Turn, state: State, nodes: Iterable[NodeWithScore] = ()) -> Scanned:
-    _add(turn, nodes)
-    if (semantic := turn.options.semantic) is not None and (query := turn.query):
-        with turn.searching():
-            _add(turn, semantic.retrieve(query))
-    return _scan_and_report(turn, state)
+class Instrumented(Host):
+    def report(self, scanned: Scanned) -> Steps[None]:
+        _dispatcher.event(WorldInfoScanEvent(scan=scanned.result.to_dict()))
+        yield from ()
 
 
-async def arun(turn: Turn, state: State, nodes: Iterable[NodeWithScore] = ()) -> Scanned:
-    _add(turn, nodes)
-    if (semantic := turn.options.semantic) is not None and (query := turn.query):
-        with turn.searching():
-            _add(turn, await aretrieve(semantic, query))
-    # A scan is quick, but a slow regex key or the tokenizer's first use is not.
-    return await asyncio.to_thread(_scan_and_report, turn, state)
-
-
-def _add(turn: Turn, nodes: Iterable[NodeWithScore]) -> None:
-    """LlamaIndex's retrievers have no threshold, so they find something even for small talk."""
-    cutoff = getattr(turn.options, "similarity_cutoff", None)
-    if cutoff is not None:
-        nodes = [
-            n for n in nodes if "lore_id" not in n.metadata or n.score is None or n.score >= cutoff
-        ]
-    turn.add(nodes, _text_of)
-
-
-def turn_of_query(
-    options: Options, call: Call, query: QueryBundle | None, history: list[ChatMessage] | None
-) -> Turn:
-    """An empty memory is a new chat, whether it was reset or its first turn failed."""
+def scanned_query(
+    adapter: Any,
+    options: Options,
+    memory: BaseMemory | None,
+    query: QueryBundle | None,
+    nodes: Iterable[NodeWithScore] = (),
+) -> Steps[Scanned]:
+    """The turn of a retriever or a postprocessor. With a memory, it keeps that chat's `state`."""
+    history = None
+    if memory is not None:
+        history = yield Wait(memory.get_all, partial(aundisturbed, memory, memory.aget_all))
     form = LlamaIndexMessages()
     messages = [*(history or ()), form.make("user", query.query_str if query else "")]
-    return Turn(options, form, messages, call, history="cleared" if history == [] else "stored")
-
-
-async def aretrieve(retriever: BaseRetriever, query: str) -> list[NodeWithScore]:
-    """A retriever with no async form of its own would run its sync one on the event loop."""
-    if getattr(type(retriever), "_aretrieve", None) is BaseRetriever._aretrieve:
-        return await asyncio.to_thread(retriever.retrieve, query)
-    return await retriever.aretrieve(query)
-
-
-def _scan_and_report(turn: Turn, state: State) -> Scanned:
-    scanned = turn.scan(state)
-    _dispatcher.event(WorldInfoScanEvent(scan=scanned.result.to_dict()))
+    # An empty memory is a new chat, whether it was reset or its first turn failed.
+    origin: Any = "cleared" if history == [] else "stored"
+    turn = Turn(options, form, messages, call_of(adapter), history=origin)
+    turn.add(nodes)
+    scanned = yield from turn.steps(Instrumented(adapter.state))
+    if memory is not None:
+        adapter.state = scanned.state
     return scanned
-
-
-def _text_of(node: NodeWithScore) -> str:
-    return node.get_content(MetadataMode.LLM)

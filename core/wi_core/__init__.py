@@ -16,7 +16,8 @@ _HOMES = {
     "model.note": ["Note"],
     "prompt.whole": ["Prompt"],
     "prompt.placement": ["DepthLore"],
-    "result": ["Activation", "ScanResult"],
+    "result": ["ScanResult"],
+    "scan.outcome": ["Activation"],
     "scene": ["AuthorsNote", "Scene"],
     "settings": ["Settings"],
     "workbench.explain.diff": ["Diff"],
@@ -38,8 +39,9 @@ if TYPE_CHECKING:
     from wi_core.model.note import Note
     from wi_core.prompt.placement import DepthLore
     from wi_core.prompt.whole import Prompt
-    from wi_core.result import Activation, ScanResult
+    from wi_core.result import ScanResult
     from wi_core.scan.lookup import SearchHit
+    from wi_core.scan.outcome import Activation
     from wi_core.scene import AuthorsNote, Scene
     from wi_core.settings import Settings
     from wi_core.workbench.check.findings import Finding, Report

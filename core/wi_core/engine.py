@@ -14,13 +14,12 @@ from wi_core.lorebook import Lorebook
 from wi_core.model.chance import Rng
 from wi_core.model.message import MessageLike, Messages
 from wi_core.result import ScanResult
-from wi_core.scan.hits import Hit, ids_meant
-from wi_core.scan.scan import arguments_of, names_in
+from wi_core.scan.request import Hit, names_in, request_of
 from wi_core.scene import Scene, scene_or_empty
 from wi_core.settings import Settings
 from wi_core.text.strings import counted
 from wi_core.text.tokens import count_o200k
-from wi_core.turns import Request, searched_turn, take_turn
+from wi_core.turns import scan_and_place
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
     from wi_core.model.progress import Progress
@@ -96,12 +95,19 @@ class Engine:
             books: This chat's own books, which compete with the engine's under the same rules.
         """
         catalog = self._catalog_with(books)
-        history = History(messages)
-        if similar:
-            similar = ids_meant(catalog, history, map(Hit, names_in(similar, "similar")))
-        given = arguments_of(catalog, trigger, scene, force, similar, rng)
-        request = Request(history, given, trigger, message_count)
-        return take_turn(catalog, request, state)[0]
+        expect(rng is None or hasattr(rng, "random"), "rng to be like random.Random(1)", rng)
+        request = request_of(
+            catalog,
+            History(messages),
+            scene_or_empty(scene),
+            trigger,
+            force,
+            list(map(Hit, names_in(similar, "similar"))) if similar else (),
+            message_count=message_count,
+            rng=rng,
+        )
+        placement, _, warnings = scan_and_place(catalog, request, state)
+        return ScanResult(placement, warnings)
 
     def search(
         self,
@@ -203,18 +209,18 @@ class Engine:
         from wi_core.workbench.explore.experiment import Experiment
         from wi_core.workbench.explore.widget import Explorer
         from wi_core.workbench.replay.turns import dialogue
-        from wi_core.workbench.searching import Search
+        from wi_core.workbench.searching import Searcher
 
         said = dialogue([chat] if isinstance(chat, str) else chat)
-        search = Search(semantic, similarity_cutoff)
+        search = Searcher(semantic, similarity_cutoff)
         return Explorer(Experiment(self._catalog, said, scene_or_empty(scene), search))
 
     def _scanner(
         self, semantic: Any, cutoff: float | None, seed: int | None = None
     ) -> Callable[..., ScanResult]:
-        from wi_core.workbench.searching import Search
+        from wi_core.workbench.searching import Searcher
 
-        return partial(searched_turn, self._catalog, Search(semantic, cutoff).similar, seed=seed)
+        return partial(Searcher(semantic, cutoff).scan, self._catalog, seed=seed)
 
     def _catalog_with(self, books: Lorebook | Iterable[Lorebook]) -> Catalog:
         return self._catalog if books == () else self._with_books(shelf_of(books))

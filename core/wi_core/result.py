@@ -1,46 +1,25 @@
 """What a scan found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, cast, overload
 
 from wi_core.errors import brief, expect
-from wi_core.model.entry import Entry
-from wi_core.model.enums import Position, Reason, Role
+from wi_core.model.enums import Position
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.metadata import metadata_of
-from wi_core.prompt.layouts import LaidOut, Piece
-from wi_core.prompt.messages import CacheMark, Dicts, SystemAtDepth, as_dicts
-from wi_core.prompt.placement import SLOTS, DepthLore, by_position
+from wi_core.prompt.messages import CacheMark, Dicts, Parts, SystemAtDepth, as_dicts
+from wi_core.prompt.placement import SLOTS, DepthLore, Placement, by_position
 from wi_core.prompt.providers import Model, provider_by_shape
 from wi_core.prompt.requests import for_anthropic, in_bedrocks_blocks
 from wi_core.prompt.whole import Prompt, whole_prompt
-from wi_core.scan.outcome import Admitted, Candidate, Outcome
+from wi_core.scan.outcome import Activation, Outcome
 from wi_core.text.strings import counted
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
     from wi_core.workbench.explain.diff import Diff
     from wi_core.workbench.explain.explanation import Explainer, Explanation
-
-
-@dataclass(slots=True)
-class Activation:
-    """An entry that fired.
-
-    `content` has its macros expanded, and `tokens` is its cost. `position`, `depth` and `role`
-    are where it goes, with its decorators applied. `score` is None under selection by order.
-    """
-
-    id: str
-    entry: Entry
-    content: str
-    tokens: int
-    reason: Reason
-    position: Position
-    depth: int
-    role: Role
-    score: float | None = None
 
 
 class _Composing(TypedDict, total=False):
@@ -60,39 +39,40 @@ class ScanResult:
     `"Dragon" in result` says whether the entry with that id or title fired.
     """
 
-    def __init__(self, outcome: Outcome, laid_out: LaidOut) -> None:
-        self._outcome, self._placement = outcome, laid_out.placement
-        self._inactive = [_lingering(piece, outcome) for piece in laid_out.inactive]
-        self._explained: tuple[list[str], Explainer] | None = None  # and what was left out then
+    def __init__(self, placement: Placement, warnings: Sequence[str] = ()) -> None:
+        self._placement, self._outcome = placement, cast(Outcome, placement._outcome)
+        outcome = self._outcome
         self.outlets: dict[str, str] = dict(outcome.outlets)
-        self.state: dict[str, Any] = laid_out.state
+        self.state: dict[str, Any] = placement._state or {}
         self.budget: int = outcome.budget
         self.overflowed: bool = outcome.overflowed
-        self.warnings: list[str] = list(outcome.warnings)
+        self.warnings: list[str] = [*outcome.warnings, *warnings]
         self.variables: dict[str, Any] = dict(outcome.variables)
 
     @cached_property
     def activated(self) -> Sequence[Activation]:
         """The entries that fired, in order of activation."""
-        return list(map(_activation, self._outcome.admitted.values()))
+        return list(map(copy, self._outcome.admitted.values()))
 
     @property
     def lingering(self) -> Sequence[Activation]:
         """The entries that did not fire, but are still in the prompt under the append layout.
 
-        Any that the latest prompt made from this result had no room for are left out.
+        A prompt that is short of room leaves them out, and its own `tokens` say so.
         """
-        return list(map(_activation, self._lingering))
+        return list(map(copy, self._placement._lingering))
 
     @property
     def tokens(self) -> int:
         """What the active and the lingering entries cost, `ignore_budget` ones included."""
-        return sum(each.tokens for each in (*self._outcome.admitted.values(), *self._lingering))
+        return sum(
+            each.tokens for each in (*self._outcome.admitted.values(), *self._placement._lingering)
+        )
 
     @property
     def at_depth(self) -> Sequence[DepthLore]:
         """The lore whose position is `at_depth`, under any layout."""
-        return list(by_position(self._outcome)[1].at_depth)
+        return by_position(self._outcome)[1]
 
     def text(self, position: Position | str) -> str:
         """The lore of before, after, an_top, an_bottom, em_top or em_bottom, under any layout."""
@@ -165,7 +145,9 @@ class ScanResult:
         model = Model(None if asked == "auto" else shape).with_request(tools, {})
         form = Dicts(**options, model=model)
         own = [{"role": "system", "content": system}, *as_dicts(examples)]
-        prompt = whole_prompt(form, self._placement, form.fill_outlets(self._placement, own), chat)
+        prompt = whole_prompt(
+            form, self._placement, lambda lore: Parts(form.fill_outlets(lore, own), chat)
+        )
         if shape == "bedrock":
             prompt.messages[:] = map(in_bedrocks_blocks, prompt.messages)
         return prompt
@@ -178,7 +160,7 @@ class ScanResult:
                 {**describe(admitted), "why": self.explain(entry_id).detail}
                 for entry_id, admitted in self._outcome.admitted.items()
             ],
-            "lingering": list(map(describe, self._lingering)),
+            "lingering": list(map(describe, self.lingering)),
             "tokens": self.tokens,
             "budget": self.budget,
             "overflowed": self.overflowed,
@@ -188,14 +170,14 @@ class ScanResult:
     def __contains__(self, entry_id: str) -> bool:
         active = self._outcome.admitted
         return entry_id in active or any(
-            a.entry.fields.comment == entry_id for a in active.values()
+            a._compiled.fields.comment == entry_id for a in active.values()
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_explained": None}
+        return {name: value for name, value in vars(self).items() if name != "_explainer"}
 
     def __repr__(self) -> str:
-        names = brief([admitted.entry.label for admitted in self._outcome.admitted.values()])
+        names = brief([admitted._compiled.label for admitted in self._outcome.admitted.values()])
         cost = f"{counted(self.tokens, 'token')}, budget {self.budget:,}"
         return f"<ScanResult {names}: {cost}{', overflowed' * self.overflowed}>"
 
@@ -204,53 +186,24 @@ class ScanResult:
 
         return result_html(self)
 
-    @property
-    def _lingering(self) -> list[Admitted]:
-        cut = "\n".join(["", *self._placement._left_out, ""])
-        return [each for each in self._inactive if f"\n{each.content}\n" not in cut]
-
-    @property
+    @cached_property
     def _explainer(self) -> "Explainer":
         from wi_core.workbench.explain.explanation import Explainer
 
-        left_out = self._placement._left_out
-        if self._explained is None or self._explained[0] != left_out:
-            self._explained = list(left_out), Explainer(self._outcome, self._lingering)
-        return self._explained[1]
+        return Explainer(self._outcome, self.lingering)
 
 
-def _lingering(piece: Piece, outcome: Outcome) -> Admitted:
-    entry = outcome.catalog[piece.id]
-    return Admitted(
-        entry, Candidate(entry, Reason.LINGERING), piece.text, piece.tokens, entry.fields.depth
-    )
-
-
-def _activation(admitted: Admitted) -> Activation:
-    entry, cause = admitted.entry, admitted.candidate
-    place = entry.fields.position, admitted.depth, entry.fields.role
-    return Activation(
-        entry.id,
-        entry.written,
-        admitted.content,
-        admitted.tokens,
-        cause.reason,
-        *place,
-        cause.score,
-    )
-
-
-def describe(admitted: Admitted) -> dict[str, Any]:
+def describe(admitted: Activation) -> dict[str, Any]:
     """Flat scalars only, since vector stores and traces take nothing else."""
-    fields, score = admitted.entry.fields, admitted.candidate.score
-    is_from_text = admitted.entry.is_plain_text or fields.literal
-    source = admitted.candidate.match and admitted.candidate.match[1]
+    fields, score = admitted._compiled.fields, admitted.score
+    is_from_text = admitted._compiled.is_plain_text or fields.literal
+    source = admitted._cause.match and admitted._cause.match[1]
     return {
-        **(metadata_of(fields, admitted.entry.id) if is_from_text else {}),
+        **(metadata_of(fields, admitted.id) if is_from_text else {}),
         **({"via": source.place} if source and source.kind == "entry" else {}),
-        "lore_id": admitted.entry.id,
+        "lore_id": admitted.id,
         "title": fields.comment,
-        "reason": admitted.candidate.reason.value,
+        "reason": admitted.reason.value,
         "position": fields.position.value,
         "depth": admitted.depth,
         "role": fields.role.value,

@@ -1,30 +1,17 @@
 """The options of an engine."""
 
-import copy
-import dataclasses
-from collections.abc import Mapping, Sequence
-from dataclasses import field
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ValidationError, model_validator
+from pydantic import AfterValidator, ValidationError
 from pydantic.dataclasses import dataclass
-from pydantic_core import ArgsKwargs
 
 from wi_core.errors import LorebookError, expect
 from wi_core.lorebook import Lorebook
 from wi_core.model.spelling import BOOK_SETTINGS
 from wi_core.model.values import STRICT_NAMES, Count, Labels, Percent, Weight, complaints
 
-# What the books may decide, or what changes its meaning, when the caller has not set it.
-_AUTOMATIC = (
-    "budget",
-    "budget_percent",
-    "budget_cap",
-    "max_context",
-    "recursive",
-    "selection",
-    "stemming",
-)
+USUAL_CONTEXT, USUAL_PERCENT = 8192, 25  # what sizes the budget when nothing else does
 
 
 def _snowball_languages(names: Sequence[str]) -> tuple[str, ...]:
@@ -40,16 +27,16 @@ def _snowball_languages(names: Sequence[str]) -> tuple[str, ...]:
 class Settings:
     """How an engine scans. docs/scan.md describes every field.
 
-    `automatic` has the fields that you left for the books to decide. It fills itself in.
+    A field that is None is left for the books and the model to decide.
     """
 
     dialect: Literal["standard", "sillytavern"] = "standard"
     scan_depth: Count = 2
-    max_context: Count = 8192
-    budget_percent: Percent = 25
-    budget_cap: Count = 0
+    max_context: Count | None = None
+    budget_percent: Percent | None = None
+    budget_cap: Count | None = None
     budget: Count | None = None
-    recursive: bool = True
+    recursive: bool | None = None
     max_recursion_steps: Count = 0
     min_activations: Count = 0
     min_activations_max_depth: Count = 0
@@ -61,28 +48,14 @@ class Settings:
     max_similar: Count = 5
     seed: int | None = None
     randomness: bool = True
-    selection: Literal["order", "relevance"] = "order"
+    selection: Literal["order", "relevance"] | None = None
     look_back: Count = 16
     score_floor: Weight = 0.25
-    stemming: Annotated[Labels, AfterValidator(_snowball_languages)] = ()
+    stemming: Annotated[Labels, AfterValidator(_snowball_languages)] | None = None
     keep_variables: bool = True
     layout: Literal["positions", "tail", "append"] = "positions"
     linger_cap: Count | None = None
     recall_budget: Count | None = None
-    automatic: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _note_what_is_unset(cls, given: Any) -> Any:
-        """It is noted in a field, so that a copy made by `dataclasses.replace` knows it too."""
-        fields = (given.kwargs or {}) if isinstance(given, ArgsKwargs) else given
-        if not isinstance(fields, Mapping):
-            return given
-        copied = {"budget": None, **fields.get("automatic", {})}
-        fields = {k: v for k, v in fields.items() if k not in copied or v != copied[k]}
-        defaults = {each.name: each.default for each in dataclasses.fields(cls)}
-        fields["automatic"] = {name: defaults[name] for name in _AUTOMATIC if name not in fields}
-        return ArgsKwargs(given.args, fields) if isinstance(given, ArgsKwargs) else fields
 
     def __post_init__(self) -> None:
         if self.selection == "relevance" and self.dialect == "sillytavern":
@@ -104,15 +77,6 @@ class Settings:
             raise LorebookError(f"settings of book {book.name!r}: {problems}") from None
 
 
-def decided(settings: Settings, **values: Any) -> Settings:
-    """A copy with these values in force, wherever the caller has not set their own."""
-    values = {name: value for name, value in values.items() if name in settings.automatic}
-    twin = copy.copy(settings)
-    for name, value in {**values, "automatic": {**settings.automatic, **values}}.items():
-        object.__setattr__(twin, name, value)
-    return twin
-
-
-def undecided(settings: Settings) -> Settings:
-    """Another engine's settings, less what that engine's books decided."""
-    return dataclasses.replace(settings)
+def has_budget(settings: Settings) -> bool:
+    """Whether the caller has said how much lore there may be."""
+    return (settings.budget, settings.budget_percent, settings.budget_cap) != (None, None, None)

@@ -1,13 +1,15 @@
 import copy
 import json
 import pickle
+import warnings
 
 import pytest
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent
 from llama_index.core.llms import ChatMessage
-from llama_index.core.memory import Memory
+from llama_index.core.memory import ChatMemoryBuffer, Memory
 from llama_index.core.retrievers import QueryFusionRetriever
 from llama_index.core.workflow import Context
+from pydantic import BaseModel
 
 from fakes import Finds, LlamaIndexModel, ToolUser, node
 from helpers import SALTMERE, engine_of, entry
@@ -106,3 +108,25 @@ async def test_the_tool_keeps_secrets_and_bounds_its_answer():
     assert mira.call("gold").content == (await mira.acall(query="gold")).content == "<_secret_>"
     assert "Nothing is known" in hodd.call("gold").content
     assert 40 < len(hodd.call("saga").content) <= 50
+
+
+class Seen(BaseModel):
+    thing: str
+
+
+@pytest.mark.parametrize("in_workflow", [False, True])
+@pytest.mark.parametrize("kind", [WorldInfoFunctionAgent, WorldInfoReActAgent])
+@pytest.mark.parametrize("closing", ["early stopping", "output_cls"])
+async def test_a_closing_call_gets_the_lore(closing, kind, in_workflow):
+    llm, is_early = ToolUser(in_words=kind is WorldInfoReActAgent), closing == "early stopping"
+    options = {} if is_early else {"output_cls": Seen}
+    engine, memory = engine_of(entry("a", "x")), ChatMemoryBuffer(token_limit=9999)
+    agent = kind(engine=engine, llm=llm, tools=[look], system_prompt="Guide.", **options)
+    stop = {"max_iterations": 1, "early_stopping_method": "generate"} if is_early else {}
+    with warnings.catch_warnings(action="ignore"):  # This model cannot fill in a schema.
+        await (AgentWorkflow([agent]) if in_workflow else agent).run("x", memory=memory, **stop)
+    assert ("iterations" if is_early else "<current_conversation>") in llm.log.text
+    assert (lore_in(llm.log.text), agent.system_prompt) == ({"a"}, "Guide.")
+    said = memory.get_all()
+    assert (lore_in(str(said)), said[-1].role) == (set(), "assistant")
+    assert not is_early or len(said) == 2

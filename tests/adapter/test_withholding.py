@@ -259,3 +259,14 @@ def test_a_timer_does_not_pass_to_an_entry_that_needs_a_password():
     state = engine_of(Entry(keys=["vault"], content="Locked.", sticky=9)).scan("vault").state
     secret = Entry(keys=["vault"], secondary_keys=["swordfish"], content="4417", sticky=9)
     assert engine_of(secret).scan("Go on.", state=state).activated == []
+
+
+def test_a_tool_with_a_scene_of_its_own_is_heard_by_the_agent_that_asked():
+    model, tool = (
+        LangChainModel(tool_calls=1, arguments={"query": "x"}),
+        lore_tool(CAST, name="look", scene=HODD),
+    )
+    create_agent(model, [tool], middleware=[WorldInfoMiddleware(CAST)]).invoke(
+        {"messages": ["Hi."]}
+    )
+    assert lore_in(model.log.text) == {"Hodd"}

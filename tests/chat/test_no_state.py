@@ -12,7 +12,7 @@ from fakes import LangChainModel, LlamaIndexModel, ToolUser
 from helpers import ROOT, chat, engine_of, entry, fired
 from story import lore_in
 from test_applications import ONE_OF_EACH
-from wi_core import Engine, Lorebook, turns
+from wi_core import Engine, Lorebook, Scene, turns
 from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt
 from wi_llamaindex import WorldInfoChatEngine, WorldInfoFunctionAgent
 
@@ -191,3 +191,35 @@ def test_a_counter_on_every_turn_does_not_hide_a_reward_and_is_said_to_be_low():
     result = engine.scan(chat(*(text for turn in turns for text in turn), "inn chest"))
     assert fired(result) == ["counter"]
     assert "100 old turns were not played again" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        [entry("reward", "chest", when="has_key", **ONCE)],
+        [entry("reward", "chest", when="has_key and not paid", content="{{.paid = true}}")],
+        [entry("lid", "chest", when="has_key", content="gold"), entry("reward", "gold", **ONCE)],
+    ],
+)
+def test_a_turn_whose_scene_we_do_not_know_spends_nothing(entries):
+    scene = Scene(variables={"has_key": True})
+    assert "reward" in engine_of(*entries).scan(chat("chest", "Locked.", "chest"), scene=scene)
+
+
+def test_nor_does_one_that_another_character_may_have_taken():
+    engine = engine_of(entry("secret", "chest", character_filter={"names": ["Hodd"]}, **ONCE))
+    said, hodd = (
+        {"history": [("user", "chest"), ("ai", "Ask Hodd.")], "input": "chest"},
+        Scene(char="Hodd"),
+    )
+    assert lore_in(str(WorldInfoPrompt(engine, TEMPLATE).invoke(said | {"scene": hodd})))
+    assert not lore_in(str(WorldInfoPrompt(engine, TEMPLATE, scene=hodd).invoke(said)))
+
+
+@pytest.mark.parametrize("rule", [{"constant": True, "cooldown": 5}, {"sticky": 3, "cooldown": 9}])
+def test_a_replay_does_not_start_in_the_middle_of_a_cooldown(rule):
+    engine = engine_of(entry("inn", "inn", content="bell"), entry("a", "bell", **rule))
+    history, state = chat(*(text for n in range(212) for text in (f"inn {n}", "ok"))), {}
+    for end in range(1, len(history), 2):
+        state = (kept := engine.scan(history[:end], state=state)).state
+        assert end < 400 or fired(engine.scan(history[:end])) == fired(kept)

@@ -414,3 +414,9 @@ def test_a_transcript_on_one_line_is_cut_between_its_sentences():
     passages = [entry.content for entry in Lorebook.from_documents([" ".join(sentences)])]
     assert " ".join(passages).split() == " ".join(sentences).split()
     assert all(text.endswith(".") and len(text) <= 1800 for text in passages)
+
+
+def test_passages_under_a_repeated_heading_have_ids_of_their_own():
+    text = "".join(f"## Example\n{word * 150}\n\n" for word in ("one ", "two ", "six "))
+    book = Lorebook.from_documents([Document(text, metadata={"source": "a.md"})])
+    assert [each.uid for each in book] == ["a.md", "a.md#Example (2)", "a.md#Example (3)"]

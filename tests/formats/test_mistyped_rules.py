@@ -347,4 +347,5 @@ def test_a_filter_written_flat_is_obeyed_in_the_standard_dialect(fields, shown_t
     book = Lorebook.from_dict({"entries": {"0": {"key": ["inn"], "content": "Secret", **fields}}})
     scenes = [Scene(char="Mira"), Scene(char="Hodd")]
     assert [s.char for s in scenes if Engine(book).scan("inn", scene=s).activated] == shown_to
-    assert Engine(book, settings=Settings(dialect="sillytavern")).scan("inn").activated
+    theirs = Engine(book, settings=Settings(dialect="sillytavern")).scan("inn")
+    assert bool(theirs.activated) == bool(book.entries[0].character_filter) == bool(shown_to)

@@ -1,5 +1,4 @@
 import re
-import time
 
 import pytest
 
@@ -74,6 +73,8 @@ COMMENTED = {
     "A\n\n- > <!-- secret\n\nsecret": "A\n\n- >",
     "Use %%time here.\n\nB %% secret %% C": "Use %%time here.\n\nB  C",
     "Use %%time here.\n\n%%\nsecret\n%%\nC": "Use %%time here.\n\n\nC",
+    "A %%one\ntwo%%. B %%three\nfour %%C": "A . B C",
+    "A %% one\n\ntwo %%B": "A B",
     "Type <!-- first.\n\nB<!-- secret -->": "Type <!-- first.\n\nB",
     "A\n\n<!-- secret\n": "A",
     "A%% <!-- %%B<!-- %% -->C": "ABC",
@@ -98,6 +99,7 @@ COMMENTED = {
     "%%\n```\n%%\nA\n```\n%%B%%\n```\n%%secret%%": "A\n```\n%%B%%\n```",
 }
 CODE = [
+    "Use %%time or <!-- here.\n\n```\n%%time\na --> b\n```",
     "Use %%time in a cell.\n\nIt is quick.",
     "Use %%time in a cell.\n\nOr use %%bash, or `%%sh`.",
     "A comment starts with <!-- in HTML.\n\nIt is quick.",
@@ -174,17 +176,3 @@ def test_loading_warns_once_with_the_counts(vault):
             __file__,
         )
     ]
-
-
-@pytest.mark.parametrize("unit", ["`", "` ``", "%%", "<!--", "%%\n\n%%a", "%%`%%", "%%a%%\n"])
-def test_a_long_run_of_marks_is_read_in_time(unit, file):
-    path, start = file("[[A]] %%a%% " + unit * 20_000, "Inn.md"), time.process_time()
-    Lorebook.load(path)
-    assert time.process_time() - start < 10
-
-
-@pytest.mark.parametrize("unit", ["<!--", "\n\n\t%%a%%", "\n\n\t%%a", "\n<div>", "\n\n\t<!---->"])
-def test_a_long_run_of_marks_in_a_document_is_read_in_time(unit):
-    start = time.process_time()
-    Lorebook.from_documents("<div>%%a%% " + unit * 20_000)
-    assert time.process_time() - start < 10

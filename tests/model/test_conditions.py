@@ -257,7 +257,8 @@ def fuzz(runs):
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
 def test_a_fuzz_of_conditions_and_macros_ends_in_a_result_under_a_cap_on_memory():
     cap = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))"
-    paths = f"import sys; sys.path += {[str(ROOT / 'tests'), str(ROOT / 'benchmarks')]}"
+    folders = [str(ROOT / name) for name in ("tests", "tests/model", "benchmarks")]
+    paths = f"import sys; sys.path += {folders}"
     code = f"{cap}; {paths}; import test_conditions; test_conditions.fuzz(2500)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr[-2000:]

@@ -98,7 +98,7 @@ def test_messages_are_never_expanded_and_the_note_reads_outlets():
     )
     result = engine.scan(history, scene=scene)
     assert fired(result) == ["o"]
-    assert [m["content"] for m in result.compose(history)] == [
+    assert [m["content"] for m in result.compose(history, system_at_depth="system")] == [
         "{{user}} {{outlet::o}}",
         "Assistant: {{outlet::o}}!",
     ]

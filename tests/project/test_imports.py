@@ -105,4 +105,5 @@ def private_names_of_the_core():
     attributes = (
         n for path in CORE.rglob("*.py") for n in nodes(path) if isinstance(n, ast.Attribute)
     )
-    return {node.attr for node in attributes if re.match("_[a-z]", node.attr)}
+    of_any_named_tuple = {"_replace", "_asdict"}
+    return {node.attr for node in attributes if re.match("_[a-z]", node.attr)} - of_any_named_tuple

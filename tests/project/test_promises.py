@@ -27,7 +27,8 @@ EXPORTED = {
     Character Comparison Evaluation PromptTooLongError
     Report Role ScanResult Scene SearchHit SelectiveLogic Settings""",
     "wi_core.adapter": """OUTLET Call Lookup MessageFormat Options Placement PromptOptions
-    Recent Record Scanned Turn embeddable Model model_of""",
+    Recent Record Scanned Turn embeddable Model model_of
+    Host Parts Steps UnderWay Wait arun calling retrieved run unwrapped""",
     "wi_langchain": "WorldInfoMiddleware WorldInfoPrompt WorldInfoRetriever lore_tool to_documents",
     "wi_llamaindex": """WorldInfoChatEngine WorldInfoFunctionAgent WorldInfoPostprocessor
     WorldInfoReActAgent WorldInfoRetriever WorldInfoScanEvent lore_tool to_nodes""",
@@ -42,6 +43,8 @@ def test_the_exported_names():
 @pytest.mark.parametrize("name", public_api.EXPORTS)
 def test_every_export_and_method_has_a_docstring(name):
     value = public_api.EXPORTS[name]
+    if name.endswith(".Steps"):  # An alias of a type cannot have one.
+        return
     assert value.__doc__
     assert not value.__doc__.startswith(f"{name.rpartition('.')[2]}(")  # as a dataclass makes up
     if inspect.isclass(value):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 
 import boto3
 import openai
@@ -10,8 +11,8 @@ from langchain.agents.middleware import wrap_model_call
 from langchain_anthropic import ChatAnthropic
 from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_aws import ChatBedrockConverse
-from langchain_core.messages import HumanMessage
-from langchain_core.runnables import RunnablePassthrough
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.runnables import ConfigurableField, RunnablePassthrough
 from langchain_openai import ChatOpenAI
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import ChatMemoryBuffer
@@ -79,8 +80,8 @@ def test_the_middleware_and_a_piped_prompt(server, engine, client):
     play_agent(model, WorldInfoMiddleware(engine, alternate=True))
     check_lore(server)
     check_marks(server, engine, mark)
-    prompt = WorldInfoPrompt(engine, TEMPLATE, alternate=True)
-    for first in (prompt, RunnablePassthrough() | prompt):
+    prompt = partial(WorldInfoPrompt, engine, TEMPLATE, alternate=True)
+    for first in (prompt(), RunnablePassthrough() | prompt(model=model)):
         chain = first | model.bind_tools([look])
         chain.invoke({"history": [("user", "Hello."), ("ai", "Hi.")], "input": "A dragon!"})
         check_marks(server, engine, mark)
@@ -267,3 +268,57 @@ def test_our_bill_is_the_peers_and_append_is_the_cheaper(provider):
             sum(caching.long_chat()["bill_at_marks"](sent, len, provider))
         )
     assert totals == sorted(totals, reverse=True)
+
+
+def test_the_chosen_alternative_gets_its_own_marks(server):
+    first, second = (langchain_models(server)[name]()[0] for name in ("anthropic", "openai"))
+    model = first.configurable_alternatives(ConfigurableField(id="llm"), gpt=second)
+    prompt = WorldInfoPrompt(engine_of(*ENTRIES, layout="tail"), TEMPLATE)
+    said, chosen = (
+        {"history": [("user", "Hello."), ("ai", "Hi.")], "input": "A dragon!"},
+        {"llm": "gpt"},
+    )
+    (prompt | model).invoke(said)
+    (prompt | model).invoke(said, {"configurable": chosen})
+    (prompt | model.with_config(configurable=chosen)).invoke(said)
+    marks = [[m for m in (ANTHROPIC, OPENAI) if m in json.dumps(r)] for r in server.requests]
+    assert marks == [[ANTHROPIC], [OPENAI], [OPENAI]]
+
+
+class ChatOpenRouter(LangChainModel):
+    model_name: str
+
+
+@pytest.mark.parametrize(
+    ("model", "asked", "is_marked"),
+    [
+        (ChatOpenRouter(model_name="anthropic/claude-sonnet-4.5"), "auto", True),
+        (ChatOpenRouter(model_name="qwen/qwen3"), "auto", False),
+        (ChatOpenAI(model="my-proxy", api_key="none"), True, True),
+        (ChatOpenAI(model="my-proxy", api_key="none"), "auto", False),
+        (ChatOpenAI(model="gpt-4o", api_key="none"), True, False),
+    ],
+)
+def test_claude_behind_another_client(model, asked, is_marked):
+    prompt = WorldInfoPrompt(engine_of(layout="append"), TEMPLATE, model=model, cache_mark=asked)
+    assert (ANTHROPIC in repr(prompt.invoke("Hi."))) == is_marked
+
+
+PICTURE = {"type": "image", "base64": "AAAA", "mime_type": "image/png"}
+CALL = AIMessage("", tool_calls=[{"name": "look", "args": {}, "id": "1"}])
+
+
+@pytest.mark.parametrize(
+    ("name", "ending", "marked"),
+    [
+        ("us.amazon.nova-pro-v1:0", [CALL, ToolMessage("Fog.", tool_call_id="1")], 1),
+        (AT_BEDROCK, [CALL, ToolMessage("Fog.", tool_call_id="1")], 3),
+        ("us.amazon.nova-pro-v1:0", [AIMessage("Show me."), HumanMessage(["This.", PICTURE])], 2),
+        (AT_BEDROCK, [AIMessage("Show me."), HumanMessage([PICTURE | {"type": "file"}])], 2),
+    ],
+)
+def test_no_mark_stands_where_bedrock_refuses_one(name, ending, marked):
+    model = ChatBedrockConverse(model=name, **AWS).bind(cache_control=None)
+    prompt = WorldInfoPrompt(engine_of(layout="append"), TEMPLATE[:2], model=model)
+    sent = prompt.invoke({"history": [HumanMessage("Look."), *ending]}).messages
+    assert [n for n, message in enumerate(sent) if BEDROCK in repr(message)] == [marked]

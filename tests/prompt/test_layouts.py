@@ -336,11 +336,24 @@ def test_what_a_hidden_cause_brought_does_not_linger_for_another_character(cause
     assert [each.entry.comment for each in later.lingering] == ["plain"]
 
 
-def test_lingering_lore_that_had_no_room_is_not_reported():
+def test_the_prompt_reports_what_had_no_room_and_the_result_never_changes():
     engine = engine_of(entry("a", "x"), layout="append", max_context=500)
     history, state = chat("x", "ok", "y"), engine.scan("x").state
     result = engine.scan(history, state=state)
     assert (result.explain("a").reason, result.tokens) == ("lingering", 6)
-    assert "<_a_>" not in str(result.compose(history, system="s" * 480))
-    assert (result.explain("a").reason, result.tokens, result.lingering) == ("no_match", 0, [])
-    assert engine.scan(chat("x", "long " * 120, "y"), state=state).lingering == []
+    prompt = result.prompt(history, system="s" * 480)
+    assert ("<_a_>" in str(prompt.messages), prompt.tokens["lore"]) == (False, 0)
+    assert (result.explain("a").reason, result.tokens, len(result.lingering)) == ("lingering", 6, 1)
+
+
+def test_room_is_kept_for_lore_that_changes_so_that_the_cut_stays_put():
+    engine = engine_of(entry("a", "x", content="." * 450), layout="tail", max_context=2000)
+    moved = 0
+    for length in range(100, 160, 2):
+        earlier = [f"Message {n:03} of a long walk." for n in range(length)]
+        cuts = {
+            engine.scan(said).prompt(said).left_out for said in (chat(*earlier, t) for t in "xy")
+        }
+        assert 0 not in cuts
+        moved += len(cuts) > 1
+    assert moved <= 6  # The lore's tags can still tip it.

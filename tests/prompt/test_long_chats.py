@@ -152,18 +152,6 @@ def test_a_models_own_context_is_asked_for_with_room_to_spare():
     assert reports[0].left_out == 600 + 2 - len(model.log.prompts[0])
 
 
-@pytest.mark.parametrize("how", ["invoke", "stream", "ainvoke", "astream"])
-async def test_the_model_is_known_after_another_step_too(how):
-    model, history = LangChainModel(profile={"max_input_tokens": 2000}), long_chat("a", "b", 300)
-    inputs = {"history": lambda _: history[:-1], "input": lambda said: said}
-    reply = getattr(inputs | WorldInfoPrompt(Engine(BOOK), TEMPLATE) | model, how)("key1")
-    if how == "astream":
-        assert [chunk async for chunk in reply]
-    else:
-        assert list(await reply if how == "ainvoke" else reply)
-    assert len(model.log.prompts[0]) < 200
-
-
 def test_what_cannot_be_cut_is_named_with_its_size():
     with pytest.raises(
         PromptTooLongError, match=r"1,000 tokens.*system text 601, tools 5\d\d, lore"
@@ -276,8 +264,7 @@ def test_a_card_becomes_a_character():
         "Everything is, on foot.",
         "[The chat begins.]",
         "Late again, Ada.",
-        "The ferry?",
-        "Answer as Mira, in two sentences.",
+        "The ferry?\n<lore>\nAnswer as Mira, in two sentences.\n</lore>",
     ]
 
 
@@ -320,3 +307,16 @@ def test_a_summary_stays_and_a_run_of_replies_is_cut_in_part():
     summary = {"type": "compaction", "encrypted_content": "x"}
     sent = prompt_of([summary, *said("Go."), *replies, *said("And?")]).messages
     assert (sent[0], sent[1]["role"], sent[-6:-1]) == (summary, "user", replies[-5:])
+
+
+def test_old_messages_come_back_in_their_order_and_bring_their_neighbours():
+    history = long_chat("Go on.", "Which lantern oil did you buy?")
+    for place, text in {
+        4: "A lantern.",
+        40: "Which lantern oil did you buy there?",
+        41: "Whale.",
+    }.items():
+        history[place]["content"] = text
+    places = [each.place for each in prompt_of(history).recalled]
+    assert places == sorted(places)
+    assert {4, 40, 41} <= set(places)

@@ -179,8 +179,9 @@ def test_every_layout_reaches_a_model_that_is_sent_only_the_newest_messages(serv
 def test_a_prompt_piped_into_such_a_model_reaches_it_with_its_outlets_too(server, shape):
     engine = engine_of(entry("a", "x"), entry("b", "x", position="outlet", outlet_name="o"))
     template = ChatPromptTemplate([("system", "{{outlet::o}}."), *TEMPLATE.messages[1:]])
-    prompt, model = WorldInfoPrompt(engine, template), chained(server)
-    first = RunnablePassthrough() | prompt if shape == "after another step" else prompt
+    first, model = WorldInfoPrompt(engine, template), chained(server)
+    if shape == "after another step":
+        first = RunnablePassthrough() | WorldInfoPrompt(engine, template, model=model)
     chain = first | (model.with_fallbacks([model]) if shape == "with fallbacks" else model)
     reply = chain.invoke({"input": "Hello."})
     chain.invoke({"input": "x", "history": [("user", "Hello."), reply]})

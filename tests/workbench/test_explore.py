@@ -48,7 +48,7 @@ def test_a_knob_gives_what_an_engine_with_that_setting_does(knobs):
     explorer = engine_of(INN, KING).explore(said)
     engine = engine_of(INN, KING, **knobs)
     assert turn(explorer, **{k: str(v) for k, v in knobs.items()}) == fired(engine.scan(said))
-    assert explorer.settings == engine.settings
+    assert Engine(explorer.books, settings=explorer.settings).settings == engine.settings
 
 
 def test_the_draws_stay_the_same_when_other_entries_come_and_go():

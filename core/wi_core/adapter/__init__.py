@@ -7,25 +7,37 @@ from wi_core.adapter.lookup import Lookup
 from wi_core.adapter.options import Call, Options, PromptOptions
 from wi_core.adapter.recent import Recent
 from wi_core.adapter.records import Record, embeddable
-from wi_core.adapter.turn import Scanned, Turn
+from wi_core.adapter.search import retrieved
+from wi_core.adapter.steps import Steps, Wait, arun, calling, run
+from wi_core.adapter.turn import Host, Scanned, Turn, UnderWay
 from wi_core.model.macros.syntax import OUTLET
-from wi_core.prompt.messages import MessageFormat
+from wi_core.prompt.messages import MessageFormat, Parts
 from wi_core.prompt.placement import Placement
-from wi_core.prompt.providers import Model, model_of
+from wi_core.prompt.providers import Model, model_of, unwrapped
 
 __all__ = [
     "OUTLET",
     "Call",
+    "Host",
     "Lookup",
     "MessageFormat",
     "Model",
     "Options",
+    "Parts",
     "Placement",
     "PromptOptions",
     "Recent",
     "Record",
     "Scanned",
+    "Steps",
     "Turn",
+    "UnderWay",
+    "Wait",
+    "arun",
+    "calling",
     "embeddable",
     "model_of",
+    "retrieved",
+    "run",
+    "unwrapped",
 ]

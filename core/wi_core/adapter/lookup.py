@@ -48,12 +48,14 @@ class Lookup:
         if isinstance(chat, Scanned):
             turn = chat.result._outcome
             scene = overridden(self.scene, turn.situation.scene)
+            char = turn.situation.scene.char
             hits = look_up(ModelInChat(catalog, query.strip(), scene, turn), self.k)
         else:
             scene = overridden(self.scene, call.scene)
+            char = scene.char
             hits = look_up(ModelInTheDark(catalog, query.strip(), scene), self.k)
-        is_personal = scene.char or any(hit.entry.character_filter for hit in hits)
-        sent = partial(for_character, char=scene.char) if chat and is_personal else str
+        is_personal = char or any(hit.entry.character_filter for hit in hits)
+        sent = partial(for_character, char=char) if chat and is_personal else str
         count, answer = engine._catalog.count_tokens, ""
         room = self.max_tokens - count(sent(""))
         # Part of the best entry is a better answer than the whole of a worse one.

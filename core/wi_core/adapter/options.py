@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
 
+from wi_core.adapter.search import check_search
 from wi_core.chat.calls import SIDE_CALL, before_last_exchange
 from wi_core.chat.history import History
 from wi_core.engine import Engine, shelf_of
@@ -16,7 +17,7 @@ from wi_core.lorebook import Lorebook
 from wi_core.prompt.layouts import layout_of
 from wi_core.prompt.messages import CacheMark, MessageFormat, SystemAtDepth, message_of
 from wi_core.result import ScanResult
-from wi_core.scan.scan import names_in
+from wi_core.scan.request import names_in
 from wi_core.scene import Scene, scene_or_empty
 
 M = TypeVar("M")
@@ -50,12 +51,7 @@ class Options(BaseModel):
     @field_validator("semantic")
     @classmethod
     def _check_semantic(cls, semantic: object) -> object:
-        is_retriever = semantic is None or not isinstance(semantic, str | list | dict)
-        expect(
-            is_retriever and not hasattr(semantic, "as_retriever"),
-            "semantic=store.as_retriever()",
-            semantic,
-        )
+        check_search(semantic)
         return semantic
 
     def current_engine(self) -> Engine:

@@ -27,4 +27,4 @@ class Recent(Generic[T]):
                 self._values.popitem(last=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Recent, (self._size,)
+        return type(self), (self._size,)

@@ -11,7 +11,7 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.model.enums import Reason
 from wi_core.model.macros.expand import unconditional
 from wi_core.model.message import spoken
-from wi_core.scan.outcome import Admitted, Candidate, Outcome
+from wi_core.scan.outcome import Activation, Candidate, Outcome
 from wi_core.scan.scores import HOP, Topic, age_of_question
 from wi_core.scene import Scene
 from wi_core.text.keys import LiteralKey
@@ -74,7 +74,7 @@ def _is_hidden(entry: CompiledEntry) -> bool:
     )
 
 
-def scores_of(shown: Sequence[Admitted], outcome: Outcome) -> list[float]:
+def scores_of(shown: Sequence[Activation], outcome: Outcome) -> list[float]:
     """The scores that selection by relevance gives, also for a scan that went by order.
 
     An entry that needs no key answers no question by that, so it has only its wording to rise by.
@@ -95,10 +95,10 @@ def scores_of(shown: Sequence[Admitted], outcome: Outcome) -> list[float]:
             return topic().score(cause.entry, hop=HOP)
         return topic().score(cause.entry, cause.match, hop=cause.reason is Reason.FORCED)
 
-    return [score(admitted.candidate) for admitted in shown]
+    return [score(admitted._cause) for admitted in shown]
 
 
-def twin_of(admitted: Admitted, outcome: Outcome) -> Record | None:
+def twin_of(admitted: Activation, outcome: Outcome) -> Record | None:
     """What `embeddable` gives for the same entry, if that has all of its text."""
-    twin = _record(admitted.entry, outcome.situation.scene)
+    twin = _record(admitted._compiled, outcome.situation.scene)
     return twin if admitted.content in twin.text else None

@@ -1,4 +1,4 @@
-"""One turn as every adapter runs it: search by meaning, scan, report."""
+"""One whole turn, as every adapter of either framework takes it. `Turn.steps` has its order."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,19 +7,25 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from wi_core.adapter import search
 from wi_core.adapter.options import Call, Options
+from wi_core.adapter.recent import Recent
 from wi_core.adapter.records import Record, scores_of, twin_of
 from wi_core.adapter.speakers import own_state, with_others
+from wi_core.adapter.steps import Steps
 from wi_core.chat.calls import MessageCount, Origin
 from wi_core.chat.history import History
 from wi_core.engine import Engine
 from wi_core.prompt.messages import MessageFormat, message_of
 from wi_core.prompt.placement import Placement, in_prompt_order
+from wi_core.prompt.whole import Prompt, Render, whole_prompt
 from wi_core.result import ScanResult, describe
-from wi_core.scan.hits import Hit, ids_meant
-from wi_core.scan.scan import arguments_of, unknown_trigger
+from wi_core.scan.outcome import Shortfall, without
+from wi_core.scan.request import Hit, request_of, unknown_trigger
 from wi_core.scene import overridden
-from wi_core.turns import Request, take_turn
+from wi_core.turns import scan_and_place
+
+State = dict[str, Any] | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,19 +34,25 @@ class Scanned:
 
     `passages` are the retrieved documents that are not lore, as they were given. `memo` is plain
     JSON with no lore in it, from which `Turn.resume` finds the same lore in another process.
+    `prompt` is there if the turn was asked to make one.
     """
 
     result: ScanResult
-    state: dict[str, Any] | None
+    state: State
     passages: list[Any]
     engine: Engine
     call: Call
     memo: dict[str, Any]
+    prompt: Prompt[Any] | None = None
 
     @property
     def placement(self) -> Placement:
         """Where the lore and the documents go. It is the one that `result.compose` uses."""
         return self.result._placement
+
+    def another_prompt(self, form: MessageFormat[Any], render: Render[Any]) -> Prompt[Any]:
+        """A prompt with the same lore, for a later model call of the turn."""
+        return whole_prompt(form, self.placement, render)
 
     def records(
         self, limit: int | None = None, *, lingering: bool = False, ranked: bool = True
@@ -51,12 +63,12 @@ class Scanned:
         """
         outcome = self.result._outcome
         kept = set(list(outcome.admitted)[:limit])
-        shown = [admitted for admitted in in_prompt_order(outcome) if admitted.entry.id in kept]
-        shown += self.result._lingering * lingering
+        shown = [admitted for admitted in in_prompt_order(outcome) if admitted.id in kept]
+        shown += self.result.lingering if lingering else ()
         scores = scores_of(shown, outcome) if ranked else [0.0] * len(shown)
         return [
             Record(
-                id=admitted.entry.id,
+                id=admitted.id,
                 text=admitted.content,
                 metadata=describe(admitted),
                 score=score,
@@ -64,6 +76,31 @@ class Scanned:
             )
             for admitted, score in zip(shown, scores, strict=True)
         ]
+
+
+class Host:
+    """What a turn needs of its framework. This one hands it a `state`, and stores nothing.
+
+    A subclass may wait for a store or a callback, by yielding from `load`, `report` or `save`.
+    """
+
+    config: Any = None  # of a LangChain run, for its retriever
+
+    def __init__(self, state: State = None) -> None:
+        self.state = state
+
+    def load(self) -> Steps[State]:
+        """The state that the chat's last turn left."""
+        yield from ()
+        return self.state
+
+    def report(self, scanned: Scanned) -> Steps[None]:
+        """Tells the framework's listeners of the scan."""
+        yield from ()
+
+    def save(self, scanned: Scanned) -> Steps[None]:
+        """Stores `scanned.state`. It is not called if that is the state which was loaded."""
+        yield from ()
 
 
 class Turn:
@@ -91,8 +128,11 @@ class Turn:
         is_chained: bool = False,
         by_character: bool = True,
     ) -> None:
-        self.options, self._call, self._origin = options, call or Call(), history
-        self._engine, self._seed, self._is_chained = options.current_engine(), seed, is_chained
+        self.options, self._form, self._call = options, form, call or Call()
+        self._engine = options.current_engine()
+        self._catalog = self._engine._catalog_with(self._call.books)
+        self._scene = overridden(options.scene, self._call.scene)
+        self._char = self._scene.char if by_character else None
         read = partial(
             History,
             convert=partial(message_of, form),
@@ -101,18 +141,32 @@ class Turn:
         )
         self._history = read(messages)
         is_cut = window is not None and len(window) < len(messages)
-        self._window = read(window).count()[0] if is_cut else None
-        self._passages: list[tuple[str, Any]] = []
+        self._known: dict[str, Any] = {
+            "origin": history,
+            "seed": seed,
+            "window": read(window).count()[0] if is_cut else None,
+            "is_chained": is_chained or form.model.keeps_the_chat,
+        }
         self._hits: list[Hit] = []
-        self._similar: list[str] = []
-        self._by_character = by_character
+        self._passages: dict[str, Any] = {}  # by text, since two retrievers may share an index
         self._warnings: list[str] = []
+
+    def steps(self, host: Host, render: Render[Any] | None = None) -> Steps[Scanned]:
+        """The whole turn, for `run` or `arun`. `render` gives the `Parts` of a prompt to make."""
+        state = yield from host.load()
+        if self.options.semantic is not None and (query := self.query):
+            with self.searching():
+                self.add((yield from search.retrieved(self.options.semantic, query, host.config)))
+        scanned = self.scan(state, render)
+        yield from host.report(scanned)
+        if scanned.state is not state:
+            yield from host.save(scanned)
+        return scanned
 
     @property
     def query(self) -> str:
         """What a vector search should look for. It is empty if there is nothing."""
-        settings = self._engine._catalog_with(self._call.books).settings
-        return self._history.query(settings, self.options.query_depth)
+        return self._history.query(self._catalog, self.options.query_depth)
 
     @contextmanager
     def searching(self) -> Iterator[None]:
@@ -125,68 +179,86 @@ class Turn:
             self._warnings.append(f"the vector search failed, so only keys were used: {error!r}")
             warnings.warn(self._warnings[-1], RuntimeWarning, stacklevel=3)
 
-    def add(self, documents: Iterable[Any], text_of: Callable[[Any], str]) -> None:
+    def add(self, documents: Iterable[Any], text_of: Callable[[Any], str] = search.text_of) -> None:
         """Takes one retriever's documents, best first. Lore has a `lore_id` in its `.metadata`."""
-        known = {text for text, _ in self._passages}  # Two retrievers may share an index.
-        for document in documents:
-            if (lore_id := document.metadata.get("lore_id")) is not None:
-                self._hits.append(Hit(str(lore_id), text_of(document)))
-            elif (text := text_of(document)) not in known:
-                self._passages.append((text, document))
+        cutoff = getattr(self.options, "similarity_cutoff", None)
+        hits, others = search.sorted_out(documents, cutoff, text_of)
+        self._hits += hits
+        for text, document in others:
+            self._passages.setdefault(text, document)
 
-    def scan(self, state: dict[str, Any] | None) -> Scanned:
+    def scan(self, state: State, render: Render[Any] | None = None) -> Scanned:
         """Scans, from the state that the last turn gave. It does no I/O, but can take a while."""
-        scanned = self._scanned(state, self._call.message_count)
-        for doubt in unknown_trigger(scanned.result._outcome.catalog, self._call.trigger):
+        scanned = self._scanned(state, self._call.message_count, render, {})
+        for doubt in unknown_trigger(self._catalog, self._call.trigger):
             warnings.warn(doubt, stacklevel=2)
         if self.options.on_scan:
             self.options.on_scan(scanned.result)
         return scanned
 
-    def resume(self, state: dict[str, Any] | None, memo: Mapping[str, Any]) -> Scanned:
+    def resume(self, state: State, memo: Mapping[str, Any]) -> Scanned:
         """A turn that was scanned before, from the `state` and the `memo` that it gave then."""
-        self._similar, self._passages = memo["similar"], [(text, text) for text in memo["passages"]]
-        self._seed = memo["seed"]
-        return self._scanned(state, memo["n"])
+        self._hits = [Hit(name, is_one_passage=True) for name in memo["similar"]]
+        self._passages = {text: text for text in memo["passages"]}
+        self._known["seed"] = memo["seed"]
+        return self._scanned(state, memo["n"], None, memo.get("gave_way", {}))
 
-    def _scanned(self, before: dict[str, Any] | None, count: MessageCount) -> Scanned:
-        call = self._call
-        catalog = self._engine._catalog_with(call.books)
-        scene = overridden(self.options.scene, call.scene)
-        self._similar += ids_meant(catalog, self._history, self._hits)
-        char = scene.char if self._by_character else None
-        given = arguments_of(catalog, call.trigger, scene, call.force, self._similar, None)
-        texts = [text for text, _ in self._passages]
-        given = given._replace(retrieved=tuple(texts) * self.options.scan_retrieved)
-        request = Request(
+    def _scanned(
+        self,
+        before: State,
+        count: MessageCount,
+        render: Render[Any] | None,
+        gave_way: Iterable[str],
+    ) -> Scanned:
+        call, texts = self._call, list(self._passages)
+        request = request_of(
+            self._catalog,
             self._history,
-            given,
+            self._scene,
             call.trigger,
-            count,
-            self._origin,
-            self._seed,
-            "\n\n".join(texts),
-            self._window,
-            self._is_chained,
-            is_adapters=True,
+            call.force,
+            self._hits,
+            message_count=count,
+            documents="\n\n".join(texts),
+            retrieved=tuple(texts) * self.options.scan_retrieved,
+            may_lag=True,
+            char_varies=bool(call.scene and call.scene.char),
+            **self._known,
         )
-        result, moment = take_turn(catalog, request, own_state(before, char))
-        result.state = with_others(
-            result.state, None if self._origin == "cleared" else before, char
-        )
-        result.warnings += self._warnings
-        memo = {
-            "n": moment.clock.n,
-            "seed": moment.seed,
-            "similar": self._similar,
-            "passages": texts,
-        }
-        passages = [document for _, document in self._passages]
+        own = own_state(before, self._char)
+        placement, moment, remarks = scan_and_place(self._catalog, request, own)
+        if (outcome := placement._outcome) and placement._again and gave_way:
+            cut = (each for name in gave_way if (each := outcome.admitted.get(name)))
+            shortfalls = {each.id: Shortfall(each.tokens, 0, is_of_prompt=True) for each in cut}
+            placement = placement._again(without(outcome, shortfalls))
+        if prompt := whole_prompt(self._form, placement, render) if render else None:
+            placement, gave_way = prompt._placement, prompt.gave_way
+        result = ScanResult(placement, [*remarks, *self._warnings])
+        others = None if request.origin == "cleared" else before
+        result.state = with_others(result.state, others, self._char)
+        similar = [entry.id for entry in request.similar]
+        memo = {"n": moment.clock.n, "seed": moment.seed, "similar": similar, "passages": texts}
         return Scanned(
             result=result,
             state=before if moment.clock.kind == "side call" else result.state,
-            passages=passages,
+            passages=list(self._passages.values()),
             engine=self._engine,
             call=call,
-            memo=memo,
+            memo=memo | {"gave_way": list(gave_way)} if gave_way else memo,
+            prompt=prompt,
         )
+
+
+class UnderWay(Recent[Scanned]):
+    """The scans of the turns that agents are in the middle of, by their ids.
+
+    No checkpoint may hold their lore. So another worker, or this one after a reload, works a scan
+    out again from its `memo`.
+    """
+
+    def resume(self, turn_id: str, options: Options, again: Callable[[], Scanned]) -> Scanned:
+        """The turn's scan. `again` calls `Turn.resume`, if it has to be worked out."""
+        scanned = self.get(turn_id)
+        if scanned is None or scanned.engine is not options.current_engine():
+            self.put(turn_id, scanned := again())
+        return scanned

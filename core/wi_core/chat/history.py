@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from wi_core.errors import brief
+from wi_core.index.catalog import Catalog
 from wi_core.model.message import CHAT_ROLES, Message, as_message, spoken
-from wi_core.settings import Settings
 
 
 class History:
@@ -58,12 +58,12 @@ class History:
         replies = roles.count("assistant")
         return roles.count("user") + replies, replies
 
-    def query(self, settings: Settings, depth: int | None = None) -> str:
+    def query(self, catalog: Catalog, depth: int | None = None) -> str:
         """What a vector search should look for. It is empty if there is nothing."""
-        if settings.selection == "relevance" and not depth:  # A reply would drown the question.
+        if catalog.by_relevance and not depth:  # A reply would drown the question.
             messages = self.newest(1, skip=self.age_of_question() or 0)
         else:
-            messages = self.newest(depth or settings.scan_depth or 1)
+            messages = self.newest(depth or catalog.settings.scan_depth or 1)
         query = "\n".join(map(spoken, reversed(messages)))
         return query if query.strip() else ""
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from wi_core.chat.calls import CONTINUE, Clock, MessageCount, Origin, read_call
 from wi_core.chat.history import History
-from wi_core.chat.state import Journal, State, read_state, rewound
+from wi_core.chat.state import State, Undoable, read_state, rewound
 from wi_core.chat.timers import Timers
 from wi_core.index.catalog import Catalog
 
@@ -21,8 +21,8 @@ class Moment(NamedTuple):
     seed: int
     timers: Timers
     paused_keys: dict[str, int]  # regex keys that timed out, and the clock when they did
-    variables: Journal | None  # with keep_variables
-    holders: Journal  # of the groups that have until_replaced
+    variables: Undoable | None  # with keep_variables
+    holders: Undoable  # of the groups that have until_replaced
     held: dict[str, tuple[str, int]]  # by group, who holds it and since which message
 
     def already_set(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 The state is plain JSON that users store, so every version that was ever released must open. It
 names entries by id and by checksum, and never holds their text, since it may reach a client.
 
-Variables and the holders of groups are kept in a `Journal`: their values now, and enough of their
+Variables and the holders of groups are kept in an `Undoable`: their values now, and enough of their
 past to undo a retry or a rewind.
 """
 
@@ -56,7 +56,7 @@ class Unchanged(TypedDict):
     since: NonNegativeInt  # the clock when it last changed
 
 
-class Piece(TypedDict):
+class Checksum(TypedDict):
     id: str
     checksum: int  # of the text that was sent
     tied: NotRequired[bool]  # What brought it may not linger, so it stays only while it is active.
@@ -68,7 +68,7 @@ class Block(TypedDict):
     n: NonNegativeInt  # that message's number, or 0 for the top of a chat that had none
     mark: int  # its fingerprint
     at: NonNegativeInt  # its place in the last list of messages
-    pieces: list[Piece]
+    pieces: list[Checksum]
 
 
 class Lingering(TypedDict):
@@ -84,7 +84,7 @@ class Change(TypedDict):
     was: dict[str, Any]  # None for a value that was not there
 
 
-class Journal(TypedDict):
+class Undoable(TypedDict):
     now: dict[str, Any]
     undo: list[Change]  # the last few changes, oldest first
 
@@ -97,8 +97,8 @@ class State(TypedDict):
     timers: dict[str, Timer]  # by entry id
     resting: dict[str, NonNegativeInt]  # regex keys that timed out, and the clock when they did
     ended: NotRequired[list[Ended]]  # timers that ran out lately
-    variables: NotRequired[Journal]
-    holders: NotRequired[Journal]  # by group, who stays until replaced and since when
+    variables: NotRequired[Undoable]
+    holders: NotRequired[Undoable]  # by group, who stays until replaced and since when
     steady: NotRequired[Unchanged]
     lingering: NotRequired[Lingering]
 
@@ -155,39 +155,37 @@ def _damaged(how: str) -> LorebookError:
 MAX_CHARACTERS = 20_000
 
 
-def rewound(journal: Journal | None, n: int) -> Journal:
+def rewound(kept: Undoable | None, n: int) -> Undoable:
     """As it was before the scan at message `n`, or as near to that as it can tell."""
-    now, undo = (dict(journal["now"]), list(journal["undo"])) if journal else ({}, [])
+    now, undo = (dict(kept["now"]), list(kept["undo"])) if kept else ({}, [])
     while undo and undo[-1]["n"] >= n:
         now |= undo.pop()["was"]
     return {"now": {name: value for name, value in now.items() if value is not None}, "undo": undo}
 
 
-def changed(journal: Journal, n: int, values: Mapping[str, Any]) -> Journal:
+def changed(kept: Undoable, n: int, values: Mapping[str, Any]) -> Undoable:
     """None removes a value. The newest change can always be undone."""
-    was = {
-        name: old for name, new in values.items() if _differs(old := journal["now"].get(name), new)
-    }
+    was = {name: old for name, new in values.items() if _differs(old := kept["now"].get(name), new)}
     if not was:
-        return journal
-    now = {name: value for name, value in {**journal["now"], **values}.items() if value is not None}
-    undo: list[Change] = [*journal["undo"][-DEEPEST_REWIND:], {"n": n, "was": was}]
+        return kept
+    now = {name: value for name, value in {**kept["now"], **values}.items() if value is not None}
+    undo: list[Change] = [*kept["undo"][-DEEPEST_REWIND:], {"n": n, "was": was}]
     while undo[1:] and size_of(undo) > MAX_CHARACTERS:
         del undo[0]
     return {"now": now, "undo": undo}
 
 
-def within_limit(journal: Journal, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def within_limit(kept: Undoable, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """The values that there is room to keep, and the names of the rest."""
-    now, kept, refused = journal["now"], {}, []
+    now, fitting, refused = kept["now"], {}, []
     size = size_of(now) if values else 0
     for name, value in values.items():
         growth = size_of({name: value}) - (size_of({name: now[name]}) if name in now else 0)
         if size + growth <= MAX_CHARACTERS:
-            size, kept[name] = size + growth, value
+            size, fitting[name] = size + growth, value
         else:
             refused.append(name)
-    return kept, refused
+    return fitting, refused
 
 
 def size_of(data: object) -> int:

@@ -23,11 +23,11 @@ from wi_core.settings import Settings
 _SETTING_HELP = {
     "dialect": "Whose rules to follow.",
     "scan_depth": "Messages to scan.",
-    "max_context": "The model's context, in tokens.",
-    "budget_percent": "The lore's share of the context.",
+    "max_context": "The most tokens that a prompt may have.",
+    "budget_percent": "The lore's share of the context. [default: 25, of 8192]",
     "budget_cap": "A ceiling on that share, in tokens; 0 is none.",
     "budget": "The budget in tokens, in place of the three above.",
-    "recursive": "Let entries trigger entries.",
+    "recursive": "Let entries trigger entries. [default: true]",
     "max_recursion_steps": "A limit on passes; 0 is none.",
     "min_activations": "Scan deeper until this many entries fire.",
     "min_activations_max_depth": "How deep that may go; 0 is no limit.",
@@ -104,7 +104,7 @@ def _setting_flags() -> list[inspect.Parameter]:
     """Made from the fields of `Settings`, so that none can lack a flag."""
     types = typing.get_type_hints(Settings) | {"stemming": str}
     flags = []
-    for field in (field for field in dataclasses.fields(Settings) if field.name != "automatic"):
+    for field in dataclasses.fields(Settings):
         default = "" if field.default in (None, ()) else f" [default: {str(field.default).lower()}]"
         option = typer.Option(help=_SETTING_HELP[field.name] + default)
         optional = types[field.name] | None

@@ -14,7 +14,7 @@ from rich.text import Text
 from wi_core.model.note import Note
 from wi_core.model.progress import Progress
 from wi_core.result import ScanResult
-from wi_core.scan.outcome import Admitted
+from wi_core.scan.outcome import Activation
 from wi_core.text.strings import counted, listed, printable, shortened
 from wi_core.workbench.check.findings import BRIEF, Report, summary, totals
 from wi_core.workbench.evaluate.measure import Evaluation
@@ -74,8 +74,8 @@ def _title(name: str, level: int = 0) -> Text:
     return _plain("  " + "  " * min(level, 6) + "↳ " * bool(level) + name, "bold")
 
 
-def _score(admitted: Admitted) -> str:
-    return "" if admitted.candidate.score is None else f" (score {admitted.candidate.score:.2f})"
+def _score(admitted: Activation) -> str:
+    return "" if admitted.score is None else f" (score {admitted.score:.2f})"
 
 
 def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
@@ -86,7 +86,7 @@ def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
     _table(
         (
             _title(name(why.id), level),
-            _plain(item.entry.fields.position, "blue"),
+            _plain(item.position, "blue"),
             _plain(why.detail + _score(item)),
         )
         for level, item, why in trigger_chain(result._explainer)

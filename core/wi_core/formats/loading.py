@@ -15,7 +15,7 @@ from wi_core.formats.everyday import led_by
 from wi_core.formats.remarks import Remarks
 from wi_core.model.conditions.syntax import Malformed
 from wi_core.model.directory import assign_uids
-from wi_core.model.entry import TOO_LONG, Entry, edited, live_names
+from wi_core.model.entry import FLAT_FILTER, TOO_LONG, Entry, edited, live_names
 from wi_core.model.metadata import PLAIN_TEXT
 from wi_core.model.note import LEFT_OUT, MALFORMED, UNREADABLE, Note
 from wi_core.model.values import as_condition, as_uid, complaints
@@ -56,6 +56,7 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
     for index, (row, live) in enumerate(zip(draft.rows, names, strict=True)):
         found = doubts.on_entry(entries[index], row, live, is_handwritten=draft.is_handwritten)
         row.doubts += (*of_book[:1], *found)
+        entries[index] = _with_flat_filter(entries[index], row)
         if row.doubts:
             entries[index] = _switched_off(entries[index], row, live)
     pairs = zip(draft.rows, entries, strict=True)
@@ -99,6 +100,22 @@ def _as_plain_text(row: Row, *, literal: bool) -> None:
             "columns={'when': 'metadata'}",
             UNREADABLE,
         )
+
+
+def _with_flat_filter(entry: Entry, row: Row) -> Entry:
+    """SillyTavern writes a filter's parts as fields too, although it never acts on them."""
+    parts = {ours: entry.extra[flat] for flat, ours in FLAT_FILTER.items() if entry.extra.get(flat)}
+    own = entry.character_filter
+    if not parts.keys() & {"names", "tags"} or (own and (own.names or own.tags)):
+        return entry
+    row.in_sillytavern = {**(row.in_sillytavern or {}), "character_filter": own}
+    try:
+        return edited(entry, character_filter=parts)
+    except ValidationError:
+        row.doubts += (
+            "its characterFilterNames or characterFilterTags cannot be read. Correct them",
+        )
+        return entry
 
 
 def _validated(draft: Draft) -> list[Entry]:

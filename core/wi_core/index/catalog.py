@@ -39,7 +39,7 @@ from wi_core.model.macros.expand import Macros
 from wi_core.model.macros.syntax import SCENE_MACROS, MacroError
 from wi_core.model.metadata import PASSAGE_OF, TERM_OF
 from wi_core.scene import Scene
-from wi_core.settings import Settings, decided, undecided
+from wi_core.settings import USUAL_CONTEXT, USUAL_PERCENT, Settings, has_budget
 from wi_core.text.finder import KeyIndex, Reading
 from wi_core.text.keys import (
     AsWritten,
@@ -123,10 +123,11 @@ class Catalog:
     ) -> None:
         """The books `beside` these will be scanned with them, and have a say in the settings."""
         self.books, self.count_tokens = books, count_tokens
-        self.settings = settings = _as_asked(undecided(settings), [*beside, *books])
+        self.settings = settings
+        self.by_relevance, self.languages = _as_asked(settings, [*beside, *books])
         self.dialect = DIALECTS[settings.dialect]
-        self.matching, self._stem = _matching(settings, self.dialect)
-        compiler = Compiler(settings, self.dialect, self.matching)
+        self.matching, self._stem = _matching(self.languages, self.dialect)
+        compiler = Compiler(settings, self.dialect, self.matching, is_guessing=self.by_relevance)
         ordered = enumerate(scan_order(books, settings.strategy, self.dialect))
         self.entries = [compiler.compile(rank, *pair) for rank, pair in ordered]
         self.size = len(self.entries)
@@ -155,15 +156,15 @@ class Catalog:
         vars(twin).update(
             (name, x) for name, x in vars(self).items() if name not in _RESTS_ON_SETTINGS
         )
-        twin.settings = _as_asked(dataclasses.replace(self.settings, **changes), self.books)
+        twin.settings = dataclasses.replace(self.settings, **changes)
+        twin.by_relevance, _ = _as_asked(twin.settings, self.books)
         twin.parts = (twin,)
         twin._summarise()
         return twin
 
     def beside(self, books: Sequence[Lorebook]) -> "Catalog":
         """As it would be in an engine with these too. A book of documents changes the stemming."""
-        asked = _as_asked(undecided(self.settings), [*self.books, *books])
-        if asked.stemming == self.settings.stemming:
+        if _as_asked(self.settings, [*self.books, *books])[1] == self.languages:
             return self
         if self._stemmed is None:
             self._stemmed = Catalog(self.books, self.settings, self.count_tokens, books)
@@ -239,6 +240,15 @@ class Catalog:
         return dict(wholes)
 
     @cached_property
+    def causes(self) -> dict[CompiledEntry, list[CompiledEntry]]:
+        """For each entry, those whose content has one of its keys."""
+        causes = defaultdict(list)
+        for cause, (_, hits) in self.readings.items():
+            for entry in (entry for _, entries in hits for entry in entries):
+                causes[entry].append(cause)
+        return dict(causes)
+
+    @cached_property
     def scripted(self) -> dict[CompiledEntry, str]:
         return {
             entry: script for entry in self.enabled if (script := script_of(entry, self.settings))
@@ -266,8 +276,10 @@ class Catalog:
         settings = self.settings
         if settings.budget is not None:
             return settings.budget
-        share = max(1, math.floor(settings.budget_percent * settings.max_context / 100 + 0.5))
-        is_sized = not settings.automatic.keys() >= {"budget_percent", "budget_cap", "max_context"}
+        percent = USUAL_PERCENT if settings.budget_percent is None else settings.budget_percent
+        context = USUAL_CONTEXT if settings.max_context is None else settings.max_context
+        share = max(1, math.floor(percent * context / 100 + 0.5))
+        is_sized = has_budget(settings) or settings.max_context is not None
         if is_sized or not self.dialect.favours_constants:
             return min(share, settings.budget_cap or share)
         dearest: dict[object, int] = {}  # Only one member of a group can be active.
@@ -280,11 +292,21 @@ class Catalog:
         return share + sum(dearest.values())
 
     def settings_in_force(self) -> Settings:
-        recurses = not self.books or not all(
-            forbids_recursion(book, self.settings) for book in self.books
+        settings = self.settings
+        forbidden = {forbids_recursion(book, settings) for book in self.books} or {False}
+        # Where it holds only for some books, or only for links, no one value would say so.
+        is_mixed = len(forbidden) > 1 or any(asks_for_relevance(b, settings) for b in self.books)
+        recursive = settings.recursive
+        if recursive is None and not is_mixed:
+            recursive = forbidden == {False}
+        is_raised = self.always_on and self.budget != Catalog([], settings, len).budget
+        return dataclasses.replace(
+            settings,
+            budget=self.budget if is_raised else settings.budget,
+            recursive=recursive,
+            selection="relevance" if self.by_relevance else "order",
+            stemming=self.languages,
         )
-        is_raised = self.always_on and self.budget != Catalog([], self.settings, len).budget
-        return decided(self.settings, budget=self.budget if is_raised else None, recursive=recurses)
 
     @cached_property
     def titles(self) -> KeyIndex[CompiledEntry]:
@@ -299,8 +321,7 @@ class Catalog:
         self.recursions = [Recursion(True, level) for level in sorted(levels or [0])]
         depths = (entry.fields.scan_depth or 0 for entry in enabled)
         self.deepest_scan = max([self.settings.scan_depth, *depths])
-        is_guessing = self.settings.selection == "relevance"
-        self.look_back = max(self.settings.look_back, self.settings.scan_depth) * is_guessing
+        self.look_back = max(self.settings.look_back, self.settings.scan_depth) * self.by_relevance
         asked_for = {name for entry in enabled for name in entry.scene_fields}
         self.scene_fields = [name for name in SCENE_FIELDS if name in asked_for]
         self.triggers = {trigger for entry in self.entries for trigger in entry.fields.triggers}
@@ -324,7 +345,7 @@ class Catalog:
                 self.unindexed.update(entries)
 
     def _work_ahead(self) -> None:
-        fed = filter(_is_fed_as_written, self.enabled if self.settings.recursive else ())
+        fed = filter(_is_fed_as_written, () if self.settings.recursive is False else self.enabled)
         self.readings = {
             entry: self.read_afresh(entry.feed(entry.content))
             for entry in _within(READ_AHEAD, fed, lambda entry: len(entry.content))
@@ -333,7 +354,7 @@ class Catalog:
             key.compiled()
         if any(map(has_timer, self.enabled)):
             _ = self._identities
-        if self.settings.selection == "relevance":
+        if self.by_relevance:
             _ = self.wording.coverage, self.scripted, self.passwords
 
     def _index_scene_keys(self, *values: Any) -> SceneKeys:
@@ -346,18 +367,22 @@ class Catalog:
         return SceneKeys(KeyIndex(owners), unindexed)
 
 
-def _as_asked(settings: Settings, books: Iterable[Lorebook]) -> Settings:
-    if any(asks_for_relevance(book, settings) for book in books):
-        return decided(settings, selection="relevance", stemming=("english",))
-    return settings
+def _as_asked(settings: Settings, books: Iterable[Lorebook]) -> tuple[bool, tuple[str, ...]]:
+    """Whether selection is by relevance, and the languages to stem."""
+    has_documents = any(asks_for_relevance(book, settings) for book in books)
+    languages = ["english"] * has_documents if settings.stemming is None else settings.stemming
+    by_relevance = settings.selection == "relevance" if settings.selection else has_documents
+    return by_relevance, tuple(languages)
 
 
-def _matching(settings: Settings, dialect: Dialect) -> tuple[Matching, Callable[[str], str] | None]:
-    if not settings.stemming:
+def _matching(
+    languages: tuple[str, ...], dialect: Dialect
+) -> tuple[Matching, Callable[[str], str] | None]:
+    if not languages:
         return AsWritten(dialect.folding), None
     from wi_core.text.stems import Stemming
 
-    stemming = Stemming(dialect.folding, tuple(settings.stemming))
+    stemming = Stemming(dialect.folding, languages)
     return stemming, lru_cache(50_000)(stemming.term)
 
 

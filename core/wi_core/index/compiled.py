@@ -26,7 +26,7 @@ from wi_core.index.gates import (
 )
 from wi_core.lorebook import Lorebook
 from wi_core.model.decorators import Decorator, in_effect
-from wi_core.model.entry import FLAT_FILTER, CharacterFilter, Entry, edited
+from wi_core.model.entry import Entry, edited
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.macros.branches import unrun_code
 from wi_core.model.macros.expand import Expansion, preview
@@ -150,13 +150,15 @@ class _SharedKeys(dict[str, Key]):
 
 
 class Compiler:
-    def __init__(self, settings: Settings, dialect: Dialect, matching: Matching) -> None:
+    def __init__(
+        self, settings: Settings, dialect: Dialect, matching: Matching, *, is_guessing: bool
+    ) -> None:
         """Stemming that only a plain-text book asked for leaves the other books' keys alone."""
         self._settings, self._dialect, self._term_matching = settings, dialect, matching
-        if "stemming" in settings.automatic:
+        if settings.stemming is None:
             matching = AsWritten(dialect.folding)
         self._matching = matching
-        self._term = cache(partial(term_key, is_guessing=settings.selection == "relevance"))
+        self._term = cache(partial(term_key, is_guessing=is_guessing))
         self._passages: dict[tuple[str, str], list[CompiledEntry]] = defaultdict(list)
         self._repeats: dict[tuple[str, int], list[CompiledEntry]] = defaultdict(list)
         self._keys_by_style = {
@@ -201,7 +203,7 @@ class Compiler:
             reverse_depth=None if from_oldest is None else int(from_oldest),
             unrun_code=code,
             is_plain_text=is_plain_text,
-            only_links_trigger=is_plain_text and "recursive" in self._settings.automatic,
+            only_links_trigger=is_plain_text and self._settings.recursive is None,
             passages=passages,
             repeats=repeats,
         )
@@ -241,8 +243,6 @@ class Compiler:
             yield gates.Triggers(tuple(entry.triggers))
         if (rule := entry.character_filter) and (rule.names or rule.tags):
             yield gates.Characters(rule)
-        elif entry.extra and self._dialect.reads_any_spelling:
-            yield from _flat_filter(entry)
         if entry.delay:
             yield gates.Delay(entry.delay - (not self._dialect.delay_is_inclusive))
         if "activate_only_after" in values or "activate_only_every" in values:
@@ -257,7 +257,8 @@ class Compiler:
             yield gates.DontActivate()
 
     def _recursion_gates(self, entry: Entry, book: Lorebook) -> tuple[Gate[Recursion], ...]:
-        excluded = _EXCLUDED if entry.exclude_recursion and self._settings.recursive else ()
+        is_excluded = entry.exclude_recursion and self._settings.recursive is not False
+        excluded = _EXCLUDED if is_excluded else ()
         if book.extra and forbids_recursion(book, self._settings):
             excluded = _FORBIDDEN
         if entry.until_replaced and entry.group:  # A mention in other lore does not move the party.
@@ -284,17 +285,6 @@ def key_style(entry: Entry, settings: Settings) -> tuple[bool, bool]:
         settings.case_sensitive if cased is None else cased,
         settings.match_whole_words if whole is None else whole,
     )
-
-
-def _flat_filter(entry: Entry) -> Iterator[Gate[Any]]:
-    parts: Any = {
-        ours: entry.extra[name] for name, ours in FLAT_FILTER.items() if entry.extra.get(name)
-    }
-    if parts.keys() & {"names", "tags"}:
-        try:
-            yield gates.Characters(CharacterFilter(**parts))
-        except ValueError:  # We cannot tell whom it is for.
-            yield gates.Disabled()
 
 
 def _unrun_code(entry: Entry) -> str | None:
@@ -369,7 +359,7 @@ def asks_for_relevance(book: Lorebook, settings: Settings) -> bool:
 def forbids_recursion(book: Lorebook, settings: Settings) -> bool:
     """Card V3 says that a book's `recursive_scanning: false` must be obeyed."""
     is_asked = as_flag(book.extra.get("recursive_scanning")) is False
-    return is_asked and "recursive" in settings.automatic and DIALECTS[settings.dialect].obeys_books
+    return is_asked and settings.recursive is None and DIALECTS[settings.dialect].obeys_books
 
 
 def wording_of(entry: CompiledEntry) -> str:
@@ -428,7 +418,6 @@ def script_of(entry: CompiledEntry, settings: Settings) -> str | None:
         "its own scan depth": entry.scan_depth is not None,
         "a setvar": sets_variables(entry),
         # Only another book asked for relevance, and this one's author counts on its keys.
-        "no selection='relevance' set": "selection" in settings.automatic
-        and not entry.is_plain_text,
+        "no selection='relevance' set": settings.selection is None and not entry.is_plain_text,
     }
     return next(filter(scripts.get, scripts), None)

@@ -28,6 +28,7 @@ class JoinedCatalog(Catalog):
         self._interleave()
         self.books, self.parts, self.size = (*base.books, *books), (base, own), base.size + own.size
         self.settings, self.dialect, self.matching = own.settings, base.dialect, base.matching
+        self.by_relevance, self.languages = own.by_relevance, own.languages
         self.count_tokens, self.look_back = base.count_tokens, own.look_back
         self.read, self.cost, self.readings = base.read, base.cost, base.readings
         self._finder, self._plain_key = base._finder, base._plain_key

@@ -60,7 +60,6 @@ class CharacterFilter:
         return _filter_fields(given) if isinstance(given, Mapping) else given
 
 
-# SillyTavern writes a filter's parts under these names too, although it never acts on them.
 FLAT_FILTER = {
     "characterFilterNames": "names",
     "characterFilterTags": "tags",

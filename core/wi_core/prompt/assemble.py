@@ -9,28 +9,29 @@ history costs no more than copying it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 from wi_core.model.enums import Position
 from wi_core.model.message import CHAT_ROLES
-from wi_core.prompt.messages import M, MessageFormat, message_of, role_of, sent_role, surrounded
-from wi_core.prompt.placement import InChat, Placement, reading_order
+from wi_core.prompt.messages import (
+    M,
+    MessageFormat,
+    Parts,
+    message_of,
+    role_of,
+    sent_role,
+    surrounded,
+)
+from wi_core.prompt.placement import Placement, reading_order
 from wi_core.prompt.providers import is_thinking, mark_on
-from wi_core.prompt.requests import without_stale_thinking
 from wi_core.text.strings import fingerprint, joined
 
 # A template or a middleware may add or drop a few messages, which shifts the others.
 _SHIFTS = sorted(range(-16, 17), key=abs)
 _AT_THE_TOP = (Position.BEFORE, Position.AFTER, Position.EM_TOP, Position.EM_BOTTOM)
-
-
-class Assembled(NamedTuple, Generic[M]):
-    messages: list[M]
-    fleeting: int  # how many of the last messages start with one that has fleeting lore
-    lore: list[str]
 
 
 class Insert(NamedTuple):
@@ -41,64 +42,30 @@ class Insert(NamedTuple):
 
 
 def assemble(
-    form: MessageFormat[M],
-    placement: Placement,
-    preamble: Sequence[M],
-    chat: Sequence[M],
-    placed: Collection[str] = (),
-) -> Assembled[M]:
-    """`placed` names the slots, or the "context", that the preamble has in it already."""
-    lore = placement._in_chat
-    texts = dict([*placement.slots.items(), ("context", placement.context)])
+    form: MessageFormat[M], lore: Placement, parts: Parts[M]
+) -> tuple[list[M], int, list[str]]:
+    """The messages but for the closing ones, how many of the last of them the next prompt will not
+    repeat, and the lore's texts."""
+    preamble, chat, placed = parts.preamble, parts.chat, parts.placed
+    texts = dict([*lore.slots.items(), ("context", lore.context)])
     slots = defaultdict(str, {slot: text for slot, text in texts.items() if slot not in placed})
     documents = slots["context"]
     # Instructions and summaries that open the history have to stay ahead of any lore.
     summaries = count_summaries(form, chat)
     talk = chat[summaries:]
-    if lore.by_message:
+    if lore._by_message:
         in_chat = _by_message(form, lore, slots.pop("context"), talk)
     else:
         in_chat = _by_depth(form, lore, slots, talk)
     head, inserts = _head(form, slots, preamble, chat[:summaries])
     inserts += [insert._replace(gap=len(head) + insert.gap) for insert in in_chat]
-    folds = form.alternate or lore.by_message
-    messages, fleeting_at = _with_inserts(form, [*head, *talk], inserts, folds=folds)
-    at_top = [placement.slots.get(slot, "") for slot in _AT_THE_TOP if slot not in placed]
+    folds = form.alternate or lore._by_message
+    # A note at the very end, such as a card's last instructions, joins the user's message.
+    last_word = len(head) + len(talk) if lore._note.text and lore._note.depth == 0 else None
+    messages, fleeting_at = _with_inserts(form, [*head, *talk], inserts, folds, last_word)
+    at_top = [lore.slots.get(slot, "") for slot in _AT_THE_TOP if slot not in placed]
     sent = at_top + [insert.text.removesuffix(documents).rstrip("\n") for insert in in_chat]
-    return Assembled(messages, 0 if fleeting_at is None else len(messages) - fleeting_at, sent)
-
-
-def restored(
-    form: MessageFormat[M], placement: Placement, before: Sequence[M], after: Sequence[M]
-) -> list[M]:
-    """Lore for the top goes around the system message, if there is one, and the rest to the end."""
-    had, has = ("\n".join(message_of(form, m).text for m in prompt) for prompt in (before, after))
-
-    def lost(*texts: str) -> str:
-        sent = (text for text in texts if text.strip() and text in had)
-        return joined(*(text for text in sent if text not in has and not _is_altered(text, has)))
-
-    slots, lore, prompt = defaultdict(str, placement.slots), placement._in_chat, list(after)
-    if has != had:  # Earlier thinking is bound to the text that the step has changed.
-        prompt = list(without_stale_thinking(form, prompt, 0))
-    first = lost(slots[Position.BEFORE])
-    last = lost(
-        *(slots[p] for p in _AT_THE_TOP[1:]), placement.context, *placement.outlets.values()
-    )
-    if (first or last) and prompt and sent_role(form, prompt[0]) == "system":
-        prompt[0], first, last = surrounded(form, prompt[0], first, last, is_thinking), "", ""
-    in_chat = lost(
-        *(slots[Position.AN_TOP], lore.note.text, slots[Position.AN_BOTTOM], lore.fleeting),
-        *(block.text for block in lore.at_depth),
-    )
-    cut = (each.active for each in lore.attachments if lost(each.text) and each.active not in has)
-    inserts = _by_message(form, InChat(fleeting=joined(first, last, *cut, in_chat)), "", prompt)
-    return _with_inserts(form, prompt, inserts, folds=True)[0]
-
-
-def _is_altered(text: str, prompt: str) -> bool:
-    """A step may have redacted part of the lore, and that part must not be put back."""
-    return len(text) > 60 and (text[:30] in prompt and text[-30:] in prompt)
+    return messages, 0 if fleeting_at is None else len(messages) - fleeting_at, sent
 
 
 def _head(
@@ -129,12 +96,12 @@ def _spoken(form: MessageFormat[M], gap: int, text: str, role: str = "system") -
 
 
 def _by_depth(
-    form: MessageFormat[M], lore: InChat, slots: dict[str, str], chat: Sequence[M]
+    form: MessageFormat[M], lore: Placement, slots: dict[str, str], chat: Sequence[M]
 ) -> list[Insert]:
     """A depth is right after a chat message, so never inside a run of tool calls."""
-    note = lore.note
+    note = lore._note
     note = note._replace(text=joined(slots[Position.AN_TOP], note.text, slots[Position.AN_BOTTOM]))
-    blocks = sorted([note, *lore.at_depth], key=lambda b: reading_order(b.depth, b.role))
+    blocks = sorted([note, *lore._at_depth], key=lambda b: reading_order(b.depth, b.role))
     deepest = zip(range(blocks[0].depth + 1), _newest_first(form, chat), strict=False)
     gaps = [*(index + 1 for _, index in deepest), 0]
     return [
@@ -145,7 +112,7 @@ def _by_depth(
 
 
 def _by_message(
-    form: MessageFormat[M], lore: InChat, documents: str, chat: Sequence[M]
+    form: MessageFormat[M], lore: Placement, documents: str, chat: Sequence[M]
 ) -> list[Insert]:
     """What is active, but whose message is not in this chat, goes with the newest instead."""
     newest = place_of_question(form, chat)
@@ -155,20 +122,24 @@ def _by_message(
         return bool(message and message.role == "user" and fingerprint(message.text) == mark)
 
     inserts, strays = [], []
-    for back, mark, text, active in lore.attachments:
+    for back, mark, text, active in lore._attachments:
         if back is None or mark is None:
             inserts.append(Insert(0 if back is None else newest, "user", text))
         elif (shift := next((s for s in _SHIFTS if has(newest - back + s, mark)), None)) is None:
             strays.append(active)
         else:
             inserts.append(Insert(newest - back + shift, "user", text))
-    if fleeting := joined(*strays, lore.fleeting, documents):
+    if fleeting := joined(*strays, lore._fleeting, documents):
         inserts.append(Insert(newest, "user", fleeting, is_fleeting=True))
     return sorted(inserts, key=attrgetter("gap"))
 
 
 def _with_inserts(
-    form: MessageFormat[M], messages: list[M], inserts: list[Insert], *, folds: bool
+    form: MessageFormat[M],
+    messages: list[M],
+    inserts: list[Insert],
+    folds: bool,
+    last_word: int | None,
 ) -> tuple[list[M], int | None]:
     """The prompt, and the place in it of the first message that has fleeting lore."""
     prompt: list[M] = []
@@ -176,7 +147,7 @@ def _with_inserts(
     for gap, together in groupby(inserts, attrgetter("gap")):
         prompt += messages[copied:gap]
         copied, run = gap, list(together)
-        if not folds:
+        if not folds and gap != last_word:
             prompt += [form.make(insert.role, insert.text) for insert in run]
             continue
         following = (sent_role(form, messages[i]) for i in range(gap, len(messages)))

@@ -12,37 +12,30 @@ A turn is laid out once, here, and whatever reports on the prompt reads that one
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from wi_core.chat.history import History
-from wi_core.chat.state import Block, Lingering, State, Unchanged
+from wi_core.chat.moment import Moment
+from wi_core.chat.state import Block, Lingering, Unchanged
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, is_plain_fact
 from wi_core.index.gates import first_shut
 from wi_core.model.enums import Position, Reason
 from wi_core.prompt.placement import (
     Attachment,
-    InChat,
     Placement,
-    Room,
     by_position,
     in_prompt_order,
+    placed_note,
 )
-from wi_core.scan.outcome import Admitted, Outcome
+from wi_core.scan.outcome import Activation, Candidate, Outcome, Shortfall
+from wi_core.scan.request import Request
 from wi_core.text.strings import encodable, fingerprint, joined
 
 REPEAT_AFTER = 10  # messages, for guidance that is meant to stand near the end of the chat
 _NOTE = ""  # the Author's Note's id, which no entry can have
 _NEAR_THE_END = (Position.AT_DEPTH, Position.AN_TOP, Position.AN_BOTTOM)
-
-
-class Chat(NamedTuple):
-    """What a layout knows beside the outcome."""
-
-    history: History
-    before: State | None
-    documents: str = ""
-    window: int | None = None  # how many of the newest chat messages are sent, if not all
 
 
 class Piece(NamedTuple):
@@ -54,74 +47,6 @@ class Piece(NamedTuple):
     is_tied: bool = False  # to a cause that may not linger
 
 
-class Draft(NamedTuple):
-    slots: dict[Position, str]
-    in_chat: InChat
-    is_fleeting: bool  # Some of this lore will have moved, or gone, in the next prompt.
-    has_rewritten: bool = False  # It changes lore that an earlier message had.
-    inactive: tuple[Piece, ...] = ()  # in the prompt, although they did not fire on this turn
-    lingering: Lingering | None = None
-
-
-class LaidOut(NamedTuple):
-    placement: Placement
-    inactive: tuple[Piece, ...]
-    state: dict[str, Any]  # the whole of the chat's next state
-
-
-class Layout:
-    needs_state = moves_all_lore = False
-
-    def room(self, catalog: Catalog) -> int:
-        """The most tokens that its lore can take."""
-        return catalog.budget
-
-    def draft(self, outcome: Outcome, chat: Chat) -> Draft:
-        raise NotImplementedError
-
-    def lay_out(self, outcome: Outcome, chat: Chat) -> LaidOut:
-        draft, state = self.draft(outcome, chat), dict(outcome.state)
-        if draft.lingering:
-            state["lingering"] = draft.lingering
-        state["steady"] = unchanged = _unchanged(outcome, chat, draft)
-        age = outcome.situation.n - unchanged["since"]
-        settings, scene = outcome.catalog.settings, outcome.situation.scene
-        placement = Placement(
-            slots=draft.slots,
-            outlets=outcome.outlets,
-            context=chat.documents,
-            _in_chat=draft.in_chat._replace(unchanged_for=age) if age else draft.in_chat,
-            _room=Room(
-                outcome.catalog.count_tokens,
-                None if "max_context" in settings.automatic else settings.max_context,
-                settings.max_context,
-                settings.recall_budget,
-                outcome.budget if self.moves_all_lore else 0,
-                tuple(settings.stemming),
-                scene.char,
-                {"user": scene.user or "User", "assistant": scene.char or "Assistant"},
-            ),
-        )
-        return LaidOut(placement, draft.inactive, state)
-
-
-class Positions(Layout):
-    def draft(self, outcome: Outcome, chat: Chat) -> Draft:
-        slots, in_chat = by_position(outcome)
-        has_note = in_chat.note.text or Position.AN_TOP in slots or Position.AN_BOTTOM in slots
-        return Draft(slots, in_chat, is_fleeting=bool(in_chat.at_depth or has_note))
-
-
-class Tail(Layout):
-    moves_all_lore = True
-
-    def draft(self, outcome: Outcome, chat: Chat) -> Draft:
-        top = _constants(outcome, (admitted.entry.id for admitted in outcome.by_order))
-        text = _text_of(_active(outcome, top))
-        in_chat = InChat(by_message=True, fleeting=text)
-        return Draft(_slots(top), in_chat, is_fleeting=bool(text or chat.documents))
-
-
 class _Sent(NamedTuple):
     """One of the user's messages, as a `Block` of the state names it, with the lore that it has."""
 
@@ -129,6 +54,102 @@ class _Sent(NamedTuple):
     mark: int
     at: int
     pieces: list[Piece]
+
+
+class Past(NamedTuple):
+    """What a layout needs of the chat and its last state. It holds none of the caller's lists."""
+
+    unchanged: Unchanged | None
+    trimmed: int  # chat messages that will not be sent
+    documents: str
+    is_chained: bool
+    lingering: Lingering | None = None  # only the blocks whose messages are still in the chat
+    newest: _Sent = _Sent(0, 0, 0, [])
+
+
+class Layout:
+    needs_state = False
+
+    def room(self, catalog: Catalog) -> int:
+        """The most tokens that its lore can take."""
+        return catalog.budget
+
+    def lay_out(self, outcome: Outcome, moment: Moment, request: Request) -> Placement:
+        sent = outcome.state["seen"]["messages"] if request.window is None else request.window
+        unchanged = moment.before.get("steady") if moment.before else None
+        past = Past(unchanged, outcome.situation.n - sent, request.documents, request.is_chained)
+        return self.place(self._with_lingering(past, outcome, moment, request.window), outcome)
+
+    def place(self, past: Past, outcome: Outcome) -> Placement:
+        raise NotImplementedError
+
+    def _with_lingering(
+        self, past: Past, outcome: Outcome, now: Moment, window: int | None
+    ) -> Past:
+        return past
+
+    def _placement(
+        self,
+        past: Past,
+        outcome: Outcome,
+        slots: dict[Position, str],
+        *,
+        will_move: bool,
+        has_rewritten: bool = False,
+        lingering: Lingering | None = None,
+        **in_chat: Any,
+    ) -> Placement:
+        """`will_move` says that some lore will stand elsewhere, or be gone, in the next prompt.
+
+        The state notes since when all that stands ahead of the newest message has been the same.
+        """
+        since = n = outcome.situation.n
+        top = str(n) if will_move else joined(*slots.values(), past.documents)
+        trimmed = str(past.trimmed) if past.trimmed > 0 else ""
+        mark = fingerprint(joined(top, *outcome.outlets.values(), trimmed))
+        if past.unchanged and past.unchanged["mark"] == mark and not has_rewritten:
+            since = min(n, past.unchanged["since"])
+        state = {**outcome.state, "steady": {"mark": mark, "since": since}}
+        return Placement(
+            slots=slots,
+            outlets=outcome.outlets,
+            context=past.documents,
+            _unchanged_for=n - since,
+            _is_chained=past.is_chained,
+            _state=state | {"lingering": lingering} if lingering else state,
+            _outcome=outcome,
+            _again=partial(self.place, past),
+            **in_chat,
+        )
+
+
+class Positions(Layout):
+    def place(self, past: Past, outcome: Outcome) -> Placement:
+        slots, at_depth = by_position(outcome)
+        has_note = outcome.note or Position.AN_TOP in slots or Position.AN_BOTTOM in slots
+        return self._placement(
+            past,
+            outcome,
+            slots,
+            will_move=bool(at_depth or has_note),
+            _at_depth=at_depth,
+            _note=placed_note(outcome),
+        )
+
+
+class Tail(Layout):
+    def place(self, past: Past, outcome: Outcome) -> Placement:
+        top = _constants(outcome, (fired.id for fired in outcome.by_order))
+        text = _text_of(_active(outcome, top))
+        return self._placement(
+            past,
+            outcome,
+            _slots(top),
+            will_move=bool(text or past.documents),
+            _by_message=True,
+            _fleeting=text,
+            _room_to_vary=outcome.budget,
+        )
 
 
 class Append(Layout):
@@ -145,36 +166,44 @@ class Append(Layout):
     def room(self, catalog: Catalog) -> int:
         return max(catalog.budget, self._cap(catalog, catalog.budget))
 
-    def draft(self, outcome: Outcome, chat: Chat) -> Draft:
-        n, before = outcome.situation.n, chat.before.get("lingering") if chat.before else None
+    def _with_lingering(
+        self, past: Past, outcome: Outcome, now: Moment, window: int | None
+    ) -> Past:
+        if before := now.before.get("lingering") if now.before else None:
+            blocks = _still_in_chat(before["blocks"], now.history, window, outcome)
+            before = {**before, "blocks": list(blocks)}
+        return past._replace(lingering=before, newest=_question(now.history, outcome.situation.n))
+
+    def place(self, past: Past, outcome: Outcome) -> Placement:
+        n, before, newest = outcome.situation.n, past.lingering, past.newest._replace(pieces=[])
         # The top is settled on the first turn, since to change it later costs the whole cache.
-        began, top_ids = n, [admitted.entry.id for admitted in outcome.by_order]
+        began, top_ids = n, [fired.id for fired in outcome.by_order]
         if before and n > before["began"]:
             began, top_ids = before["began"], before["top"]
         top = _constants(outcome, top_ids)
         active = {piece.id: piece for piece in _active(outcome, top)}
-        earlier = list(_still_in_chat(before["blocks"] if before else [], chat, outcome))
+        earlier = before["blocks"] if before else []
         sent = [_still_true(block, outcome, active, top) for block in earlier]
-        fleeting = self._send_what_is_new(
-            sent, newest := _question(chat.history, n), active, outcome
-        )
-        if sum(piece.tokens for piece in _all_pieces(top, sent)) > self._cap(
-            outcome.catalog, outcome.budget
-        ):
+        fleeting = self._send_what_is_new(sent, newest, active, outcome)
+        cap = self._cap(outcome.catalog, outcome.budget)
+        if sum(piece.tokens for piece in _all_pieces(top, sent)) > cap:
             sent = _only_active(sent, active)
         sent = [message for message in sent if message.pieces]
         blocks = [_block(message) for message in sent]
-        is_new_turn = newest.n == n
-        shown = {piece.id: piece for piece in _all_pieces(top, sent)}
-        return Draft(
+        shown = {piece.id: piece for piece in _all_pieces(top, sent)}.values()
+        return self._placement(
+            past,
+            outcome,
             _slots(top),
-            InChat(
-                by_message=True, attachments=_attachments(sent, newest, active), fleeting=fleeting
-            ),
-            is_fleeting=bool(fleeting or chat.documents),
-            has_rewritten=earlier != [b for b in blocks if not (is_new_turn and b["n"] == n)],
-            inactive=tuple(p for p in shown.values() if p.id and p.id not in outcome.admitted),
+            will_move=bool(fleeting or past.documents),
+            has_rewritten=earlier != [b for b in blocks if not newest.n == b["n"] == n],
             lingering={"began": began, "top": [entry.id for entry in top], "blocks": blocks},
+            _by_message=True,
+            _attachments=_attachments(sent, newest, active),
+            _fleeting=fleeting,
+            _lingering=[
+                _lingering(p, outcome) for p in shown if p.id and p.id not in outcome.admitted
+            ],
         )
 
     def _send_what_is_new(
@@ -187,7 +216,7 @@ class Append(Layout):
         fleeting: list[Piece] = []
         for piece in active.values():
             admitted = outcome.admitted.get(piece.id)
-            entry = admitted.entry if admitted else None
+            entry = admitted._compiled if admitted else None
             is_guidance = entry is None or (
                 entry.always_on and entry.fields.position in _NEAR_THE_END
             )
@@ -195,7 +224,7 @@ class Append(Layout):
                 is_guidance and newest.n - last_sent[piece.id] >= REPEAT_AFTER
             ):
                 continue
-            is_forced = admitted and admitted.candidate.reason is Reason.FORCED
+            is_forced = admitted and admitted.reason is Reason.FORCED
             piece = piece._replace(is_tied=_is_tied(admitted, outcome))
             (fleeting if is_forced else sent[-1].pieces).append(piece)
         return _text_of(fleeting)
@@ -220,7 +249,21 @@ def _constants(outcome: Outcome, ids: Iterable[str]) -> dict[CompiledEntry, Piec
     """Those of these entries that can stand at the top: plain constants that no filter rejects."""
     catalog = outcome.catalog
     entries = (catalog[entry_id] for entry_id in ids if entry_id in catalog.plain_constants)
-    return {e: _piece(e, outcome) for e in entries if not first_shut(e.gates, outcome.situation)}
+    return {
+        entry: _piece(entry, outcome)
+        for entry in entries
+        if not (first_shut(entry.gates, outcome.situation) or _gave_way(entry, outcome))
+    }
+
+
+def _gave_way(entry: CompiledEntry, outcome: Outcome) -> bool:
+    evidence = (refusal := outcome.refusals.get(entry.id)) and refusal.evidence
+    return isinstance(evidence, Shortfall) and evidence.is_of_prompt
+
+
+def _lingering(piece: Piece, outcome: Outcome) -> Activation:
+    cause = Candidate(entry := outcome.catalog[piece.id], Reason.LINGERING)
+    return Activation(entry, cause, piece.text, piece.tokens, entry.fields.depth)
 
 
 def _piece(entry: CompiledEntry, outcome: Outcome) -> Piece:
@@ -238,7 +281,7 @@ def _slots(top: dict[CompiledEntry, Piece]) -> dict[Position, str]:
 def _active(outcome: Outcome, top: dict[CompiledEntry, Piece]) -> Iterator[Piece]:
     """The lore that goes with a user's message, in the order of its positions. The note is last."""
     for admitted in in_prompt_order(outcome):
-        entry = admitted.entry
+        entry = admitted._compiled
         if admitted.content and entry not in top and entry.fields.position is not Position.OUTLET:
             yield Piece(entry.id, admitted.content, admitted.tokens)
     if outcome.note:
@@ -261,11 +304,13 @@ def _question(history: History, n: int) -> _Sent:
     return _Sent(max(1, n - age), fingerprint(history.at(at).text), at, [])
 
 
-def _still_in_chat(blocks: list[Block], chat: Chat, outcome: Outcome) -> Iterator[Block]:
+def _still_in_chat(
+    blocks: list[Block], history: History, window: int | None, outcome: Outcome
+) -> Iterator[Block]:
     """A retry, an edit or a rewind forgets the lore of its own message and of all later ones."""
-    history, n = chat.history, outcome.situation.n
+    n = outcome.situation.n
     is_whole = n == outcome.state["seen"]["messages"]
-    oldest = 0 if chat.window is None else n - chat.window
+    oldest = 0 if window is None else n - window
 
     def is_at(block: Block, at: int | None) -> bool:
         message = history.at(at) if at is not None and at < history.length else None
@@ -299,19 +344,19 @@ def _still_true(
 
 def _may_linger(entry: CompiledEntry, outcome: Outcome) -> bool:
     refusal = outcome.refusals.get(entry.id)
-    is_refused = refusal is not None and refusal.reason is Reason.SECONDARY_KEYS
+    is_refused = refusal and (refusal.reason is Reason.SECONDARY_KEYS or _gave_way(entry, outcome))
     return is_plain_fact(entry) and not is_refused and entry.fields.position is not Position.OUTLET
 
 
-def _is_tied(admitted: Admitted | None, outcome: Outcome) -> bool:
+def _is_tied(admitted: Activation | None, outcome: Outcome) -> bool:
     """Whether it came by way of the scene or of an entry with rules, which another may not see."""
-    while admitted and (match := admitted.candidate.match):
+    while admitted and (match := admitted._cause.match):
         if (source := match[1]) is None or source.kind == "message":
             return source is None
         admitted = outcome.admitted.get(str(source.place)) if source.kind == "entry" else None
-        if admitted is None or not is_plain_fact(admitted.entry):
+        if admitted is None or not is_plain_fact(admitted._compiled):
             return True
-    return bool(admitted and admitted.candidate.reason is Reason.FORCED)
+    return bool(admitted and admitted.reason is Reason.FORCED)
 
 
 def _only_active(sent: list[_Sent], active: dict[str, Piece]) -> list[_Sent]:
@@ -343,14 +388,3 @@ def _attachments(sent: list[_Sent], newest: _Sent, active: dict[str, Piece]) -> 
         )
         for message, needed in zip(sent, _only_active(sent, active), strict=True)
     ]
-
-
-def _unchanged(outcome: Outcome, chat: Chat, draft: Draft) -> Unchanged:
-    """Since when all that stands ahead of the newest message is known to have been the same."""
-    before, n = chat.before.get("steady") if chat.before else None, outcome.situation.n
-    top = str(n) if draft.is_fleeting else joined(*draft.slots.values(), chat.documents)
-    trimmed = n - (outcome.state["seen"]["messages"] if chat.window is None else chat.window)
-    mark = fingerprint(joined(top, *outcome.outlets.values(), str(trimmed) if trimmed > 0 else ""))
-    if before and before["mark"] == mark and not draft.has_rewritten:
-        return {"mark": mark, "since": min(n, before["since"])}
-    return {"mark": mark, "since": n}

@@ -8,7 +8,7 @@ and a block keeps its own settings whatever is put beside it.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 from wi_core.errors import brief
 from wi_core.model.macros.syntax import OUTLET
@@ -37,6 +37,22 @@ SystemAtDepth = Literal["user", "system"]
 CacheMark = bool | Literal["auto"] | ProviderName
 _UNKNOWN = Model()
 _SENT_AS = {SUMMARY: "user", ANSWER: "tool"}
+
+
+class Parts(NamedTuple, Generic[M]):
+    """The messages that lore is woven into.
+
+    The `preamble` is the system text and the examples. `closing` are the prompt's own messages
+    after the `chat`, such as a reminder. `placed` names what they have in them already: any of the
+    placement's slots, or "context". `earlier` are the messages that a memory has cut from the chat,
+    which may be recalled.
+    """
+
+    preamble: Sequence[M]
+    chat: Sequence[M]
+    closing: Sequence[M] = ()
+    placed: Collection[str] = ()
+    earlier: Sequence[M] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +115,10 @@ class MessageFormat(ABC, Generic[M]):
         """Whether the framework would pass a cache mark on this message on to the provider."""
         return True
 
+    def definition(self, tool: Any) -> Any:
+        """One of the model's `tools`, as the JSON that is sent for it."""
+        return tool
+
     def fill_outlets(self, placement: Placement, messages: Iterable[M]) -> list[M]:
         """Copies with each `{{outlet::name}}` filled, less any that have nothing in them.
 
@@ -116,49 +136,24 @@ class MessageFormat(ABC, Generic[M]):
         return filled
 
     def weave(
-        self,
-        placement: Placement,
-        preamble: Sequence[M],
-        chat: Sequence[M],
-        *,
-        placed: Collection[str] = (),
-        earlier: Sequence[M] = (),
+        self, placement: Placement, preamble: Sequence[M], chat: Sequence[M], **more: Any
     ) -> list[M]:
         """The messages of the `prompt`."""
-        return self.prompt(placement, preamble, chat, placed=placed, earlier=earlier).messages
+        return self.prompt(placement, preamble, chat, **more).messages
 
     def prompt(
-        self,
-        placement: Placement,
-        preamble: Sequence[M],
-        chat: Sequence[M],
-        *,
-        placed: Collection[str] = (),
-        earlier: Sequence[M] = (),
+        self, placement: Placement, preamble: Sequence[M], chat: Sequence[M], **more: Any
     ) -> "Prompt[M]":
-        """The whole prompt. The preamble is the system text and the examples.
-
-        `placed` names what you have put in yourself: any of the placement's slots, or "context".
-        `earlier` are the messages that a memory has cut from the chat, which may be recalled.
-        """
+        """The whole prompt. The keywords are the other fields of `Parts`."""
         from wi_core.prompt.whole import whole_prompt  # It is built on this class.
 
-        return whole_prompt(self, placement, preamble, chat, placed, earlier)
+        return whole_prompt(self, placement, lambda _: Parts(preamble, chat, **more))
 
     def marked(self, prompt: "Prompt[M]", messages: list[M]) -> list[M]:
-        """Adds the cache marks to a prompt's `messages`, after some step has changed them."""
+        """The prompt's `messages`, with the cache marks of this format's model."""
         from wi_core.prompt.whole import marked
 
         return marked(self, prompt, messages)
-
-    def restore(self, placement: Placement, before: Sequence[M], after: Sequence[M]) -> list[M]:
-        """The prompt `after` some step has changed it, with any active lore that the step cut.
-
-        `before` is the prompt as `weave` gave it.
-        """
-        from wi_core.prompt.assemble import restored
-
-        return restored(self, placement, before, after)
 
 
 def message_of(form: MessageFormat[M], item: M) -> Message:
@@ -213,8 +208,9 @@ def _text_block(text: str, beside: list[Any]) -> Dict:
 def with_text_changed(content: Any, change: Callable[[str], str]) -> Any:
     if isinstance(content, list):
         return [with_text_changed(block, change) for block in content]
-    if isinstance(content, Mapping) and "text" in content:
-        return {**content, "text": with_text_changed(content["text"], change)}
+    if isinstance(content, Mapping):  # A tool's result holds blocks of its own.
+        inner = content.keys() & {"text", "content", "toolResult"}
+        return {**content, **{name: with_text_changed(content[name], change) for name in inner}}
     return change(content) if isinstance(content, str) else content
 
 
@@ -222,13 +218,15 @@ class Dicts(MessageFormat[Dict]):
     """OpenAI-style dicts, for `ScanResult.compose`."""
 
     def read(self, message: Dict) -> Dict:
+        if "output" in message and "role" not in message:  # a tool's, in OpenAI's Responses API
+            return {"type": message.get("type"), "content": message["output"]}
         return message
 
     def make(self, role: str, text: str) -> Dict:
         return {"role": role, "content": text}
 
     def replace(self, message: Dict, content: Any) -> Dict:
-        return message | {"content": content}
+        return message | {"content" if "role" in message else "output": content}
 
     def with_blocks(self, messages: Sequence[Dict]) -> list[int]:
         return [i for i, message in enumerate(messages) if type(message.get("content")) is list]

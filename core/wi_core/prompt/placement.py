@@ -3,14 +3,13 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from wi_core.model.enums import Position, Role
-from wi_core.scan.outcome import Admitted, Outcome
+from wi_core.scan.outcome import Activation, Outcome
 from wi_core.scene import NOTE_DEPTH, note_of
 from wi_core.text.strings import joined
-from wi_core.text.tokens import count_o200k
 
 SLOTS = tuple(p for p in Position if p not in (Position.AT_DEPTH, Position.OUTLET))
 _ROLES_IN_ORDER = (Role.ASSISTANT, Role.USER, Role.SYSTEM)
@@ -33,34 +32,10 @@ class Attachment(NamedTuple):
     active: str  # the part of the text that must be sent even if its message is not
 
 
-class InChat(NamedTuple):
-    """The lore that goes among the chat's messages: by depth, or else by message."""
-
-    at_depth: Sequence[DepthLore] = ()
-    note: DepthLore = DepthLore(NOTE_DEPTH, Role.SYSTEM, "")
-    by_message: bool = False
-    attachments: Sequence[Attachment] = ()
-    fleeting: str = ""  # for the newest message, this turn only
-    unchanged_for: int = 0  # messages since anything ahead of them may have changed
+_NO_NOTE = DepthLore(NOTE_DEPTH, Role.SYSTEM, "")
 
 
-class Room(NamedTuple):
-    """What the engine and the scene have to say about fitting a prompt."""
-
-    count: Callable[[str], int] = count_o200k
-    context: int | None = None  # if the caller has set it
-    assumed_context: int = 8192
-    recall_budget: int | None = None
-    for_fleeting: int = 0  # the most lore that may be there on one turn and gone on the next
-    languages: tuple[str, ...] = ()
-    char: str | None = None
-    speakers: Mapping[str, str] = {"user": "User", "assistant": "Assistant"}
-
-
-_ANY_ROOM = Room()
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, eq=False, repr=False)
 class Placement:
     """One turn's lore, ready for `MessageFormat.weave`.
 
@@ -71,77 +46,93 @@ class Placement:
     slots: Mapping[Position, str]
     outlets: Mapping[str, str]
     context: str = ""
-    _in_chat: InChat
-    _room: Room = field(default=_ANY_ROOM, compare=False)
-    # The attachments that the latest prompt had no room for. The scan's result reads it.
-    _left_out: list[str] = field(default_factory=list, compare=False)
-
-    def without_lingering(self) -> Self:
-        """What is active goes with the newest message, and what only lingers goes."""
-        lore = self._in_chat
-        if not lore.attachments:
-            return self
-        fleeting = joined(*(each.active for each in lore.attachments), lore.fleeting)
-        return replace(self, _in_chat=lore._replace(attachments=(), fleeting=fleeting))
-
-    def to_json(self) -> dict[str, Any]:
-        """For an agent's checkpoint, between the steps of one turn."""
-        chat = self._in_chat
-        note, *at_depth = ([d, role.value, text] for d, role, text in (chat.note, *chat.at_depth))
-        lore = {
-            "slots": {position.value: text for position, text in self.slots.items()},
-            "outlets": dict(self.outlets),
-            **chat._asdict(),
-            "at_depth": at_depth,
-            "note": note,
-            "attachments": list(map(list, chat.attachments)),
-        }
-        return {"placement": lore, "context": self.context}
+    # Lore goes among the chat's messages either by depth or by message.
+    _at_depth: Sequence[DepthLore] = ()
+    _note: DepthLore = _NO_NOTE
+    _by_message: bool = False
+    _attachments: Sequence[Attachment] = ()
+    _fleeting: str = ""  # for the newest message, this turn only
+    _unchanged_for: int = 0  # messages since anything ahead of them may have changed
+    _lingering: Sequence[Activation] = ()
+    _room_to_vary: int = 0  # the most lore that may be there on one turn and gone on the next
+    _is_chained: bool = False  # The provider has all the lore that earlier turns sent.
+    # A placement that version 1 or 2 stored in the middle of a turn has none of these.
+    _state: dict[str, Any] | None = None  # the whole of the chat's next state
+    _outcome: Outcome | None = None
+    _again: "Callable[[Outcome], Placement] | None" = None  # for the same turn with less lore
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        """Reads what `to_json` gave, in this release or an earlier one."""
-        lore = dict(data["placement"])
-        slots = {Position(name): text for name, text in lore.pop("slots").items()}
+        """Reads the lore that version 1 or 2 kept in the checkpoint of a turn under way."""
+        lore = data["placement"]
         spots = [lore["note"], *lore["at_depth"]]
-        lore["note"], *lore["at_depth"] = (DepthLore(d, Role(r), text) for d, r, text in spots)
-        lore["attachments"] = [Attachment(*fields) for fields in lore.get("attachments", ())]
-        if lore.get("unchanged_for") is None:  # Version 2 wrote this for "since the chat began".
-            lore["unchanged_for"] = sys.maxsize
-        outlets = lore.pop("outlets")
-        return cls(slots=slots, outlets=outlets, context=data["context"], _in_chat=InChat(**lore))
+        note, *at_depth = (DepthLore(depth, Role(role), text) for depth, role, text in spots)
+        age = lore.get("unchanged_for")  # Version 2 wrote None for "since the chat began".
+        return cls(
+            slots={Position(name): text for name, text in lore["slots"].items()},
+            outlets=lore["outlets"],
+            context=data["context"],
+            _at_depth=at_depth,
+            _note=note,
+            _by_message=lore.get("by_message", False),
+            _attachments=[Attachment(*fields) for fields in lore.get("attachments", ())],
+            _fleeting=lore.get("fleeting", ""),
+            _unchanged_for=sys.maxsize if age is None else age,
+        )
 
 
-def by_position(outcome: Outcome) -> tuple[dict[Position, str], InChat]:
-    """The active lore where each entry's `position` says: in the six slots, and in the chat."""
+def without_lingering(placement: Placement) -> Placement:
+    """What is active goes with the newest message, and what only lingers goes."""
+    if not placement._attachments:
+        return placement
+    fleeting = joined(*(each.active for each in placement._attachments), placement._fleeting)
+    return replace(placement, _attachments=(), _fleeting=fleeting, _unchanged_for=0)
+
+
+def after_last_reply(placement: Placement) -> Placement:
+    """For a model that is sent only what follows its last reply, and so no system text."""
+    outlets = placement.outlets.values()
+    if placement._is_chained:
+        return replace(placement, _fleeting=joined(*outlets, placement._fleeting))
+    in_chat = (each.text for each in (placement._note, *placement._at_depth))
+    fleeting = without_lingering(placement)._fleeting
+    lore = joined(*placement.slots.values(), *outlets, *in_chat, fleeting)
+    return Placement(
+        slots={},
+        outlets=placement.outlets,
+        context=placement.context,
+        _by_message=True,
+        _fleeting=lore,
+        _outcome=placement._outcome,
+    )
+
+
+def by_position(outcome: Outcome) -> tuple[dict[Position, str], list[DepthLore]]:
+    """The active lore where each entry's `position` says: in the six slots, and at depths."""
     slots: dict[Position, list[str]] = defaultdict(list)
     depths: dict[tuple[int, Role], list[str]] = defaultdict(list)
     in_chat = Position.AT_DEPTH  # An enum's member is slow to look up.
-    for admitted in outcome.by_order:
-        fields, content = admitted.entry.fields, admitted.content
+    for fired in outcome.by_order:
+        fields, content = fired._compiled.fields, fired.content
         if content and fields.position is in_chat:
-            depths[admitted.depth, fields.role].append(content)
+            depths[fired.depth, fields.role].append(content)
         elif content:
             slots[fields.position].append(content)
     at_depth = [DepthLore(*spot, "\n".join(depths[spot])) for spot in sorted(depths)]
     slots.pop(Position.OUTLET, None)
-    texts = {position: "\n".join(contents) for position, contents in slots.items()}
-    return texts, InChat(at_depth, DepthLore(*_note_spot(outcome), outcome.note))
+    return {position: "\n".join(contents) for position, contents in slots.items()}, at_depth
 
 
-def in_prompt_order(outcome: Outcome) -> list[Admitted]:
+def in_prompt_order(outcome: Outcome) -> list[Activation]:
     """As a reader of the whole prompt meets them, with the outlets last."""
+    note = placed_note(outcome)
 
-    def spot(admitted: Admitted) -> tuple[int, ...]:
-        match position := admitted.entry.fields.position:
+    def spot(fired: Activation) -> tuple[int, ...]:
+        match position := fired.position:
             case Position.AN_TOP | Position.AN_BOTTOM:
-                return 1, *reading_order(*_note_spot(outcome)), position.number
+                return 1, *reading_order(note.depth, note.role), position.number
             case Position.AT_DEPTH:
-                return (
-                    1,
-                    *reading_order(admitted.depth, admitted.entry.fields.role),
-                    position.number,
-                )
+                return 1, *reading_order(fired.depth, fired.role), position.number
             case _:
                 return 2 if position is Position.OUTLET else 0, position.number
 
@@ -152,6 +143,6 @@ def reading_order(depth: int, role: Role) -> tuple[int, int]:
     return -depth, _ROLES_IN_ORDER.index(role)
 
 
-def _note_spot(outcome: Outcome) -> tuple[int, Role]:
+def placed_note(outcome: Outcome) -> DepthLore:
     note = note_of(outcome.situation.scene)
-    return (note.depth, note.role) if note else (NOTE_DEPTH, Role.SYSTEM)
+    return DepthLore(note.depth, note.role, outcome.note) if note else _NO_NOTE

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from wi_core.model.message import field_of
 
-ProviderName = Literal["anthropic", "bedrock", "openai", "openai-responses"]
+ProviderName = Literal["anthropic", "bedrock", "bedrock-nova", "openai", "openai-responses"]
 CACHED_PRICE, STORED_PRICE = 0.1, 1.25  # of a fresh token's
 SMALLEST_CACHED = 1024  # tokens
 
@@ -25,31 +25,45 @@ class Provider(NamedTuple):
     is_own_block: bool = False  # The mark follows the block that it is for.
     marks_the_end: bool = False  # It puts a mark of its own at the end of every prompt.
     marks_replies: bool = True
+    marks_media: bool = True  # A mark may follow a picture or a document.
+    marks_tools: bool = True  # One may stand in a message with a tool's call or result.
+    takes_ttl: bool = True
     text_type: str = "text"
 
 
 _OPENAI = Provider(
     "prompt_cache_breakpoint", {"mode": "explicit"}, 3, marks_the_end=True, marks_replies=False
 )
+_BEDROCK = Provider("cachePoint", {"type": "default"}, is_own_block=True, marks_media=False)
 PROVIDERS: dict[str, Provider] = {
     "anthropic": Provider("cache_control", {"type": "ephemeral"}),
-    "bedrock": Provider("cachePoint", {"type": "default"}, is_own_block=True),
+    "bedrock": _BEDROCK,
+    "bedrock-nova": _BEDROCK._replace(marks_tools=False, takes_ttl=False),
     "openai": _OPENAI,
     "openai-responses": _OPENAI._replace(text_type="input_text"),
 }
-# By the name of a framework's class: its provider, and the models there that take a mark.
-_CLIENTS = {
-    "ChatAnthropic": ("anthropic", ""),
-    "ChatAnthropicVertex": ("anthropic", ""),
-    "Anthropic": ("anthropic", ""),
-    "ChatBedrockConverse": ("bedrock", _AT_BEDROCK := r"nova|claude-(3-7|3-5-haiku|[a-z]+-[4-9])"),
-    "BedrockConverse": ("bedrock", _AT_BEDROCK),
-    "BaseChatOpenAI": ("openai", r"^gpt-(5\.([6-9]|\d\d)|[6-9])"),
-    "OpenAI": ("", ""),  # LlamaIndex's classes for OpenAI have no way to send a mark.
-    "OpenAIResponses": ("", ""),
+_AT_BEDROCK = {"nova": "bedrock-nova", r"claude-(3-7|3-5-haiku|[a-z]+-[4-9])": "bedrock", "": ""}
+# By the name of a framework's class, and then by a pattern for its model's name, the provider whose
+# marks it takes. "" takes none. A model that no pattern fits is unknown.
+_CLIENTS: dict[str, dict[str, str]] = {
+    "ChatAnthropic": {"": "anthropic"},
+    "ChatAnthropicVertex": {"": "anthropic"},
+    "Anthropic": {"": "anthropic"},
+    "ChatOpenRouter": {"claude": "anthropic"},
+    "ChatBedrockConverse": _AT_BEDROCK,
+    "BedrockConverse": _AT_BEDROCK,
+    "BaseChatOpenAI": {r"^gpt-(5\.([6-9]|\d\d)|[6-9])": "openai", r"^(gpt-|chatgpt|o\d)": ""},
+    "OpenAI": {"": ""},  # LlamaIndex's classes for OpenAI have no way to send a mark.
+    "OpenAIResponses": {"": ""},
 }
 _LONGEST_REPLY = 4096  # tokens to leave for a reply whose limit the model does not say
-_OTHER_TOKENIZER = 0.8  # The model may count a quarter more tokens than we do.
+# The share of a context that we fill, since the model may count more tokens than we do. Claude has
+# counted up to 1.8 times as many since version 4.7.
+_USUAL_SHARE, _NEWER_CLAUDES_SHARE = 0.8, 0.55
+_CLAUDE = re.compile(r"claude-(?:[a-z]+-)?(\d+)(?:[-.](\d\d?)(?!\d))?")
+_PLACEHOLDER = 3900  # what LlamaIndex says of any model that it does not know
+# The arguments of a call that are sent to the model as text
+_FORMATS = ("response_format", "format", "output_config", "output_format", "text_format")
 
 
 @dataclass(frozen=True)
@@ -57,52 +71,73 @@ class Model:
     """What an adapter can tell about the model that a prompt is for, and about its request."""
 
     provider: str | None = None  # "" is one that takes no mark, and None one that we do not know.
-    context: int | None = None  # the tokens that the prompt may have
+    context: int | None = None  # an estimate of the tokens that the prompt may have
     tools: Sequence[Any] = ()  # their definitions, and whatever else is sent beside the messages
     marks_ahead: Sequence[Any] = ()  # on those
     mark_at_end: Any = None  # one that the request has beside its messages
-    is_mid_turn: bool = False  # Tool calls will follow these messages.
     keeps_the_chat: bool = False  # The provider has the earlier messages, so none can be cut.
 
     def with_request(self, tools: Sequence[Any], settings: Mapping[str, Any]) -> "Model":
         """A copy that also knows these definitions of tools, and these arguments of the call."""
-        marks = (field_of(tool, "cache_control") for tool in tools)
+        marks = (field_of(field_of(tool, "extras") or tool, "cache_control") for tool in tools)
         return replace(
             self,
-            tools=[*self.tools, *tools],
+            tools=[*self.tools, *tools, *filter(None, map(settings.get, _FORMATS))],
             marks_ahead=[*self.marks_ahead, *filter(None, marks)],
             mark_at_end=settings.get("cache_control") or self.mark_at_end,
         )
 
 
-def model_of(client: Any) -> Model:
-    """From a chat model of LangChain or LlamaIndex, which is known by its attributes."""
-    bound: dict[str, Any] = {}
-    while (inner := _wrapped_by(client)) is not None:
-        client, bound = inner, {**_own(client).get("kwargs", {}), **bound}
+def model_of(client: Any, config: Any = None) -> Model:
+    """From a chat model of LangChain or LlamaIndex, which is known by its attributes.
+
+    `config` is that of a LangChain run, by which a configurable model is chosen.
+    """
+    client, bound = unwrapped(client, config)
     fields = {**_own(client), **(_own(client).get("model_kwargs") or {}), **bound}
-    name = str(fields.get("model_name") or fields.get("model_id") or fields.get("model"))
-    known = (_CLIENTS[kind.__name__] for kind in type(client).__mro__ if kind.__name__ in _CLIENTS)
-    provider, models = next(known, (None, ""))
-    is_chained = fields.get("use_previous_response_id") is True or (
-        "runnable" in fields and model_of(fields["runnable"]).keeps_the_chat  # It has fallbacks.
-    )
-    model = Model(
-        provider if re.search(models, name) else "",
-        _context_of(client, fields),
-        keeps_the_chat=is_chained,
-    )
+    if "runnable" in fields:  # It has fallbacks, and the prompt has to suit any of them.
+        first, *rest = (
+            model_of(m, config) for m in (fields["runnable"], *fields.get("fallbacks", ()))
+        )
+        model = replace(
+            first,
+            provider=first.provider if all(m.provider == first.provider for m in rest) else "",
+            context=min(filter(None, (m.context for m in (first, *rest))), default=None),
+        )
+    else:
+        name = str(fields.get("model_name") or fields.get("model_id") or fields.get("model"))
+        kinds = (kind.__name__ for kind in type(client).__mro__)
+        known = next(filter(None, map(_CLIENTS.get, kinds)), {})
+        model = Model(
+            next((provider for part, provider in known.items() if re.search(part, name)), None),
+            _context_of(client, name, fields),
+            keeps_the_chat=fields.get("use_previous_response_id") is True,
+        )
     tools = fields.get("tools")
     return model.with_request(tools if isinstance(tools, list) else (), fields)
 
 
+def unwrapped(client: Any, config: Any = None) -> tuple[Any, dict[str, Any]]:
+    """What is inside LangChain's wrappers, and the arguments that they bind."""
+    bound: dict[str, Any] = {}
+    while True:
+        if "default" in _own(client) and hasattr(type(client), "prepare"):
+            client, config = client.prepare(config)
+        elif (inner := _wrapped_by(client)) is None:
+            return client, bound
+        else:
+            own = _own(client)
+            if chosen := (own.get("config") or {}).get("configurable"):
+                config = {"configurable": {**chosen, **(config or {}).get("configurable", {})}}
+            client, bound = inner, {**own.get("kwargs", {}), **bound}
+
+
 def _wrapped_by(client: object) -> Any:
-    """LangChain wraps a model to bind tools to it, to parse its output, or to configure it."""
+    """LangChain wraps a model to bind tools to it, to parse its output, or to retry it."""
     own = _own(client)
     inner = (
         own.get("bound"),
         own.get("first"),
-        own.get("default"),
         own.get("steps__", {}).get("raw"),
     )
     return next((each for each in inner if each is not None), None)
@@ -113,21 +148,24 @@ def _own(client: object) -> dict[str, Any]:
     return getattr(client, "__dict__", {})
 
 
-def _context_of(client: Any, fields: dict[str, Any]) -> int | None:
+def _context_of(client: Any, name: str, fields: dict[str, Any]) -> int | None:
+    for holder in ("additional_kwargs", "options"):  # Ollama's settings may be in either.
+        fields = {**fields, **(fields[holder] if isinstance(fields.get(holder), dict) else {})}
     window = fields.get("num_ctx") or field_of(fields.get("profile"), "max_input_tokens")
-    reply = fields.get("max_tokens")
+    names = ("num_predict", "max_completion_tokens", "max_output_tokens", "max_tokens")
+    reply = next(filter(None, map(fields.get, names)), None)
     with suppress(ValueError, AttributeError):  # LlamaIndex raises for a model that it has not met.
-        window, reply = window or client.metadata.context_window, client.metadata.num_output
-    if "runnable" in fields:  # It has fallbacks, and the prompt has to fit any of them.
-        sizes = (
-            model_of(each).context for each in (fields["runnable"], *fields.get("fallbacks", ()))
-        )
-        return min(filter(None, sizes), default=None)
+        said = window or client.metadata.context_window
+        window = window or (None if said == _PLACEHOLDER else said)
+        reply = reply or client.metadata.num_output
     if not isinstance(window, int) or window <= 0:
         return None
     if not isinstance(reply, int) or reply <= 0:
         reply = min(_LONGEST_REPLY, window // 8)
-    return int((window - min(reply, window // 2)) * _OTHER_TOKENIZER)
+    claude = _CLAUDE.search(name)
+    is_newer = claude and (int(claude[1]), int(claude[2] or 0)) >= (4, 7)
+    share = _NEWER_CLAUDES_SHARE if is_newer else _USUAL_SHARE
+    return int((window - min(reply, window // 2)) * share)
 
 
 def mark_on(block: Any) -> Any:

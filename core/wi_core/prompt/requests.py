@@ -6,8 +6,17 @@ from typing import Any
 
 from wi_core.errors import brief
 from wi_core.model.message import CHAT_ROLES, as_plain, field_of, role_named
-from wi_core.prompt.messages import Dict, M, MessageFormat, as_blocks, content_of, role_of
+from wi_core.prompt.messages import (
+    Dict,
+    M,
+    MessageFormat,
+    as_blocks,
+    content_of,
+    role_of,
+    sent_role,
+)
 from wi_core.prompt.providers import PROVIDERS, Provider, is_thinking, mark_on
+from wi_core.prompt.sizes import is_media
 from wi_core.text.strings import joined
 
 
@@ -66,7 +75,9 @@ def with_cache_marks(
         later = [mark for place in sorted(marks) if place > index for mark in marks[place]]
         earlier = [*model.marks_ahead, *(m for p in sorted(marks) if p <= index for m in marks[p])]
         ttl = field_of(next(iter(later + earlier[::-1]), None), "ttl")
-        mark = {provider.field: provider.mark | ({"ttl": ttl} if ttl else {})}
+        mark = {
+            provider.field: provider.mark | ({"ttl": ttl} if ttl and provider.takes_ttl else {})
+        }
         blocks += [last, mark] if provider.is_own_block else [as_plain(last) | mark]
         prompt[index] = form.replace(prompt[index], blocks)
         marks.setdefault(index, []).append(mark[provider.field])
@@ -82,6 +93,8 @@ def _places_to_mark(
             last = (as_blocks(fields.get("content")) or [{"text": ""}])[-1]
             is_reply = fields.get("role") == "assistant" or fields.get("tool_calls")
             is_refused = is_thinking(last) or not str(field_of(last, "text")).strip()
+            is_refused |= not provider.marks_media and is_media(last)
+            is_refused |= not provider.marks_tools and sent_role(form, message) == "tool"
             may_mark = (provider.marks_replies or not is_reply) and "role" in fields
             if may_mark and not is_refused and form.takes_a_mark(message, provider):
                 yield index
@@ -90,7 +103,7 @@ def _places_to_mark(
         # It finds what it has stored only at a mark, so the last turn's mark is written again.
         return list(islice(newest_before(len(prompt) - max(1, fleeting)), 2))
     places = list(islice(newest_before(len(prompt) - fleeting), 1))
-    if fleeting > 1 or (fleeting and form.model.is_mid_turn):  # The next step repeats this one.
+    if fleeting > 1 and role_of(form, prompt[-1]) == "tool":  # The next step repeats this one.
         places += islice(newest_before(len(prompt)), 1)
     return places
 

@@ -31,12 +31,13 @@ class Sizes:
 
     def of_message(self, form: MessageFormat[M], message: M) -> int:
         fields = form.read(message)
-        if type(text := fields.get("content")) is str and not fields.get("tool_calls"):
+        text = fields.get("content")
+        if type(text) is str and not (fields.get("tool_calls") or fields.get("reasoning")):
             return FRAME + self.of_text(text) + self.of_text(fields.get("name") or "")
         return FRAME + self.of_value(fields)
 
     def of_tools(self, form: MessageFormat[M]) -> int:
-        return sum(self.of_text(_as_json(tool)) for tool in form.model.tools)
+        return sum(self.of_text(_as_json(form.definition(tool))) for tool in form.model.tools)
 
     def of_value(self, value: Any) -> int:
         if isinstance(value, str) or value is None:
@@ -49,7 +50,7 @@ class Sizes:
             value = as_plain(value)
         if not isinstance(value, Mapping):
             return self.of_text(str(value))
-        if _is_media(value):
+        if is_media(value) and not _is_text_file(value):
             return self._picture
         return sum(
             self.of_text(_as_json(part))
@@ -60,14 +61,24 @@ class Sizes:
         )
 
 
-def _is_media(block: Mapping[str, Any]) -> bool:
-    """A picture, a sound or a file, but for a document whose text is right there."""
-    kind = block.get("type") or (next(iter(block)) if len(block) == 1 else "")  # as Bedrock has it
-    if not _MEDIA.fullmatch(str(kind)):
+def is_media(block: Any) -> bool:
+    """A picture, a sound or a file."""
+    if not isinstance(block, Mapping):
         return False
+    kind = block.get("type") or (next(iter(block)) if len(block) == 1 else "")  # as Bedrock has it
+    return _MEDIA.fullmatch(str(kind)) is not None and "text" not in block
+
+
+def _is_text_file(block: Mapping[str, Any]) -> bool:
+    kind = block.get("type") or next(iter(block))
     shape = field_of(block.get("source"), "type") or field_of(block.get(kind), "format")
-    return "text" not in block and shape not in ("text", "content", "txt", "md", "csv", "html")
+    return shape in ("text", "content", "txt", "md", "csv", "html")
 
 
 def _as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return json.dumps(value, ensure_ascii=False, default=_schema_of)
+
+
+def _schema_of(value: Any) -> Any:
+    is_model = isinstance(value, type) and hasattr(value, "model_json_schema")
+    return value.model_json_schema() if is_model else str(value)

@@ -1,26 +1,36 @@
 """A whole prompt: fitted to the context, with what was cut recalled, and marked for caching.
 
-Where the history is cut depends on the messages alone, so that no state is needed and a retry gives
-the same prompt. The possible cuts are far apart, so that most prompts extend the one before.
+What gives way, until the prompt fits:
+
+1. the oldest history, and lore that only lingers if it would crowd the history out;
+2. the results of this turn's tools, the oldest first, down to a quarter of the context;
+3. active lore, unless the caller set its budget, with the constants last;
+4. the rest of those results.
+
+If that is not enough, `max_context` refuses the turn. A model's own size is only an estimate, so
+there the prompt is sent all the same.
 """
 
-import dataclasses
-from bisect import bisect_left
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate
 from typing import TYPE_CHECKING, Generic
 
 from wi_core.errors import PromptTooLongError
+from wi_core.index.compiled import sets_variables
 from wi_core.model.message import CHAT_ROLES, spoken
 from wi_core.prompt.answers import without_others_answers
-from wi_core.prompt.assemble import Assembled, assemble, count_summaries, place_of_question
-from wi_core.prompt.messages import M, MessageFormat, message_of, role_of, surrounded
-from wi_core.prompt.placement import Placement
+from wi_core.prompt.assemble import assemble, count_summaries, place_of_question
+from wi_core.prompt.cutting import next_cut, turn_from, with_shorter_results
+from wi_core.prompt.messages import M, MessageFormat, Parts, message_of, role_of, surrounded
+from wi_core.prompt.placement import Placement, after_last_reply, without_lingering
 from wi_core.prompt.providers import mark_on
 from wi_core.prompt.requests import provider_to_mark, with_cache_marks, without_stale_thinking
 from wi_core.prompt.sizes import FRAME, Sizes
+from wi_core.scan.outcome import Activation, Shortfall, without
+from wi_core.scene import Scene
+from wi_core.settings import USUAL_CONTEXT, Settings, has_budget
+from wi_core.text.tokens import count_o200k
 
 if TYPE_CHECKING:  # It is loaded when a history is first cut.
     from wi_core.prompt.recall import Recalled
@@ -28,7 +38,8 @@ if TYPE_CHECKING:  # It is loaded when a history is first cut.
 MOST_RECALLED = 1024  # tokens
 GOES_ON = "[The chat goes on.]"  # It opens a history that was cut between two replies.
 _LORE_TAGS = 12  # tokens, around the lore of one message
-_BYTES_A_TOKEN = 4
+
+Render = Callable[[Placement], Parts[M]]  # A template may have places of its own for some lore.
 
 
 @dataclass(frozen=True)
@@ -37,15 +48,16 @@ class Prompt(Generic[M]):
 
     `left_out` counts the history's messages that did not fit. `recalled` has those of them that
     were brought back, each with its `place`, `speaker`, `text` and the `words` that called for it.
+    `gave_way` has the ids of the active entries that there was no room for.
     """
 
     messages: list[M]
     left_out: int
     recalled: "Sequence[Recalled]"
+    gave_way: Sequence[str]
     _tokens: Callable[[], dict[str, int]] = field(repr=False, compare=False)
     _fleeting: int = field(repr=False)  # how many of the last messages the next turn will change
-    _will_recur: bool = field(repr=False)  # The next prompt will open as this one does.
-    _lore: Sequence[str] = field(repr=False)
+    _placement: Placement = field(repr=False, compare=False)
 
     @cached_property
     def tokens(self) -> dict[str, int]:
@@ -53,224 +65,234 @@ class Prompt(Generic[M]):
         return self._tokens()
 
 
-def whole_prompt(
-    form: MessageFormat[M],
-    placement: Placement,
-    preamble: Sequence[M],
-    chat: Sequence[M],
-    placed: Collection[str] = (),
-    earlier: Sequence[M] = (),
-) -> Prompt[M]:
-    chat, earlier = (
-        without_others_answers(form, messages, placement._room.char) for messages in (chat, earlier)
-    )
-    prompt = _Fitting(form, placement, preamble, chat, placed, earlier).prompt()
-    attached, sent = placement._in_chat.attachments, "\n".join(prompt._lore)
-    placement._left_out[:] = [each.text for each in attached if each.text not in sent]
-    prompt = dataclasses.replace(prompt, messages=marked(form, prompt, prompt.messages))
+def whole_prompt(form: MessageFormat[M], placement: Placement, render: Render[M]) -> Prompt[M]:
+    fitting = _Fitting(form, placement, render(placement))
+    gave_way: list[str] = []
+    while (shortfalls := fitting.lore_without_room()) and placement._outcome and placement._again:
+        gave_way += shortfalls
+        placement = placement._again(without(placement._outcome, shortfalls))
+        fitting = _Fitting(form, placement, render(placement))
+    prompt = fitting.prompt()
+    prompt = replace(prompt, messages=marked(form, prompt, prompt.messages), gave_way=gave_way)
     if form.on_prompt:
         form.on_prompt(prompt)
     return prompt
 
 
 def marked(form: MessageFormat[M], prompt: Prompt[M], messages: list[M]) -> list[M]:
-    provider = provider_to_mark(form, is_worth_it=prompt._will_recur)
+    provider = provider_to_mark(form, is_worth_it=prompt._placement._by_message)
     return with_cache_marks(form, messages, provider, prompt._fleeting) if provider else messages
 
 
 class _Fitting(Generic[M]):
-    def __init__(
-        self,
-        form: MessageFormat[M],
-        placement: Placement,
-        preamble: Sequence[M],
-        chat: Sequence[M],
-        placed: Collection[str],
-        earlier: Sequence[M],
-    ) -> None:
-        self._form, self._placement, self._placed, self._room = (
-            form,
-            placement,
-            placed,
-            placement._room,
+    def __init__(self, form: MessageFormat[M], placement: Placement, parts: Parts[M]) -> None:
+        outcome = placement._outcome
+        self._settings = settings = outcome.catalog.settings if outcome else Settings()
+        self._scene = outcome.situation.scene if outcome else Scene()
+        self._form, self._placement = form, placement
+        self._parts = parts._replace(
+            chat=without_others_answers(form, parts.chat, self._scene.char),
+            earlier=without_others_answers(form, parts.earlier, self._scene.char),
         )
-        self._preamble, self._earlier, self._chat = preamble, earlier, chat
-        self._limit = (
-            None if form.model.keeps_the_chat else self._room.context or form.model.context
-        )
-        context = self._limit or self._room.assumed_context
-        self._sizes = Sizes(self._room.count, context)
-        recall = self._room.recall_budget
+        is_chained = form.model.keeps_the_chat
+        self._limit = 0 if is_chained else settings.max_context or form.model.context or 0
+        context = self._limit or USUAL_CONTEXT
+        self._sizes = Sizes(outcome.catalog.count_tokens if outcome else count_o200k, context)
+        recall = settings.recall_budget
         self._recall_budget = min(MOST_RECALLED, context // 8) if recall is None else recall
-        self._start = count_summaries(form, chat)
+        self._start = count_summaries(form, chat := parts.chat)
         # Such an item is OpenAI's summary of all that came before it.
         while self._start < len(chat) and form.read(chat[self._start]).get("type") == "compaction":
             self._start += 1
+        self._question = max(self._start, place_of_question(form, chat))
+
+    def lore_without_room(self) -> dict[str, Shortfall]:
+        """The entries that have to give way. When any does, room is made for a little history."""
+        outcome, limit = self._placement._outcome, self._limit
+        if not (limit and outcome) or has_budget(self._settings) or self._least_size <= limit:
+            return {}
+        spare = limit - self._least_size + max(0, self._results - limit // 4)
+        top = (each for each in self._placement._lingering if each._compiled.always_on)
+        lore = sorted([*outcome.admitted.values(), *top], key=_last_to_go, reverse=True)
+        room = spare + sum(each.tokens for each in lore)
+        if spare >= 0 or (room < 0 and self._settings.max_context and not self._results):
+            return {}  # Either it fits, or the error should show all that was asked of it.
+        older = self._parts.chat[self._start : self._question][-100:]
+        history = min(limit // 4, sum(self._sizes.of_message(self._form, m) for m in older))
+        constants = sum(each.tokens for each in lore if _last_to_go(each)[0])
+        room = max(room - history, constants * (constants <= room))
+        if not self._settings.max_context:  # The estimate has a margin, which a little may use.
+            room = max(room, limit // 16)
+        shortfalls = {}
+        for each in lore:
+            if each.tokens <= room:
+                room -= each.tokens
+            else:
+                shortfalls[each.id] = Shortfall(each.tokens, max(0, room), is_of_prompt=True)
+        return shortfalls
 
     def prompt(self) -> Prompt[M]:
-        if self._limit is None:
-            return self._from(self._start, self._placement, self._recall_budget)
-        return self._fitted(self._limit)
-
-    def _fitted(self, limit: int) -> Prompt[M]:
-        question = max(self._start, place_of_question(self._form, self._chat))
-        bare = self._placement.without_lingering()
-        least = self._from(question, bare, 0)
-        if (room := limit - self._size_of(least)) < 0:
-            raise PromptTooLongError(limit, least.tokens)
-        recall = min(self._recall_budget, room // 2)
-        for placement in (
-            [self._placement, bare] if self._placement._in_chat.attachments else [bare]
-        ):
-            prompt = self._with_most_history(placement, question, room, recall)
-            lingering = prompt.tokens["lore"] - least.tokens["lore"] if placement is not bare else 0
-            is_crowded = (
-                prompt.left_out > len(self._earlier) and lingering > prompt.tokens["history"]
-                if lingering > 0
-                else False
-            )
-            if self._size_of(prompt) <= limit and not is_crowded:
-                return prompt
+        if not self._limit:
+            placement = self._placement
+            if self._form.model.keeps_the_chat and self._question > self._start:
+                placement = after_last_reply(placement)
+            return self._from(self._start, placement, self._recall_budget)
+        if (room := self._limit - self._least_size) >= 0:
+            return self._fitted(room)
+        self._shorten_results(by=-room)
+        least = self._from(self._question, without_lingering(self._placement), 0)
+        if self._settings.max_context and self._size_of(least) > self._limit:
+            raise PromptTooLongError(self._limit, least.tokens)
         return least
 
-    def _with_most_history(
-        self, placement: Placement, question: int, room: int, recall: int
-    ) -> Prompt[M]:
-        oldest = self._oldest_that_fits(placement, question, room - recall * bool(self._earlier))
+    @cached_property
+    def _least(self) -> Prompt[M]:
+        return self._from(self._question, without_lingering(self._placement), 0)
+
+    @cached_property
+    def _least_size(self) -> int:
+        return self._size_of(self._least)
+
+    @cached_property
+    def _results(self) -> int:
+        """The tokens that shortening the results of this turn's tools could save."""
+        steps = [*self._parts.chat[self._question + 1 :], *self._parts.closing]
+        return with_shorter_results(self._form, self._sizes, steps, self._least_size)[1]
+
+    def _shorten_results(self, by: int) -> None:
+        chat, closing, start = self._parts.chat, self._parts.closing, self._question + 1
+        steps, _ = with_shorter_results(self._form, self._sizes, [*chat[start:], *closing], by)
+        end = len(chat[start:])
+        self._parts = self._parts._replace(chat=[*chat[:start], *steps[:end]], closing=steps[end:])
+
+    def _fitted(self, room: int) -> Prompt[M]:
+        recall, bare = min(self._recall_budget, room // 2), without_lingering(self._placement)
+        for placement in dict.fromkeys([self._placement, bare]):
+            prompt = self._with_most_history(placement, room, recall)
+            is_crowded = (
+                placement is not bare
+                and prompt.left_out > len(self._parts.earlier)
+                and prompt.tokens["lore"] - self._least.tokens["lore"] > prompt.tokens["history"]
+            )
+            if self._size_of(prompt) <= self._limit and not is_crowded:
+                return prompt
+        return self._least
+
+    def _with_most_history(self, placement: Placement, room: int, recall: int) -> Prompt[M]:
+        form, chat, question = self._form, self._parts.chat, self._question
+        oldest = self._oldest_that_fits(placement, room - recall * bool(self._parts.earlier))
         if oldest > self._start:
             # Lore that will be gone next turn must not move the cut, so the most is kept free.
-            varies = max(
-                0, self._room.for_fleeting - self._sizes.of_text(placement._in_chat.fleeting)
-            )
+            varies = max(0, placement._room_to_vary - self._sizes.of_text(placement._fleeting))
             room -= recall + min(varies, (room - recall) // 2)
-            oldest = self._next_cut(
-                self._oldest_that_fits(placement, question, room), question, room
-            )
+            oldest = self._oldest_that_fits(placement, room)
+            cut = next_cut(self._texts[:question], oldest, self._limit, room)
+            oldest = turn_from(form, chat, cut, question)
         prompt = self._from(oldest, placement, recall)
         # Texts that are joined can take a token or two more than they did apart.
-        while oldest < question and self._size_of(prompt) > (self._limit or 0):
-            oldest = self._turn_from(oldest + 1, question)
+        while oldest < question and self._size_of(prompt) > self._limit:
+            oldest = turn_from(form, chat, oldest + 1, question)
             prompt = self._from(oldest, placement, recall)
         return prompt
 
-    def _oldest_that_fits(self, placement: Placement, question: int, room: int) -> int:
+    def _oldest_that_fits(self, placement: Placement, room: int) -> int:
+        size = self._sizes.of_text
         lore = {
-            question - each.back: self._sizes.of_text(each.text)
-            - self._sizes.of_text(each.active)
-            + _LORE_TAGS
-            for each in placement._in_chat.attachments
+            self._question - each.back: size(each.text) - size(each.active) + _LORE_TAGS
+            for each in placement._attachments
             if each.back
         }
-        for place in reversed(range(self._start, question)):
-            room -= self._sizes.of_message(self._form, self._chat[place]) + lore.get(place, 0)
+        for place in reversed(range(self._start, self._question)):
+            room -= self._sizes.of_message(self._form, self._parts.chat[place]) + lore.get(place, 0)
             if room < 0:
                 return place + 1
         return self._start
 
-    def _next_cut(self, oldest: int, question: int, room: int) -> int:
-        """Cuts lie at even distances from the chat's start, so they stay put as the chat grows."""
-        step = float(self._limit or 0) / 4
-        while step > max(1, room / 2):
-            step /= 2
-        lengths = (
-            FRAME * _BYTES_A_TOKEN + len(text.encode(errors="replace"))
-            for text in self._texts[:question]
-        )
-        starts = [0, *accumulate(lengths)]
-        step *= _BYTES_A_TOKEN
-        while (cut := bisect_left(starts, -(-starts[oldest] // step) * step)) > (
-            oldest + question + 1
-        ) // 2 + 1 and step > 1:
-            step /= 2  # Messages such as pictures are far larger than their text.
-        return self._turn_from(max(oldest, cut), question)
-
-    def _turn_from(self, place: int, question: int) -> int:
-        """A chat has to open with the user, and a tool's call has to stay with its results."""
-        before = ""
-        for at in range(place, question):
-            role = role_of(self._form, self._chat[at])
-            # Where several characters speak in a row, the user's turn may be far off.
-            if role == "user" or role == before == "assistant":
-                return at
-            before = role
-        return question
-
     @cached_property
     def _texts(self) -> list[str]:
-        return self._form.texts(self._chat)
+        return self._form.texts(self._parts.chat)
+
+    @cached_property
+    def _tools(self) -> int:
+        return self._sizes.of_tools(self._form)
 
     def _size_of(self, prompt: Prompt[M]) -> int:
-        sizes = (self._sizes.of_message(self._form, message) for message in prompt.messages)
-        return self._sizes.of_tools(self._form) + sum(sizes)
+        return self._tools + sum(self._sizes.of_message(self._form, m) for m in prompt.messages)
 
     def _from(self, oldest: int, placement: Placement, recall: int) -> Prompt[M]:
         """The prompt whose history starts at this place."""
-        form, left_out = self._form, len(self._earlier) + oldest - self._start
-        chat = (
-            [*self._chat[: self._start], *self._chat[oldest:]]
-            if oldest > self._start
-            else self._chat
-        )
-        if oldest > self._start and role_of(form, self._chat[oldest]) == "assistant":
-            chat = [*chat[: self._start], form.make("user", GOES_ON), *chat[self._start :]]
-        is_as_before = not left_out and placement is self._placement
-        chat = kept = without_stale_thinking(
-            form, chat, placement._in_chat.unchanged_for * is_as_before
-        )
+        form, parts, chat = self._form, self._parts, self._parts.chat
+        if oldest > self._start:
+            is_reply = role_of(form, chat[oldest]) == "assistant"
+            opening = [form.make("user", GOES_ON)] if is_reply else []
+            chat = [*chat[: self._start], *opening, *chat[oldest:]]
+        left_out = len(parts.earlier) + oldest - self._start
+        unchanged_for = 0 if left_out else placement._unchanged_for
+        chat = kept = without_stale_thinking(form, chat, unchanged_for)
         recalled, block = self._recall(oldest, recall) if left_out and recall else ((), "")
         if block:
             chat, question = list(chat), place_of_question(form, chat)
             chat[question] = surrounded(form, chat[question], block + "\n", "", mark_on)
-        whole = assemble(form, placement, self._preamble, chat, self._placed)
-        fleeting = len(whole.messages) - place_of_question(form, whole.messages) if block else 0
+        messages, fleeting, lore = assemble(form, placement, parts._replace(chat=chat))
+        if block:
+            fleeting = max(fleeting, len(messages) - place_of_question(form, messages))
         return Prompt(
-            whole.messages,
+            [*messages, *parts.closing] if parts.closing else messages,
             left_out,
             recalled,
-            lambda: self._tokens(whole, kept, block),
-            max(fleeting, whole.fleeting),
-            placement._in_chat.by_message,
-            whole.lore,
+            (),
+            lambda: self._tokens(lore, [*kept, *parts.closing], block),
+            fleeting + len(parts.closing),
+            self._placement,
         )
 
     def _recall(self, oldest: int, budget: int) -> "tuple[Sequence[Recalled], str]":
         from wi_core.prompt.recall import Recall, block_of
 
-        form, question = self._form, place_of_question(self._form, self._chat)
-        if question < oldest or role_of(form, self._chat[question]) != "user":
+        form, chat, earlier = self._form, self._parts.chat, self._parts.earlier
+        question = place_of_question(form, chat)
+        if question < oldest or role_of(form, chat[question]) != "user":
             return (), ""
-        cut = [*self._earlier, *self._chat[self._start : oldest]]
-        texts = [*form.texts(self._earlier), *self._texts[self._start : oldest]]
+        cut = [*earlier, *chat[self._start : oldest]]
+        texts = [*form.texts(earlier), *self._texts[self._start : oldest]]
         in_prompt = set(self._texts[oldest:])
+        names = {"user": self._scene.user or "User", "assistant": self._scene.char or "Assistant"}
 
         def said_at(place: int) -> tuple[str, str] | None:
             message = message_of(form, cut[place])
             if message.role not in CHAT_ROLES or message.text in in_prompt:
                 return None
-            return message.name or self._room.speakers[message.role], spoken(message)
+            return message.name or names[message.role], spoken(message)
 
         newest_first = self._texts[max(0, question - 2) : question + 1][::-1]
-        found = Recall(texts, said_at, self._room.languages).best(
-            newest_first, budget, self._sizes.of_text
-        )
-        shift = 0 if self._earlier else self._start
+        outcome = self._placement._outcome
+        recall = Recall(texts, said_at, outcome.catalog.languages if outcome else ())
+        found = recall.best(newest_first, budget, self._sizes.of_text)
+        shift = 0 if earlier else self._start
         recalled = [each._replace(place=each.place + shift) for each in found]
         return recalled, block_of(recalled)
 
-    def _tokens(self, whole: Assembled[M], history: Sequence[M], recalled: str) -> dict[str, int]:
+    def _tokens(self, lore: Sequence[str], history: Sequence[M], recalled: str) -> dict[str, int]:
         """Lore and documents that a template has put in its own messages count there."""
-        form, sizes = self._form, self._sizes
+        form, sizes, preamble = self._form, self._sizes, self._parts.preamble
 
         def size(messages: Sequence[M]) -> int:
             return sum(sizes.of_message(form, message) - FRAME for message in messages)
 
-        system = [message for message in self._preamble if role_of(form, message) == "system"]
+        system = [message for message in preamble if role_of(form, message) == "system"]
+        documents = "" if "context" in self._parts.placed else self._placement.context
         return {
             "system": size(system),
-            "examples": size(self._preamble) - size(system),
-            "tools": sizes.of_tools(form),
-            "lore": sum(map(sizes.of_text, whole.lore)),
-            "documents": 0 if "context" in self._placed else sizes.of_text(self._placement.context),
+            "examples": size(preamble) - size(system),
+            "tools": self._tools,
+            "lore": sum(map(sizes.of_text, lore)),
+            "documents": sizes.of_text(documents),
             "recalled": sizes.of_text(recalled),
             "history": size(history),
         }
+
+
+def _last_to_go(fired: Activation) -> tuple[bool, bool]:
+    """What an entry did to the variables stands, so its text had better be sent too."""
+    entry = fired._compiled
+    return bool(entry.always_on or entry.fields.ignore_budget), sets_variables(entry)

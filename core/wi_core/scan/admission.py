@@ -13,7 +13,7 @@ from wi_core.model.chance import Chance
 from wi_core.model.enums import Reason
 from wi_core.model.macros.expand import Expansion, Macros
 from wi_core.model.macros.syntax import MacroError, MacroLimitError
-from wi_core.scan.outcome import Admitted, Candidate, Ledger, Refusal, Shortfall
+from wi_core.scan.outcome import Activation, Candidate, Ledger, Refusal, Shortfall
 from wi_core.scan.search import Feed, ScanText
 from wi_core.text.strings import encodable
 
@@ -128,7 +128,7 @@ class Admission:
             depth = entry.fields.depth
             if entry.reverse_depth is not None:
                 depth = max(0, self._moment.clock.seen["messages"] - entry.reverse_depth)
-            self._ledger.admit(Admitted(entry, candidate, content, tokens, depth))
+            self._ledger.admit(Activation(entry, candidate, content, tokens, depth))
             if entry.unrun_code:  # Only the sillytavern dialect lets it get this far.
                 self._ledger.warnings.append(
                     f"entry {entry.id!r} has {entry.unrun_code}, which is sent as it was typed"

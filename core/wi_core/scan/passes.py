@@ -45,7 +45,7 @@ class Passes:
         settings = self._settings
         if 0 < settings.max_recursion_steps <= len(self.so_far):
             return False
-        may_recurse = settings.recursive and not is_full
+        may_recurse = settings.recursive is not False and not is_full
         if may_recurse and (has_news or (has_feed and self.current.stage is Stage.MIN_ACTIVATIONS)):
             self.enter(Stage.RECURSION)
         elif not is_full and active < settings.min_activations and self._may_deepen():
@@ -69,5 +69,5 @@ class Passes:
 def deepest_recursion(catalog: Catalog) -> Recursion | None:
     """As far as any scan with these books and settings can go."""
     has_level_pass = catalog.dialect.levels_always_recurse and catalog.recursions[1:]
-    can_recurse = catalog.settings.recursive or has_level_pass
+    can_recurse = catalog.settings.recursive is not False or has_level_pass
     return catalog.recursions[-1] if can_recurse else None

@@ -4,7 +4,6 @@ A selection decides in which order candidates meet the budget, and what follows 
 fit. The one here goes by the author's order, and `relevance` has the other.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Protocol
 
@@ -17,10 +16,10 @@ from wi_core.index.dialect import Dialect
 from wi_core.index.gates import NO_RECURSION
 from wi_core.model.enums import Position, Reason
 from wi_core.model.variables import from_text
-from wi_core.scan.outcome import Admitted, Candidate, Outcome, Shown
+from wi_core.scan.outcome import Activation, Candidate, Outcome, Shown, outlets_of
 from wi_core.scan.passes import Stage
-from wi_core.scan.scan import Arguments, Scan
-from wi_core.settings import Settings
+from wi_core.scan.request import Request
+from wi_core.scan.scan import Scan
 from wi_core.text.strings import encodable
 
 
@@ -31,8 +30,8 @@ class Selection(Protocol):
         """One for each pass. Each is played before the next is asked for."""
 
 
-def selection_for(settings: Settings) -> Selection:
-    if settings.selection == "order":
+def selection_for(catalog: Catalog) -> Selection:
+    if not catalog.by_relevance:
         return ByOrder()
     from wi_core.scan.relevance import ByRelevance  # Those who do not use it do not load it.
 
@@ -80,8 +79,8 @@ def _similar(scan: Scan) -> Iterator[Candidate]:
             yield from scan.contest.winners([candidate])
 
 
-def run_scan(catalog: Catalog, moment: Moment, given: Arguments) -> Outcome:
-    selection = selection_for(catalog.settings)
+def run_scan(catalog: Catalog, moment: Moment, given: Request) -> Outcome:
+    selection = selection_for(catalog)
     scan = Scan(catalog, moment, given, stops_at_overflow=selection.stops_at_overflow)
     for queue in selection.queues(scan):
         scan.play(queue)
@@ -91,7 +90,7 @@ def run_scan(catalog: Catalog, moment: Moment, given: Arguments) -> Outcome:
 def _outcome(scan: Scan) -> Outcome:
     catalog, moment, given, ledger = scan.catalog, scan.moment, scan.given, scan.ledger
     by_order = _by_order(ledger.admitted.values(), catalog.dialect)
-    outlets = _outlets(by_order) if catalog.has_outlets else {}
+    outlets = outlets_of(by_order) if catalog.has_outlets else {}
     note, allowance = scan.note(outlets), scan.text.allowance
     state = _next_state(scan)
     warnings = (
@@ -124,7 +123,7 @@ def _outcome(scan: Scan) -> Outcome:
 
 def _next_state(scan: Scan) -> State:
     moment, ledger, n = scan.moment, scan.ledger, scan.situation.n
-    activated = [admitted.entry for admitted in ledger.admitted.values()]
+    activated = [admitted._compiled for admitted in ledger.admitted.values()]
     state: State = {
         "version": VERSION,
         "n": n,
@@ -163,21 +162,12 @@ def _shown(scan: Scan) -> Shown:
     )
 
 
-def _by_order(admitted: Collection[Admitted], dialect: Dialect) -> tuple[Admitted, ...]:
+def _by_order(admitted: Collection[Activation], dialect: Dialect) -> tuple[Activation, ...]:
     if dialect.ties_in_scan_order:
-        return tuple(sorted(admitted, key=lambda a: (a.entry.fields.order, a.entry.rank)))
+        return tuple(sorted(admitted, key=lambda a: (a._compiled.fields.order, a._compiled.rank)))
     latest_first, outlet = [*admitted][::-1], Position.OUTLET
-    ordered = sorted(latest_first, key=lambda a: a.entry.fields.order)
-    outlets = [a for a in ordered if a.entry.fields.position is outlet]
+    ordered = sorted(latest_first, key=lambda a: a._compiled.fields.order)
+    outlets = [a for a in ordered if a._compiled.fields.position is outlet]
     if outlets:  # SillyTavern fills them in the reverse of its order for the other positions.
-        ordered = [a for a in ordered if a.entry.fields.position is not outlet] + outlets[::-1]
+        ordered = [a for a in ordered if a._compiled.fields.position is not outlet] + outlets[::-1]
     return tuple(ordered)
-
-
-def _outlets(by_order: Iterable[Admitted]) -> dict[str, str]:
-    named: dict[str, list[str]] = defaultdict(list)
-    for admitted in by_order:
-        fields = admitted.entry.fields
-        if fields.outlet_name and fields.position is Position.OUTLET and admitted.content:
-            named[fields.outlet_name].append(admitted.content)
-    return {name: "\n".join(texts) for name, texts in named.items()}

@@ -1,19 +1,17 @@
 """One scan while it runs: its texts, its passes and what it has decided so far.
 
-The caller's `Arguments` say who is talking and which entries need no key. In each pass the scan
+The caller's `Request` says who is talking and which entries need no key. In each pass the scan
 asks for the candidates, plays them through the budget, and shows the next pass what they feed.
 """
 
+import ast
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
 
-from wi_core.chat.calls import TRIGGERS
 from wi_core.chat.moment import Moment
-from wi_core.errors import brief, expect, likely
 from wi_core.index.catalog import Catalog
-from wi_core.index.compiled import CompiledEntry
+from wi_core.index.compiled import CompiledEntry, sets_variables
 from wi_core.index.gates import Situation
-from wi_core.model.chance import Chance, NoChance, Rng
+from wi_core.model.chance import NoChance
 from wi_core.model.enums import Reason
 from wi_core.model.macros.branches import unrun_code
 from wi_core.model.macros.expand import Macros
@@ -23,67 +21,12 @@ from wi_core.scan.candidates import Screening
 from wi_core.scan.groups import Contest, Succession
 from wi_core.scan.outcome import Candidate, Ledger
 from wi_core.scan.passes import Passes, Stage
+from wi_core.scan.request import Request
 from wi_core.scan.search import Feed, ScanText
-from wi_core.scene import Scene, note_of, scene_or_empty
+from wi_core.scene import note_of
 from wi_core.text.allowance import Allowance
 from wi_core.text.keys import MacroKey, PlainKey
 from wi_core.text.strings import encodable
-
-
-class Arguments(NamedTuple):
-    """What the caller gives a scan beside the chat, checked and looked up."""
-
-    scene: Scene
-    forced: tuple[CompiledEntry, ...] = ()
-    similar: tuple[CompiledEntry, ...] = ()  # best first
-    rng: Rng | None = None
-    warnings: tuple[str, ...] = ()
-    chance: type[Chance] = Chance
-    retrieved: tuple[str, ...] = ()  # passages that can trigger entries
-
-
-def arguments_of(
-    catalog: Catalog,
-    trigger: str,
-    scene: Scene | None,
-    force: Iterable[str],
-    similar: Iterable[str],
-    rng: Rng | None,
-) -> Arguments:
-    expect(isinstance(trigger, str), "trigger to be a text, such as 'normal'", trigger)
-    expect(rng is None or hasattr(rng, "random"), "rng to be like random.Random(1)", rng)
-    forced = tuple([catalog[name] for name in names_in(force, "force")]) if force != () else ()
-    warnings = () if trigger in TRIGGERS else unknown_trigger(catalog, trigger)
-    if not similar:
-        return Arguments(scene_or_empty(scene), forced, (), rng, warnings)
-    found = {name: catalog.get(name) for name in names_in(similar, "similar")}
-    # A vector store may still hold entries that were deleted from the book.
-    gone = (name for name, entry in found.items() if entry is None)
-    warnings += tuple(
-        f"similar entry {brief(name)} is in no book, and was ignored" for name in gone
-    )
-    hits = [entry for entry in found.values() if entry and not entry.fields.exact]
-    return Arguments(scene_or_empty(scene), forced, tuple(dict.fromkeys(hits)), rng, warnings)
-
-
-def unknown_trigger(catalog: Catalog, trigger: str) -> tuple[str, ...]:
-    if trigger in TRIGGERS or trigger in catalog.triggers:
-        return ()
-    guess = likely(trigger, [*TRIGGERS, *catalog.triggers])
-    hint = f"; did you mean {guess!r}?" if guess else ""
-    return (f"the trigger {brief(trigger)} is not a standard one, and no entry lists it{hint}",)
-
-
-def names_in(given: Iterable[str], option: str) -> list[str]:
-    names: list[Any] = (
-        [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-    )
-    for name in names:
-        expect(
-            isinstance(name, str | int), f"{option} to list ids or titles, as in ['Dragon']", name
-        )
-    return names
-
 
 # An entry that is held back is looked at again in every pass. Thousands of such entries and
 # thousands of passes, which only a contrived book has, would take minutes.
@@ -103,7 +46,7 @@ class MacroKeys(dict[MacroKey, PlainKey | None]):
 
 class Scan:
     def __init__(
-        self, catalog: Catalog, moment: Moment, given: Arguments, *, stops_at_overflow: bool
+        self, catalog: Catalog, moment: Moment, given: Request, *, stops_at_overflow: bool
     ) -> None:
         self.catalog, self.moment, self.given = catalog, moment, given
         clock, timers = moment.clock, moment.timers
@@ -159,7 +102,7 @@ class Scan:
     def play(self, queue: Iterable[Candidate]) -> None:
         """Takes the current pass's candidates through the roll and the budget."""
         before = self.admission.news
-        for candidate in queue:
+        for candidate in filter(self._is_sure, queue) if self.given.is_replayed else queue:
             self.admission.consider(candidate)
         if has_text(feed := self.admission.end_pass()):
             self.feeds.append(feed)
@@ -199,6 +142,26 @@ class Scan:
             self.ledger.warnings.append(f"the Author's Note was left out: {error}")
             return ""
         return encodable(text)
+
+    def _is_sure(self, candidate: Candidate) -> bool:
+        """An earlier turn is played in today's scene, which may not have been its own.
+
+        So whatever the scene let in, or was triggered by that, must not be used up by such a turn.
+        """
+        if not (candidate.entry.fields.cooldown or sets_variables(candidate.entry)):
+            return True
+        while not self._rests_on_the_scene(candidate.entry):
+            source = candidate.match[1] if candidate.match else None
+            if not (source and (cause := self.ledger.admitted.get(str(source.place)))):
+                return True
+            candidate = cause._cause
+        return False
+
+    def _rests_on_the_scene(self, entry: CompiledEntry) -> bool:
+        nodes = ast.walk(entry.when.tree) if entry.when else ()
+        names = (node.id for node in nodes if isinstance(node, ast.Name))
+        is_filtered = self.given.char_varies and entry.fields.character_filter
+        return bool(is_filtered) or any(name in self.given.scene.variables for name in names)
 
     def _keyless(self) -> dict[CompiledEntry, Reason]:
         """Of several reasons, the later one here is given."""

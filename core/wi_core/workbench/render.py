@@ -63,16 +63,15 @@ def settings_line(catalog: Catalog, **in_force: object) -> str:
     """The settings that matter most, and any other that is not at its default."""
     settings, defaults = catalog.settings, Settings()
     changed = (
-        f.name
-        for f in fields(Settings)
-        if f.compare and getattr(settings, f.name) != getattr(defaults, f.name)
+        f.name for f in fields(Settings) if getattr(settings, f.name) != getattr(defaults, f.name)
     )
+    shown = catalog.settings_in_force()
     values = {
-        name: getattr(settings, name) for name in ("selection", "layout", "scan_depth", *changed)
+        name: getattr(shown, name) for name in ("selection", "layout", "scan_depth", *changed)
     }
     values |= {"budget": f"{catalog.budget:,}", **in_force}
-    shown = {name: ", ".join(v) if isinstance(v, tuple) else v for name, v in values.items()}
-    return " · ".join(f"{name.replace('_', ' ')} {value}" for name, value in shown.items())
+    values = {name: ", ".join(v) if isinstance(v, tuple) else v for name, v in values.items()}
+    return " · ".join(f"{name.replace('_', ' ')} {value}" for name, value in values.items())
 
 
 def render(template: str, books: Sequence[Lorebook] = (), **values: Any) -> str:

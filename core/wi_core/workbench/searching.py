@@ -1,43 +1,45 @@
-"""A vector search of either framework, for the tools that play a chat."""
+"""One turn of a chat that a tool plays, with a vector search if it was given one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from numbers import Real
 from typing import Any
 
+from wi_core.adapter.search import check_search, retrieved, sorted_out
+from wi_core.adapter.steps import run
 from wi_core.chat.history import History
-from wi_core.errors import expect
+from wi_core.index.catalog import Catalog
 from wi_core.model.message import Message
-from wi_core.scan.hits import Hit
-from wi_core.settings import Settings
+from wi_core.result import ScanResult
+from wi_core.scan.request import Hit, request_of
+from wi_core.scene import Scene
+from wi_core.turns import scan_and_place
 
 
-class Search:
+class Searcher:
     """`semantic` is a retriever of LangChain or LlamaIndex, or None."""
 
     def __init__(self, semantic: Any, cutoff: float | None = None) -> None:
-        retrieve = getattr(semantic, "retrieve", None)
-        self._ask: Callable[[str], Any] | None = retrieve or getattr(semantic, "invoke", None)
-        expect(semantic is None or callable(self._ask), "semantic=store.as_retriever()", semantic)
-        expect(isinstance(cutoff, Real | None), "similarity_cutoff to be a number", cutoff)
-        if cutoff is not None and self._ask and not retrieve:
-            raise ValueError(
-                "similarity_cutoff is for a LlamaIndex retriever; LangChain's gives no scores, "
-                "so set its own score_threshold"
-            )
-        self._cutoff = cutoff
+        check_search(semantic, cutoff)
+        self._semantic, self._cutoff = semantic, cutoff
         # The widget plays the whole chat again after each keystroke.
-        self._ids = lru_cache(1024)(self._ids_for)
+        self._hits = lru_cache(1024)(self._hits_for)
 
-    def similar(self, chat: Sequence[Message], settings: Settings) -> Sequence[Hit]:
-        return self._ids(query) if self._ask and (query := History(chat).query(settings)) else ()
+    def scan(
+        self,
+        catalog: Catalog,
+        chat: Sequence[Message],
+        *,
+        state: Mapping[str, Any] | None,
+        scene: Scene,
+        **more: Any,
+    ) -> ScanResult:
+        history = History(chat)
+        query = "" if self._semantic is None else history.query(catalog)
+        request = request_of(
+            catalog, history, scene, hits=self._hits(query) if query else (), **more
+        )
+        placement, _, warnings = scan_and_place(catalog, request, state)
+        return ScanResult(placement, warnings)
 
-    def _ids_for(self, query: str) -> list[Hit]:
-        hits = self._ask(query) if self._ask else ()
-        if self._cutoff is not None:
-            hits = [hit for hit in hits if hit.score is None or hit.score >= self._cutoff]
-        return [
-            Hit(str(hit.metadata["lore_id"]), getattr(hit, "page_content", None) or hit.text)
-            for hit in hits
-            if hit.metadata.get("lore_id") is not None
-        ]
+    def _hits_for(self, query: str) -> list[Hit]:
+        return sorted_out(run(retrieved(self._semantic, query)), self._cutoff)[0]

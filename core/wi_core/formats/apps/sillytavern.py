@@ -87,6 +87,11 @@ def _as_before(entry: Entry, origin: Origin) -> dict[str, Any]:
     for name in before.keys() & SILLYTAVERN_NAMES.values():
         if row.get(name) == unedited.get(name) and _same_kind(before[name], row.get(name)):
             written[name] = before[name]
+    is_flat = "character_filter" in (origin.row.in_sillytavern or ())
+    if is_flat and entry.character_filter == origin.entry.character_filter:
+        written = without(written, "characterFilter") | {
+            n: before[n] for n in before.keys() & {"characterFilter"}
+        }
     for usual, name in _card_only_names(before).items():
         if row.get(usual) == unedited.get(usual):
             written = without(written, usual) | {name: before[name]}

@@ -26,7 +26,7 @@ _WHOLE_LINES = re.compile(r"%%(?!%)(?:(?!%%).)*+%%[ \t]*$", re.DOTALL | re.MULTI
 _CONTAINERS = "article|aside|blockquote|center|details|div|dl|figure|ol|section|span|table|ul"
 _ELEMENT = re.compile(rf"^[ \t>]*+<({_CONTAINERS})(?=[\s>])", re.IGNORECASE | re.MULTILINE)
 _OPENS = re.compile(
-    r"(?<=[ \t`>])%%\w|%%(?:(?!%%)[^\n`])++%%(?!.*%%)|(?<=\n\n)%%\n(?=(?s:.)*?\n%%)"
+    r"(?<=[ \t`>])%%\w|(?<!\w)%%(?:(?!%%)[^\n`])++%%(?!.*%%)|(?<=\n\n)%%\n(?=(?s:.)*?\n%%)"
 )
 _TOO_DEEP = 16  # The parser skips what is nested 20 deep, so before that we read it all as prose.
 
@@ -121,7 +121,7 @@ def _end_of_comment(text: str, start: int, opener: str, reading: _Reading) -> in
         reading.spans.is_unclosed |= begins_line
         return len(text) if begins_line else None
     inside = text[start + len(opener) : closing]
-    runs_on = "\n" in inside or ("|" in inside and text.startswith("|", line))
+    runs_on = "\n\n" in inside or ("|" in inside and text.startswith("|", line))
     is_in_doubt = runs_on or inside.endswith(("`", "<code>"))
     if is_in_doubt and not begins_line and _belongs_to_another(text, opener, inside, closing):
         return None
@@ -129,13 +129,15 @@ def _end_of_comment(text: str, start: int, opener: str, reading: _Reading) -> in
 
 
 def _belongs_to_another(text: str, opener: str, inside: str, closing: int) -> bool:
-    """Whether a closer in code, or in a later line or cell, is no end of this comment.
+    """Whether a closer in code, or in a later paragraph or cell, is no end of this comment.
 
     It may be a second `%%time`, or be part of a whole comment of its own.
     """
+    if inside.count("\n```") % 2:
+        return True
     if opener != "%%":
         return opener in inside
-    return _OPENS.match(text, closing) is not None
+    return inside[:1].isalpha() and _OPENS.match(text, closing) is not None
 
 
 def _end_of_element(text: str, start: int, name: str) -> int:

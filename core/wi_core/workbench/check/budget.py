@@ -10,8 +10,8 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import ENDLESS
 from wi_core.scan.admission import new_budget
 from wi_core.scan.outcome import Outcome
+from wi_core.scan.request import Request
 from wi_core.scan.run import run_scan, selection_for
-from wi_core.scan.scan import Arguments
 from wi_core.text.strings import counted
 from wi_core.workbench.check.findings import Finding, Severity, finding, once
 from wi_core.workbench.check.survey import Survey, is_open_at_first
@@ -26,7 +26,11 @@ def _trial(survey: Survey, *forced: CompiledEntry, after: Outcome | None = None)
     """A real scan of an empty chat, late enough that no delay applies."""
     state = {**after.state, "timers": {}} if after else None  # Slow keys stay paused.
     moment = moment_of(survey.catalog, History([]), state, message_count=ENDLESS)
-    return run_scan(survey.catalog, moment, Arguments(survey.scene, forced, rng=_EveryRollPasses()))
+    return run_scan(
+        survey.catalog,
+        moment,
+        Request(moment.history, survey.scene, forced=forced, rng=_EveryRollPasses()),
+    )
 
 
 def oversized_entry(survey: Survey) -> Iterator[Finding]:
@@ -65,7 +69,7 @@ def _is_on_every_turn(entry: CompiledEntry) -> bool:
 
 
 def cascade(survey: Survey) -> Iterator[Finding]:
-    if not selection_for(survey.catalog.settings).stops_at_overflow:
+    if not selection_for(survey.catalog).stops_at_overflow:
         return
     if sources := list(_overflowing(survey)):
         keys = Counter(key for s in sources for key in dict.fromkeys(survey.triggers[s].values()))

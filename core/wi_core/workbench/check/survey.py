@@ -67,7 +67,7 @@ class Survey:
         return KeyIndex(owners), [hit for hit in owners.items() if not hit[0].needles]
 
     def _triggered_by(self, source: CompiledEntry) -> Iterator[tuple[CompiledEntry, str]]:
-        if source.fields.prevent_recursion or not self.catalog.settings.recursive:
+        if source.fields.prevent_recursion or self.catalog.settings.recursive is False:
             return
         (index, unindexed), text = self._reachable, source.feed(self._contents[source].feed)
         hits = index.search(self.catalog.matching.passage(text)) + unindexed

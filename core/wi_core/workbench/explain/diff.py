@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wi_core.errors import brief
 from wi_core.model.enums import Reason
-from wi_core.scan.outcome import Admitted
+from wi_core.scan.outcome import Activation
 from wi_core.workbench.explain.explanation import Explainer, Explanation
 
 
@@ -42,23 +42,23 @@ def diff(first: Explainer, second: Explainer) -> Diff:
     before, after = first.outcome.admitted, second.outcome.admitted
     both = (now for entry_id, now in after.items() if entry_id in before)
     return Diff(
-        came=[second.explain(now.entry) for i, now in after.items() if i not in before],
+        came=[second.explain(now._compiled) for i, now in after.items() if i not in before],
         went=[_why_gone(then, second) for i, then in before.items() if i not in after],
         changed=[
-            second.explain(now.entry) for now in both if _sent(now) != _sent(before[now.entry.id])
+            second.explain(now._compiled) for now in both if _sent(now) != _sent(before[now.id])
         ],
         tokens=sum(now.tokens for now in after.values()) - sum(x.tokens for x in before.values()),
     )
 
 
-def _why_gone(then: Admitted, second: Explainer) -> Explanation:
-    entry = second.outcome.catalog.get(then.entry.id)
-    if entry and entry.id == then.entry.id:
+def _why_gone(then: Activation, second: Explainer) -> Explanation:
+    entry = second.outcome.catalog.get(then.id)
+    if entry and entry.id == then.id:
         return second.explain(entry)
-    title = then.entry.fields.comment
-    return Explanation(then.entry.id, title, False, Reason.NO_MATCH, "it is in none of the books")
+    title = then._compiled.fields.comment
+    return Explanation(then.id, title, False, Reason.NO_MATCH, "it is in none of the books")
 
 
-def _sent(admitted: Admitted) -> tuple[object, ...]:
-    fields = admitted.entry.fields
+def _sent(admitted: Activation) -> tuple[object, ...]:
+    fields = admitted._compiled.fields
     return admitted.content, fields.position, admitted.depth, fields.role, fields.outlet_name

@@ -9,7 +9,15 @@ from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import NO_RECURSION, Gate, Recursion, World, first_shut, quoted, until
 from wi_core.model.enums import Reason
-from wi_core.scan.outcome import Admitted, Candidate, Defeat, Outcome, Refusal, Shortfall, ShutGate
+from wi_core.scan.outcome import (
+    Activation,
+    Candidate,
+    Defeat,
+    Outcome,
+    Refusal,
+    Shortfall,
+    ShutGate,
+)
 from wi_core.scan.search import Match
 from wi_core.text.strings import counted
 from wi_core.workbench.explain.hindsight import Hindsight
@@ -47,8 +55,8 @@ class Explanation:
 
 
 class Explainer:
-    def __init__(self, outcome: Outcome, lingering: Sequence[Admitted] = ()) -> None:
-        self.lingering = {admitted.entry: admitted.tokens for admitted in lingering}
+    def __init__(self, outcome: Outcome, lingering: Sequence[Activation] = ()) -> None:
+        self.lingering = {admitted._compiled: admitted.tokens for admitted in lingering}
         self.outcome, self.hindsight = outcome, Hindsight(outcome)
         self._settings = outcome.catalog.settings
         self._told: dict[CompiledEntry, Explanation] = {}
@@ -60,7 +68,7 @@ class Explainer:
 
     def _explanation(self, entry: CompiledEntry) -> Explanation:
         if admitted := self.outcome.admitted.get(entry.id):
-            candidate = admitted.candidate
+            candidate = admitted._cause
             reason, match, detail = candidate.reason, candidate.match, self._cause(candidate)
         elif refusal := self.outcome.refusals.get(entry.id):
             reason, match = refusal.reason, refusal.candidate.match
@@ -118,6 +126,11 @@ class Explainer:
                 return entry.when.why(world)
             case Defeat(group, winner, how):
                 return f"in group {group!r}, {winner.label!r} {how}"
+            case Shortfall(needed, left, True):
+                return (
+                    f"it needs {counted(needed, 'token')}, and the model's context had room for "
+                    f"only {left:,} more"
+                )
             case Shortfall(needed, left):
                 return f"it needs {counted(needed, 'token')}, with {left:,} of {budget:,} left"
             case str(problem):
@@ -158,7 +171,7 @@ class Explainer:
             return self._unreached(self._sighting(match))
         if entry.id in outcome.similar:
             return self._unreached("the vector search found it", by_similarity=True)
-        is_guessing = self._settings.selection == "relevance"
+        is_guessing = self.outcome.catalog.by_relevance
         guessed = self._guesses.not_guessed(entry) if is_guessing else None
         reason, detail = guessed or (Reason.NO_MATCH, self._miss(entry))
         return reason, detail + "; it is exact, so only a key can bring it" * (
@@ -178,11 +191,13 @@ class Explainer:
         return first_shut(entry.recursion_gates, Recursion(True, level))
 
     def _unreached(self, cause: str, *, by_similarity: bool = False) -> tuple[Reason, str]:
-        if self.outcome.ended_by_budget and (self._settings.recursive or by_similarity):
+        if self.outcome.ended_by_budget and (
+            self._settings.recursive is not False or by_similarity
+        ):
             return Reason.BUDGET, f"{cause}, but the budget had overflowed, which ends the scan"
         if by_similarity:
             why = f"better hits filled max_similar={self._settings.max_similar}"
-        elif not self._settings.recursive:
+        elif self._settings.recursive is False:
             why = "recursion is off"
         else:
             why = f"the scan ended after {counted(len(self.outcome.passes), 'pass', 'passes')}"

@@ -111,9 +111,9 @@ class Hindsight:
     def _withheld_sources(self) -> list[tuple[Source, str]]:
         fold, sources = self._catalog.matching.passage, []
         for entry_id, admitted in self._outcome.admitted.items():
-            if admitted.entry.fields.prevent_recursion:
+            if admitted._compiled.fields.prevent_recursion:
                 why = "prevents recursion"
-            elif not admitted.candidate.triggers_others:
+            elif not admitted._cause.triggers_others:
                 why = "is a guess, and so triggers nothing"
             else:
                 continue

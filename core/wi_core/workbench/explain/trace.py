@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from wi_core.index.compiled import CompiledEntry, by_rank
 from wi_core.model.enums import Reason
-from wi_core.scan.outcome import Admitted
+from wi_core.scan.outcome import Activation
 from wi_core.workbench.explain.explanation import Explainer, Explanation
 from wi_core.workbench.explain.hindsight import Hindsight
 
 
 class Link(NamedTuple):
     level: int  # of recursion
-    admitted: Admitted
+    admitted: Activation
     why: Explanation
 
 
@@ -21,7 +21,7 @@ def trigger_chain(explainer: Explainer) -> list[Link]:
     active = explainer.outcome.admitted
     brought: dict[str | None, list[Explanation]] = defaultdict(list)
     for admitted in active.values():
-        why = explainer.explain(admitted.entry)
+        why = explainer.explain(admitted._compiled)
         brought[why.via if why.via in active else None].append(why)
     chain, waiting = [], [(0, why) for why in reversed(brought[None])]
     while waiting:

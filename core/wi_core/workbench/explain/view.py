@@ -30,7 +30,9 @@ def result_html(result: ScanResult, asked: Sequence[Explanation] = ()) -> str:
 def scan_data(result: ScanResult) -> dict[str, Any]:
     explainer = result._explainer
     misses = near_misses(explainer)
-    counted = [a for a in explainer.outcome.admitted.values() if not a.entry.fields.ignore_budget]
+    counted = [
+        a for a in explainer.outcome.admitted.values() if not a._compiled.fields.ignore_budget
+    ]
     return {
         "result": result,
         "chat": list(_chat(explainer, [miss.id for miss in misses])),
@@ -48,7 +50,7 @@ def scan_data(result: ScanResult) -> dict[str, Any]:
 def _chat(explainer: Explainer, missed: list[str]) -> Iterator[dict[str, Any]]:
     outcome, hindsight = explainer.outcome, explainer.hindsight
     styles = dict.fromkeys(outcome.admitted, "hit") | dict.fromkeys(missed, "near")
-    matched = [a.candidate.match for a in outcome.admitted.values() if a.candidate.match]
+    matched = [a._cause.match for a in outcome.admitted.values() if a._cause.match]
     keys = [
         (entry, key, styles[entry.id])
         for entry in map(outcome.catalog.__getitem__, styles)

@@ -20,9 +20,8 @@ from wi_core.model.values import complaints
 from wi_core.model.variables import assignment
 from wi_core.result import ScanResult
 from wi_core.scene import Scene
-from wi_core.turns import searched_turn
 from wi_core.workbench.replay.turns import played, turn_ends
-from wi_core.workbench.searching import Search
+from wi_core.workbench.searching import Searcher
 
 KNOBS = ("budget", "scan_depth", "selection", "layout")
 
@@ -36,7 +35,7 @@ class Experiment:
     """A change that is refused, or whose scan fails, leaves everything as it was."""
 
     def __init__(
-        self, catalog: Catalog, chat: Sequence[Message], scene: Scene, search: Search
+        self, catalog: Catalog, chat: Sequence[Message], scene: Scene, search: Searcher
     ) -> None:
         self.catalog, self.chat, self.scene = catalog, chat, scene
         self._search = search
@@ -56,6 +55,7 @@ class Experiment:
         values = self.scene.variables.items()
         return {
             **{name: str(getattr(self.catalog.settings, name)) for name in KNOBS},
+            "selection": "relevance" if self.catalog.by_relevance else "order",
             "budget": str(self.catalog.budget),
             "variables": "\n".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in values),
             "chat": [dataclasses.asdict(message) for message in self.chat],
@@ -118,7 +118,7 @@ class Experiment:
         self.last_change = ", ".join(_differences(before.inputs, now.inputs))
 
     def _played(self, catalog: Catalog, chat: Sequence[Message], scene: Scene) -> ScanResult:
-        scan = partial(searched_turn, catalog, self._search.similar, seed=1, chance=SteadyChance)
+        scan = partial(self._search.scan, catalog, seed=1, chance=SteadyChance)
         return deque(played(scan, chat, scene, turn_ends(chat) or [len(chat)]), maxlen=1)[0]
 
 

@@ -6,9 +6,10 @@ from functools import cache
 from typing import Any, Literal, get_args
 
 from wi_core.chat.history import History
+from wi_core.chat.moment import moment_of
 from wi_core.errors import PromptTooLongError, brief
 from wi_core.model.message import Message
-from wi_core.prompt.layouts import LAYOUTS, Chat, Layout
+from wi_core.prompt.layouts import LAYOUTS, Layout
 from wi_core.prompt.messages import Dicts, as_dicts
 from wi_core.prompt.providers import (
     CACHED_PRICE,
@@ -18,6 +19,7 @@ from wi_core.prompt.providers import (
     Model,
 )
 from wi_core.scan.outcome import Outcome
+from wi_core.scan.request import Request
 
 # "automatic" is any provider that reuses a common opening by itself, and charges nothing for it.
 Billed = Literal["anthropic", "bedrock", "openai", "automatic"]
@@ -44,7 +46,9 @@ def _prompts(
     state: Any = None
     for outcome in outcomes:
         n = outcome.situation.n
-        placement, _, state = layout.lay_out(outcome, Chat(History(chat[:n]), state))
+        request = Request(history := History(chat[:n]), outcome.situation.scene)
+        moment = moment_of(outcome.catalog, history, state, message_count=n)
+        state = (placement := layout.lay_out(outcome, moment, request))._state
         with suppress(PromptTooLongError):  # It would never be sent.
             yield form.weave(placement, [], messages[:n])
 
