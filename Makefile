@@ -35,6 +35,7 @@ bench: .venv/dev
 
 bench-retrieval: .venv/bench
 	$(BIN)/python benchmarks/retrieval.py
+	$(BIN)/python benchmarks/languages.py
 	$(BIN)/python benchmarks/paraphrases.py
 
 bench-caching: .venv/dev
@@ -51,7 +52,7 @@ reference: .venv/dev
 
 # Each of these files records that what it needs is installed: by default, the extra of its name.
 WANTED = ".[$(@F)]"
-.venv/lab: WANTED = ".[all,notebook]" fastembed langchain-qdrant pandas
+.venv/lab: WANTED = ".[all,notebook]" fastembed pandas
 .venv/all .venv/lab .venv/dev .venv/bench: pyproject.toml | $(BIN)/python
 ifeq ($(UV),)
 	$(BIN)/python -m ensurepip >/dev/null

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from cases import SHARED
 from wi_core import Engine, Entry, Lorebook, Settings
+from wi_langchain import WorldInfoRetriever
 
 CREDITS = {
     "dstc11": "DSTC11 track 5 (Zhao et al., 2023), © Amazon.com, Inc. or its affiliates, "
@@ -78,9 +79,10 @@ def engines(file: str) -> tuple[Engine, Engine]:
     return Engine(book, settings=by_order), Engine(book, settings=by_relevance)
 
 
-def tokens_off_topic(engine: Engine) -> float:
+def tokens_off_topic(engine: Engine, model: object = None) -> float:
     """What a turn spends on the hotel chats, which have nothing to do with the book."""
-    return statistics.mean(engine.scan(turn.messages).tokens for turn in turns_of("dstc11"))
+    lore = WorldInfoRetriever(engine=engine, semantic=model)
+    return statistics.mean(lore.scan({"history": t.messages}).tokens for t in turns_of("dstc11"))
 
 
 def asked_about(engine: Engine) -> tuple[int, int]:

@@ -13,11 +13,14 @@ import bm25s
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, trim_messages
 from langchain_core.prompts import ChatPromptTemplate
 
+import models
 from caching import BOOKS, long_chat
 from cases import SHARED
 from retrieval import terms
 from timing import alternating_ms, median_ms, print_table
 from wi_core import Engine, Lorebook, Settings
+from wi_core.adapter import Host, Options, Parts, Turn, run
+from wi_core.prompt.messages import Dicts
 from wi_core.text.tokens import count_o200k
 from wi_core.workbench.replay.bills import bill
 from wi_langchain import WorldInfoPrompt
@@ -42,6 +45,13 @@ def filled(places: Iterable[int], lines: Sequence[str], room: int) -> Iterator[i
         yield place
 
 
+def places_in(engine: Engine, history: list[dict], model: object = None) -> set[int]:
+    """Those of the messages that reach the prompt."""
+    turn = Turn(Options(engine=engine, semantic=model), Dicts(), history)
+    prompt = run(turn.steps(Host(), lambda lore: Parts([], history))).prompt
+    return {*range(prompt.left_out, len(history)), *(each.place for each in prompt.recalled)}
+
+
 def recall() -> dict[str, str]:
     engine, shares = Engine([], settings=Settings(max_context=CONTEXT)), {}
     for chat in locomo():
@@ -55,16 +65,16 @@ def recall() -> dict[str, str]:
         )
         for asked in chat["questions"]:
             history = [*messages, {"role": "user", "content": asked["question"]}]
-            prompt = engine.scan(history).prompt(history)
             ranked = (-index.get_scores(terms(asked["question"]))).argsort()
             found = {
                 "A plain window": window,
                 "With BM25": shorter.union(
                     filled((n for n in ranked if n not in shorter), lines, RECALLED)
                 ),
-                "worldinfo": {
-                    *range(prompt.left_out, len(lines)),
-                    *(each.place for each in prompt.recalled),
+                "worldinfo": places_in(engine, history),
+                **{
+                    f"With {name}": places_in(engine, history, models.model(name))
+                    for name in models.PREFIXES
                 },
             }
             for method, places in found.items():

@@ -3,30 +3,29 @@
 Usage: python benchmarks/retrieval.py
 """
 
-import shelve
+import itertools
 import statistics
 import sys
+import tracemalloc
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
-from pathlib import Path
 
 import bm25s
 import numpy as np
 import regex
 import Stemmer
-from langchain_core.runnables import RunnableLambda
 
 import dialogues
+import models
 from cases import SHARED
-from timing import print_table
-from wi_core import Engine, Settings
+from timing import alternating_ms, print_table
+from wi_core import Engine, Entry, Lorebook, Settings
+from wi_core.adapter import run
+from wi_core.adapter.search import search
 from wi_langchain import to_documents
 
-sys.path.append(str(Path(__file__).parents[1] / "examples"))
-from local_embeddings import MiniLM
-
-RANKED, HITS = 100, 10
+RANKED = 100
 Method = Callable[[int], list[tuple[float, int]]]  # from a budget, each turn's recall and tokens
 # What the other methods may search with: the newest message, the last two, the user's last two,
 # and the last four.
@@ -41,17 +40,9 @@ def terms(text: str) -> list[str]:
     return [*stems, *regex.findall(r"\p{Han}{2}", text, overlapped=True)] or ["none"]
 
 
-def embedded(texts: Sequence[str], model: MiniLM, kept: shelve.Shelf) -> np.ndarray:
-    """Embedding takes most of a run, so the vectors are kept for the next."""
-    new = sorted({text for text in texts if text not in kept}, key=len)
-    for start in range(0, len(new), 16):
-        batch = new[start : start + 16]
-        kept.update(zip(batch, np.float32(model.embed_documents(batch)), strict=True))
-    return np.array([kept[text] for text in texts])
-
-
 class Trial:
-    def __init__(self, name: str, embed: Callable[[Sequence[str]], np.ndarray]) -> None:
+    def __init__(self, name: str) -> None:
+        embed = models.model("all-MiniLM-L6-v2").embed_documents
         self.book, self.turns = dialogues.book_of(name), list(dialogues.turns_of(name))
         self._mistyped = list(dialogues.with_typos(name))
         self.engine = cache(lambda **settings: Engine(self.book, settings=Settings(**settings)))
@@ -68,7 +59,6 @@ class Trial:
         ]
         self._bm25 = [[_best(index.get_scores(terms(q))) for q in each] for each in queries]
         self._vectors = [list(map(_best, embed(each) @ vectors.T)) for each in queries]
-        self._search = cache(lambda query: _best(vectors @ embed([query])[0])[:HITS])
 
     def methods(self) -> dict[str, Method]:
         fused = [list(map(_fused, *pair)) for pair in zip(self._bm25, self._vectors, strict=True)]
@@ -79,19 +69,21 @@ class Trial:
             "Vectors": self._at_best_window(self._vectors),
             "BM25 and vectors, fused": self._at_best_window(fused),
             "**By relevance**": self._scanning(**relevance),
-            "**By relevance, with vectors**": self._scanning(has_vectors=True, **relevance),
+            **{
+                f"**With {name}**": self._scanning(models.model(name), **relevance)
+                for name in models.PREFIXES
+            },
             "By relevance, with a typo": self._scanning(turns=self._mistyped, **relevance),
         }
 
     def _scanning(
-        self, *, has_vectors: bool = False, turns: Sequence[dialogues.Turn] = (), **settings: str
+        self, model: object = None, *, turns: Sequence[dialogues.Turn] = (), **settings: str
     ) -> Method:
-        store = RunnableLambda(lambda query: [self._documents[n] for n in self._search(query)])
         cases = [{"chat": t.messages, "fires": sorted(t.gold)} for t in turns or self.turns]
 
         def scan(budget: int) -> list[tuple[float, int]]:
             engine = self.engine(budget=budget, **settings)
-            rows = engine.evaluate(cases, semantic=store if has_vectors else None).records()
+            rows = engine.evaluate(cases, semantic=model).records()
             return [(row["recall"], row["tokens"]) for row in rows]
 
         return scan
@@ -143,26 +135,55 @@ def _row(title: str, sets: dict[str, list[tuple[dialogues.Turn, float, int]]]) -
     }
 
 
+class Instant:
+    """A model that takes no time to speak of."""
+
+    rows = np.random.default_rng(0).standard_normal((30_000, 384), dtype=np.float32)
+
+    def embed_query(self, text: str) -> np.ndarray:
+        return self.rows[hash(text) % len(self.rows)]
+
+    def embed_documents(self, texts: list[str]) -> list[np.ndarray]:
+        return list(map(self.embed_query, texts))
+
+
+def search_cost(size: int) -> dict[str, str]:
+    entries = [Entry(keys=[f"key{n}"], content=f"Text {n}.") for n in range(size)]
+    catalog, model = Engine(Lorebook(entries=entries))._catalog, Instant()
+    matrix, queries = model.rows[:size].copy(), map(str, itertools.count())
+    tracemalloc.start()
+    run(search(model, catalog, "first", None))
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    calls = [lambda: run(search(model, catalog, next(queries), None)), lambda: matrix @ matrix[0]]
+    ours, bare = alternating_ms(calls, 101)
+    return {
+        "Entries": f"{size:,}",
+        "A search, against a bare product": f"{ours:.2f} against {bare:.2f} ms: {ours / bare:.2f}×",
+        "Memory": f"{kept / 2**20:.1f} MB",
+    }
+
+
 def main() -> None:
     results: dict[str, dict[str, list[tuple[dialogues.Turn, float, int]]]] = {}
-    with shelve.open(f"{sys.prefix}/embeddings") as kept:
-        embed = partial(embedded, model=MiniLM(), kept=kept)
-        for name, credit in dialogues.CREDITS.items():
-            print(f"{name}: {credit}")
-            trial = Trial(name, embed)
-            for title, method in trial.methods().items():
-                results.setdefault(title, {})[name] = trial.results(method)
+    for name, credit in dialogues.CREDITS.items():
+        print(f"{name}: {credit}")
+        trial = Trial(name)
+        for title, method in trial.methods().items():
+            results.setdefault(title, {})[name] = trial.results(method)
     print_table([_row(title, sets) for title, sets in results.items()])
     off_topic = []
     for file in dialogues.ENGLISH_BOOKS:
-        order, relevance = (
-            f"{dialogues.tokens_off_topic(e):,.0f}" for e in dialogues.engines(file)
-        )
-        off_topic.append({"Tokens off topic": file, "By order": order, "By relevance": relevance})
+        order, relevance = dialogues.engines(file)
+        ways = {"By order": (order, None), "By relevance": (relevance, None)}
+        ways |= {f"With {name}": (relevance, models.model(name)) for name in models.PREFIXES}
+        tokens = {way: f"{dialogues.tokens_off_topic(*each):,.0f}" for way, each in ways.items()}
+        off_topic.append({"Tokens off topic": file, **tokens})
     print_table(off_topic)
     for engine in dialogues.engines(dialogues.ENGLISH_BOOKS[0]):
         came, asked = dialogues.asked_about(engine)
         print(f"Zenless by {engine.settings.selection}: {came} of {asked} come when asked about")
+    print_table(list(map(search_cost, (3_000, 30_000))))
 
 
 if __name__ == "__main__":

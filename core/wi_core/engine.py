@@ -144,8 +144,8 @@ class Engine:
     ) -> "Replay":
         """Scans a whole chat, or a chat file, at each of the user's messages.
 
-        Plain strings alternate between the speakers, and the last is the user's. `semantic` is a
-        retriever of either framework, over the exported entries. `similarity_cutoff` drops a
+        Plain strings alternate between the speakers, and the last is the user's. `semantic` is an
+        embedding model, or a retriever over the exported entries. `similarity_cutoff` drops a
         LlamaIndex retriever's hits that score below it. `progress` is called with the turns done
         and their total.
         """

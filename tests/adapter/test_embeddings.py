@@ -14,8 +14,9 @@ from llama_index.core.vector_stores import SimpleVectorStore
 from apps import ChatEngine, Prompt
 from helpers import SALTMERE
 from local_embeddings import THRESHOLD, ForLlamaIndex
-from wi_core import Engine, Lorebook
-from wi_langchain import to_documents
+from test_long_chats import long_chat
+from wi_core import Engine, Lorebook, Settings
+from wi_langchain import WorldInfoRetriever, to_documents
 from wi_llamaindex import to_nodes
 
 BOOK = Lorebook.load(SALTMERE)
@@ -98,3 +99,18 @@ def test_llamaindex_embeds_again_only_what_changed():
     assert sorted(store.data.text_id_to_ref_doc_id.values()) == sorted(
         n.id_ for n in to_nodes(EDITED)
     )
+
+
+def test_a_real_model_needs_no_threshold(embedding_model):
+    lore = WorldInfoRetriever(engine=ENGINE, semantic=embedding_model)
+    assert (
+        lore.scan("Tell me about the big fire-breathing lizard.").explain("Dragon").reason
+        == "similar"
+    )
+    talk = ["Good morning!", "Ha, fair enough.", "Can you fix my printer?", "I need a new laptop."]
+    assert [a.id for text in talk for a in lore.scan(text).activated if a.reason == "similar"] == []
+    history = long_chat("I earn my living as a vet.", "")[:-1]
+    app = Prompt(
+        Engine([], settings=Settings(max_context=1000)), "invoke", semantic=embedding_model
+    )
+    assert "as a vet" in app.say(history, "What is my job?")

@@ -27,7 +27,7 @@ Format = TypeVar("Format", bound=MessageFormat[Any])
 class Options(BaseModel):
     """The keywords that every adapter takes. An adapter that is a pydantic model inherits them.
 
-    `semantic` is one of the framework's own retrievers. docs/hybrid.md describes it, and the three
+    `semantic` is an embedding model or a retriever. docs/hybrid.md describes it, and the three
     options that follow it.
     """
 

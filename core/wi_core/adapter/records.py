@@ -13,7 +13,7 @@ from wi_core.model.macros.expand import unconditional
 from wi_core.model.message import spoken
 from wi_core.scan.outcome import Activation, Candidate, Outcome
 from wi_core.scan.scores import HOP, Topic, age_of_question
-from wi_core.scene import Scene
+from wi_core.scene import Scene, scene_or_empty
 from wi_core.text.keys import LiteralKey
 from wi_core.text.strings import encodable, joined
 
@@ -57,13 +57,28 @@ def embeddable(
 
 def _record(entry: CompiledEntry, scene: Scene) -> Record:
     """Nothing but the title, keys and content goes in, so no other edit causes a re-embedding."""
-    keys = [key.text for key in entry.keys if isinstance(key, LiteralKey)]
-    content = unconditional(entry.content, scene) if entry.has_macros else entry.content
-    heading = ", ".join(dict.fromkeys(filter(None, [entry.fields.comment, *keys])))
-    is_shown = content.strip() and not _is_hidden(entry)
-    text = joined(heading, content) if is_shown else ", ".join(dict.fromkeys(keys))
+    is_shown = _content(entry, scene).strip() and not _is_hidden(entry)
+    text = text_to_embed(entry, scene) if is_shown else ", ".join(dict.fromkeys(_keys(entry)))
     stable_id = str(uuid.uuid5(_NAMESPACE, entry.id))
     return Record(id=stable_id, text=encodable(text), metadata={"lore_id": entry.id})
+
+
+def text_to_embed(entry: CompiledEntry, scene: Scene | None = None) -> str:
+    """Its title, its keys and its text. Only our own index, which shows none, embeds any entry."""
+    heading = ", ".join(dict.fromkeys(filter(None, [entry.fields.comment, *_keys(entry)])))
+    scene = scene_or_empty(scene)
+    content = _content(entry, scene)
+    return (
+        encodable(joined(heading, content if content.strip() else entry.preview(scene).text)) or "…"
+    )
+
+
+def _keys(entry: CompiledEntry) -> list[str]:
+    return [key.text for key in entry.keys if isinstance(key, LiteralKey)]
+
+
+def _content(entry: CompiledEntry, scene: Scene) -> str:
+    return unconditional(entry.content, scene) if entry.has_macros else entry.content
 
 
 def _is_hidden(entry: CompiledEntry) -> bool:

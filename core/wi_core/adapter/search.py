@@ -1,24 +1,65 @@
-"""Asking a retriever of either framework. Both are known by their attributes."""
+"""The search by meaning: with a retriever of either framework, or with an embedding model.
 
+Each is known by its attributes.
+"""
+
+import importlib
 from collections.abc import Callable, Iterable
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from wi_core.adapter.steps import Steps, calling, in_thread
+from wi_core.chat.history import History
 from wi_core.errors import expect
-from wi_core.scan.request import Hit
+from wi_core.index.catalog import Catalog
+from wi_core.scan.request import Hit, Verdict
+
+
+class Found(NamedTuple):
+    hits: list[Hit]
+    others: list[tuple[str, Any]]  # the documents that are not lore, each after its text
+    verdict: Verdict | None = None
+
+
+def is_model(semantic: Any) -> bool:
+    return hasattr(semantic, "embed_documents") or hasattr(semantic, "get_query_embedding")
 
 
 def check_search(semantic: Any, cutoff: object = None) -> None:
-    is_retriever = hasattr(semantic, "retrieve") or hasattr(semantic, "invoke")
-    expect(semantic is None or is_retriever, "semantic=store.as_retriever()", semantic)
+    is_known = is_model(semantic) or hasattr(semantic, "retrieve") or hasattr(semantic, "invoke")
+    wanted = "semantic= to be an embedding model, or store.as_retriever()"
+    expect(semantic is None or (is_known and not isinstance(semantic, type)), wanted, semantic)
     expect(isinstance(cutoff, Real | None), "similarity_cutoff to be a number", cutoff)
     if cutoff is not None and semantic is not None and not hasattr(semantic, "retrieve"):
         raise ValueError(
-            "similarity_cutoff is for a LlamaIndex retriever; LangChain's gives no scores, "
-            "so set its own score_threshold"
+            "similarity_cutoff is for a LlamaIndex retriever. An embedding model needs none, and "
+            "LangChain's retriever gives no scores, so set its own score_threshold"
         )
+    if is_model(semantic):
+        importlib.import_module("wi_core.adapter.embedding")  # It names the extra if that lacks.
+
+
+def query_of(semantic: Any, catalog: Catalog, history: History, depth: int | None = None) -> str:
+    """A reply would drown the question, and would lift small talk over our own threshold."""
+    return history.question() if is_model(semantic) and not depth else history.query(catalog, depth)
+
+
+def search(
+    semantic: Any, catalog: Catalog, query: str, cutoff: float | None, config: Any = None
+) -> Steps[Found]:
+    if not is_model(semantic):
+        return sorted_out((yield from retrieved(semantic, query, config)), cutoff)._replace(
+            verdict=_not_returned
+        )
+    from wi_core.adapter.vectors import searched  # It needs numpy.
+
+    done = yield from searched(semantic, catalog, query)
+    return Found(done.hits(), [], done.verdict) if done else Found([], [])
+
+
+def _not_returned(entry: object) -> str:
+    return "the vector search did not return it"
 
 
 def retrieved(retriever: Any, query: str, config: Any = None) -> Steps[list[Any]]:
@@ -39,8 +80,8 @@ def text_of(document: Any) -> str:
 
 def sorted_out(
     documents: Iterable[Any], cutoff: float | None, read: Callable[[Any], str] = text_of
-) -> tuple[list[Hit], list[tuple[str, Any]]]:
-    """The hits on lore, which has a `lore_id`, and the other documents, each after its text."""
+) -> Found:
+    """A document is lore if it has a `lore_id`."""
     hits, others = [], []
     for document in documents:
         score = getattr(document, "score", None)
@@ -48,4 +89,4 @@ def sorted_out(
             others.append((read(document), document))
         elif cutoff is None or score is None or score >= cutoff:
             hits.append(Hit(str(lore_id), read(document)))
-    return hits, others
+    return Found(hits, others)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,13 +12,14 @@ from wi_core.adapter.options import Call, Options
 from wi_core.adapter.recent import Recent
 from wi_core.adapter.records import Record, scores_of, twin_of
 from wi_core.adapter.speakers import own_state, with_others
-from wi_core.adapter.steps import Steps
+from wi_core.adapter.steps import Steps, run
 from wi_core.chat.calls import MessageCount, Origin
 from wi_core.chat.history import History
 from wi_core.engine import Engine
+from wi_core.prompt.documents import not_yet_sent
 from wi_core.prompt.messages import MessageFormat, message_of
 from wi_core.prompt.placement import Placement, in_prompt_order
-from wi_core.prompt.whole import Prompt, Render, whole_prompt
+from wi_core.prompt.whole import Meaning, Prompt, Render, whole_prompt
 from wi_core.result import ScanResult, describe
 from wi_core.scan.outcome import Shortfall, without
 from wi_core.scan.request import Hit, request_of, unknown_trigger
@@ -44,6 +45,7 @@ class Scanned:
     call: Call
     memo: dict[str, Any]
     prompt: Prompt[Any] | None = None
+    _meaning: Meaning | None = None
 
     @property
     def placement(self) -> Placement:
@@ -52,7 +54,7 @@ class Scanned:
 
     def another_prompt(self, form: MessageFormat[Any], render: Render[Any]) -> Prompt[Any]:
         """A prompt with the same lore, for a later model call of the turn."""
-        return whole_prompt(form, self.placement, render)
+        return whole_prompt(form, self.placement, render, self._meaning)
 
     def records(
         self, limit: int | None = None, *, lingering: bool = False, ranked: bool = True
@@ -147,6 +149,7 @@ class Turn:
             "window": read(window).count()[0] if is_cut else None,
             "is_chained": is_chained or form.model.keeps_the_chat,
         }
+        self._cutoff = getattr(options, "similarity_cutoff", None)
         self._hits: list[Hit] = []
         self._passages: dict[str, Any] = {}  # by text, since two retrievers may share an index
         self._warnings: list[str] = []
@@ -156,7 +159,7 @@ class Turn:
         state = yield from host.load()
         if self.options.semantic is not None and (query := self.query):
             with self.searching():
-                self.add((yield from search.retrieved(self.options.semantic, query, host.config)))
+                yield from self._search(query, host.config)
         scanned = self.scan(state, render)
         yield from host.report(scanned)
         if scanned.state is not state:
@@ -166,26 +169,16 @@ class Turn:
     @property
     def query(self) -> str:
         """What a vector search should look for. It is empty if there is nothing."""
-        return self._history.query(self._catalog, self.options.query_depth)
+        options = self.options
+        return search.query_of(options.semantic, self._catalog, self._history, options.query_depth)
 
-    @contextmanager
-    def searching(self) -> Iterator[None]:
+    def searching(self) -> AbstractContextManager[None]:
         """Goes around the vector search, sync or async, and decides what its failure means."""
-        try:
-            yield
-        except Exception as error:
-            if self.options.on_semantic_error == "raise":
-                raise
-            self._warnings.append(f"the vector search failed, so only keys were used: {error!r}")
-            warnings.warn(self._warnings[-1], RuntimeWarning, stacklevel=3)
+        return _searching(self.options, self._warnings)
 
     def add(self, documents: Iterable[Any], text_of: Callable[[Any], str] = search.text_of) -> None:
         """Takes one retriever's documents, best first. Lore has a `lore_id` in its `.metadata`."""
-        cutoff = getattr(self.options, "similarity_cutoff", None)
-        hits, others = search.sorted_out(documents, cutoff, text_of)
-        self._hits += hits
-        for text, document in others:
-            self._passages.setdefault(text, document)
+        self._take(search.sorted_out(documents, self._cutoff, text_of))
 
     def scan(self, state: State, render: Render[Any] | None = None) -> Scanned:
         """Scans, from the state that the last turn gave. It does no I/O, but can take a while."""
@@ -203,6 +196,17 @@ class Turn:
         self._known["seed"] = memo["seed"]
         return self._scanned(state, memo["n"], None, memo.get("gave_way", {}))
 
+    def _search(self, query: str, config: Any) -> Steps[None]:
+        semantic = self.options.semantic
+        found = yield from search.search(semantic, self._catalog, query, self._cutoff, config)
+        self._known["verdict"] = found.verdict
+        self._take(found)
+
+    def _take(self, found: search.Found) -> None:
+        self._hits += found.hits
+        for text, document in found.others:
+            self._passages.setdefault(text, document)
+
     def _scanned(
         self,
         before: State,
@@ -219,7 +223,7 @@ class Turn:
             call.force,
             self._hits,
             message_count=count,
-            documents="\n\n".join(texts),
+            documents=tuple(texts),
             retrieved=tuple(texts) * self.options.scan_retrieved,
             may_lag=True,
             char_varies=bool(call.scene and call.scene.char),
@@ -231,7 +235,8 @@ class Turn:
             cut = (each for name in gave_way if (each := outcome.admitted.get(name)))
             shortfalls = {each.id: Shortfall(each.tokens, 0, is_of_prompt=True) for each in cut}
             placement = placement._again(without(outcome, shortfalls))
-        if prompt := whole_prompt(self._form, placement, render) if render else None:
+        meaning = self._meaning()
+        if prompt := whole_prompt(self._form, placement, render, meaning) if render else None:
             placement, gave_way = prompt._placement, prompt.gave_way
         result = ScanResult(placement, [*remarks, *self._warnings])
         others = None if request.origin == "cleared" else before
@@ -241,12 +246,54 @@ class Turn:
         return Scanned(
             result=result,
             state=before if moment.clock.kind == "side call" else result.state,
-            passages=list(self._passages.values()),
+            passages=[
+                self._passages[text] for text in texts if not_yet_sent(text, result._outcome)
+            ],
             engine=self._engine,
             call=call,
             memo=memo | {"gave_way": list(gave_way)} if gave_way else memo,
             prompt=prompt,
+            _meaning=meaning,
         )
+
+    def _meaning(self) -> Meaning | None:
+        """If the search has just failed, the model is not asked again in this turn."""
+        model, question = self.options.semantic, self._history.question
+        if not search.is_model(model) or self._warnings:
+            return None
+        return _Meaning(model, question(), partial(_searching, self.options, self._warnings))
+
+
+@contextmanager
+def _searching(options: Options, remarks: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if options.on_semantic_error == "raise":
+            raise
+        remarks.append(f"the vector search failed, so only keys were used: {error!r}")
+        warnings.warn(remarks[-1], RuntimeWarning, stacklevel=3)
+
+
+@dataclass
+class _Meaning:
+    """It asks the model only if history is cut, and once, so that a turn's prompts all agree."""
+
+    model: Any
+    question: str
+    guarded: Callable[[], AbstractContextManager[None]]
+    scores: list[float] | None = None
+
+    def __call__(self, texts: Callable[[], Sequence[str]]) -> Sequence[float]:
+        from wi_core.adapter.embedding import query_vector
+        from wi_core.adapter.vectors import closeness
+
+        if self.scores is None and self.question:
+            self.scores = []
+            with self.guarded():
+                query = run(query_vector(self.model, self.question))
+                self.scores = closeness(self.model, query, texts())
+        return self.scores or []
 
 
 class UnderWay(Recent[Scanned]):

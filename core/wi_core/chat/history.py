@@ -61,11 +61,15 @@ class History:
     def query(self, catalog: Catalog, depth: int | None = None) -> str:
         """What a vector search should look for. It is empty if there is nothing."""
         if catalog.by_relevance and not depth:  # A reply would drown the question.
-            messages = self.newest(1, skip=self.age_of_question() or 0)
-        else:
-            messages = self.newest(depth or catalog.settings.scan_depth or 1)
-        query = "\n".join(map(spoken, reversed(messages)))
+            return self.question()
+        query = "\n".join(
+            map(spoken, reversed(self.newest(depth or catalog.settings.scan_depth or 1)))
+        )
         return query if query.strip() else ""
+
+    def question(self) -> str:
+        """The user's newest message, or else the newest."""
+        return "".join(map(spoken, self.newest(1, skip=self.age_of_question() or 0))).strip()
 
     def opening(self) -> list[Message]:
         """The first chat message and whatever precedes it, oldest first."""

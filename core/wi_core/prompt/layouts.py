@@ -22,6 +22,7 @@ from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, is_plain_fact
 from wi_core.index.gates import first_shut
 from wi_core.model.enums import Position, Reason
+from wi_core.prompt.documents import not_yet_sent
 from wi_core.prompt.placement import (
     Attachment,
     Placement,
@@ -61,7 +62,7 @@ class Past(NamedTuple):
 
     unchanged: Unchanged | None
     trimmed: int  # chat messages that will not be sent
-    documents: str
+    documents: tuple[str, ...]
     is_chained: bool
     lingering: Lingering | None = None  # only the blocks whose messages are still in the chat
     newest: _Sent = _Sent(0, 0, 0, [])
@@ -104,7 +105,10 @@ class Layout:
         The state notes since when all that stands ahead of the newest message has been the same.
         """
         since = n = outcome.situation.n
-        top = str(n) if will_move else joined(*slots.values(), past.documents)
+        context = "\n\n".join(
+            filter(None, [not_yet_sent(each, outcome) for each in past.documents])
+        )
+        top = str(n) if will_move else joined(*slots.values(), context)
         trimmed = str(past.trimmed) if past.trimmed > 0 else ""
         mark = fingerprint(joined(top, *outcome.outlets.values(), trimmed))
         if past.unchanged and past.unchanged["mark"] == mark and not has_rewritten:
@@ -113,7 +117,7 @@ class Layout:
         return Placement(
             slots=slots,
             outlets=outcome.outlets,
-            context=past.documents,
+            context=context,
             _unchanged_for=n - since,
             _is_chained=past.is_chained,
             _state=state | {"lingering": lingering} if lingering else state,

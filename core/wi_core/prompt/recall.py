@@ -22,6 +22,8 @@ _AROUND = (
     {0: 1.0} | {n + 1: 0.7 * 0.85**n for n in range(4)} | {-n - 1: 0.5 * 0.85**n for n in range(4)}
 )
 NAMED_SPEAKER = 1.7
+# What closeness in meaning is worth beside the wording, and what a neighbour's adds to it
+MEANING, _CLOSE_BEFORE, _CLOSE_AFTER = 0.8, 0.3, 0.15
 BEFORE_THE_QUESTION = 0.02  # the weight of the two messages before it, which a follow-up leans on
 _BRIEF = 10  # telling words. In a longer message before the question, each counts less.
 # Bounds on the work: words of the query, their occurrences, those of one word, and messages tried.
@@ -103,9 +105,13 @@ class Recall:
         self._wording = Wording(corpora, self._stem)
 
     def best(
-        self, newest_first: Sequence[str], budget: int, count: Callable[[str], int]
+        self,
+        newest_first: Sequence[str],
+        budget: int,
+        count: Callable[[str], int],
+        closeness: Sequence[float] = (),
     ) -> list[Recalled]:
-        """In the order in which they were said."""
+        """In the order in which they were said. `closeness` is each one's in meaning, if known."""
         latest = filter(None, map(self._said_at, range(max(0, self._size - 30), self._size)))
         names = {speaker: set(terms_of(speaker, self._stem)) for speaker, _ in latest}
         names = {name: terms for name, terms in names.items() if name not in ("User", "Assistant")}
@@ -113,6 +119,8 @@ class Recall:
         named = [name for name, terms in names.items() if terms & asked]
         worth = self._worth(self._query(newest_first, set().union(*names.values())))
         scores = {place: sum(words.values()) for place, words in worth.items()}
+        if any(closeness):
+            scores = self._with_meaning(scores, closeness[: self._size])
         tried = heapq.nlargest(2 * _MOST_TRIED, scores, key=lambda place: (scores[place], place))
         said = {place: found for place in tried if (found := self._said_at(place))}
         for place, (speaker, _) in said.items():
@@ -123,13 +131,29 @@ class Recall:
             speaker, text = said[place]
             terms = sorted(worth[place], key=worth[place].__getitem__, reverse=True)
             if count(text) > budget / 2:
-                text = self._excerpt(text, terms, min(room, budget // 3), count)
+                text = self._excerpt(text, terms, min(room, budget // 3), count, any(closeness))
             back = Recalled(place, speaker, text, tuple(typed[t] for t in terms if t in typed))
             if text and text not in seen and (tokens := count(back.line() + "\n")) <= room:
                 room -= tokens
                 recalled.append(back)
                 seen.add(text)
         return sorted(recalled)
+
+    def _with_meaning(
+        self, wording: dict[int, float], closeness: Sequence[float]
+    ) -> dict[int, float]:
+        """The two are added in deviations, since each has a scale of its own."""
+        mean = sum(wording.values()) / self._size
+        deviation = max(sum(x * x for x in wording.values()) / self._size - mean**2, 1e-9) ** 0.5
+        around = zip([0, *closeness], closeness, [*closeness[1:], 0], strict=False)
+        meaning = [
+            own + _CLOSE_BEFORE * last + _CLOSE_AFTER * following for last, own, following in around
+        ]
+        scores = {place: score / deviation for place, score in wording.items()}
+        for place, score in enumerate(meaning):
+            if (total := scores.pop(place, 0) + MEANING * score) > 0:
+                scores[place] = total
+        return scores
 
     def _query(self, newest_first: Sequence[str], names: set[Term]) -> dict[Term, float]:
         query: dict[Term, float] = {}
@@ -161,16 +185,25 @@ class Recall:
         return worth
 
     def _excerpt(
-        self, text: str, terms: Sequence[Term], room: int, count: Callable[[str], int]
+        self,
+        text: str,
+        terms: Sequence[Term],
+        room: int,
+        count: Callable[[str], int],
+        is_close: bool,
     ) -> str:
-        """The sentences of a long message that have the most of the words, as far as they fit."""
+        """The sentences of a long message that have the most of the words, as far as they fit.
+
+        If it has none of them, but `is_close` in meaning, those are its first sentences.
+        """
         if room < _SHORTEST_EXCERPT:
             return ""
         sentences = _SENTENCE.findall(text)[:500]
         shared = [len(set(terms).intersection(terms_of(each, self._stem))) for each in sentences]
         kept = []
         for number in sorted(range(len(sentences)), key=shared.__getitem__, reverse=True):
-            if shared[number] and (tokens := count(sentences[number]) + 2) <= room:
+            is_wanted = shared[number] or (is_close and not any(shared))
+            if is_wanted and (tokens := count(sentences[number]) + 2) <= room:
                 room -= tokens
                 kept.append(number)
         return " … ".join(sentences[number].strip() for number in sorted(kept))

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Generic
 
 from wi_core.errors import PromptTooLongError
 from wi_core.index.compiled import sets_variables
-from wi_core.model.message import CHAT_ROLES, spoken
+from wi_core.model.message import CHAT_ROLES, Message, spoken
 from wi_core.prompt.answers import without_others_answers
 from wi_core.prompt.assemble import assemble, count_summaries, place_of_question
 from wi_core.prompt.cutting import next_cut, turn_from, with_shorter_results
@@ -40,6 +40,8 @@ GOES_ON = "[The chat goes on.]"  # It opens a history that was cut between two r
 _LORE_TAGS = 12  # tokens, around the lore of one message
 
 Render = Callable[[Placement], Parts[M]]  # A template may have places of its own for some lore.
+# Given a way to get the texts of the old messages, how close each is in meaning to the question
+Meaning = Callable[[Callable[[], Sequence[str]]], Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -65,13 +67,15 @@ class Prompt(Generic[M]):
         return self._tokens()
 
 
-def whole_prompt(form: MessageFormat[M], placement: Placement, render: Render[M]) -> Prompt[M]:
-    fitting = _Fitting(form, placement, render(placement))
+def whole_prompt(
+    form: MessageFormat[M], placement: Placement, render: Render[M], meaning: Meaning | None = None
+) -> Prompt[M]:
+    fitting = _Fitting(form, placement, render(placement), meaning)
     gave_way: list[str] = []
     while (shortfalls := fitting.lore_without_room()) and placement._outcome and placement._again:
         gave_way += shortfalls
         placement = placement._again(without(placement._outcome, shortfalls))
-        fitting = _Fitting(form, placement, render(placement))
+        fitting = _Fitting(form, placement, render(placement), meaning)
     prompt = fitting.prompt()
     prompt = replace(prompt, messages=marked(form, prompt, prompt.messages), gave_way=gave_way)
     if form.on_prompt:
@@ -85,11 +89,13 @@ def marked(form: MessageFormat[M], prompt: Prompt[M], messages: list[M]) -> list
 
 
 class _Fitting(Generic[M]):
-    def __init__(self, form: MessageFormat[M], placement: Placement, parts: Parts[M]) -> None:
+    def __init__(
+        self, form: MessageFormat[M], placement: Placement, parts: Parts[M], meaning: Meaning | None
+    ) -> None:
         outcome = placement._outcome
         self._settings = settings = outcome.catalog.settings if outcome else Settings()
         self._scene = outcome.situation.scene if outcome else Scene()
-        self._form, self._placement = form, placement
+        self._form, self._placement, self._meaning = form, placement, meaning
         self._parts = parts._replace(
             chat=without_others_answers(form, parts.chat, self._scene.char),
             earlier=without_others_answers(form, parts.earlier, self._scene.char),
@@ -264,10 +270,16 @@ class _Fitting(Generic[M]):
                 return None
             return message.name or names[message.role], spoken(message)
 
+        def talk() -> list[str]:
+            """Tools' results and thinking are never recalled, so they are not embedded."""
+            pairs = zip(texts, form.roles(cut), strict=True)
+            return [spoken(Message(text, role)) * (role in CHAT_ROLES) for text, role in pairs]
+
         newest_first = self._texts[max(0, question - 2) : question + 1][::-1]
         outcome = self._placement._outcome
         recall = Recall(texts, said_at, outcome.catalog.languages if outcome else ())
-        found = recall.best(newest_first, budget, self._sizes.of_text)
+        closeness = self._meaning(talk) if self._meaning else ()
+        found = recall.best(newest_first, budget, self._sizes.of_text, closeness)
         shift = 0 if earlier else self._start
         recalled = [each._replace(place=each.place + shift) for each in found]
         return recalled, block_of(recalled)

@@ -31,7 +31,7 @@ class Guesswork:
             scan.catalog,
             [source.text() for source in text.messages],
             question=age_of_question(messages),
-            hits=scan.given.similar,
+            hits=scan.hits,
         )
         self._named = self._not_displaced(sightings)
 
@@ -98,7 +98,7 @@ class Guesswork:
             return Candidate(entry, Reason.RECALLED, match, score, is_hit)
         is_related = may_be_guessed and entry not in catalog.passwords and topic.wording(entry)
         # A hit that comes too late for `max_similar` must not lose what its wording would bring.
-        is_early = is_hit and entry in self._scan.given.similar[: self._settings.max_similar]
+        is_early = is_hit and entry in self._scan.hits[: self._settings.max_similar]
         floor = floor_of(entry, self._settings, is_named=False)
         if is_early or (is_hit and not (is_related and topic.wording(entry) >= floor)):
             return Candidate(entry, Reason.SIMILAR, None, topic.score(entry))

@@ -17,6 +17,7 @@ from wi_core.model.entry import Entry
 from wi_core.model.enums import Position, Reason, Role
 from wi_core.model.message import Message
 from wi_core.scan.passes import Pass
+from wi_core.scan.request import Verdict
 from wi_core.scan.search import Feed, Match
 from wi_core.text.keys import MacroKey, PlainKey
 
@@ -133,6 +134,7 @@ class Outcome(NamedTuple):
     sticky: Mapping[str, int]  # by id, the last message for which it stays so
     forced: frozenset[str]
     similar: tuple[str, ...]
+    verdict: Verdict | None
     passes: tuple[Pass, ...]
     shown: Shown
     admitted: Mapping[str, Activation]  # by id, in order of activation

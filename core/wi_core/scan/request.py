@@ -1,6 +1,6 @@
 """All that one turn is given beside its books and its state, checked and looked up."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from wi_core.chat.calls import TRIGGERS, MessageCount, Origin
@@ -20,6 +20,9 @@ class Hit(NamedTuple):
     is_one_passage: bool = False  # It cannot stand for a whole note.
 
 
+Verdict = Callable[[CompiledEntry], str]  # what the vector search did for an entry that it missed
+
+
 class Request(NamedTuple):
     history: History
     scene: Scene
@@ -27,12 +30,13 @@ class Request(NamedTuple):
     message_count: MessageCount = "auto"
     forced: tuple[CompiledEntry, ...] = ()
     similar: tuple[CompiledEntry, ...] = ()  # best first
+    verdict: Verdict | None = None
     warnings: tuple[str, ...] = ()
     rng: Rng | None = None
     chance: type[Chance] = Chance
     seed: int | None = None  # for a chat that has no state yet
     origin: Origin = "withheld"
-    documents: str = ""
+    documents: tuple[str, ...] = ()
     retrieved: tuple[str, ...] = ()  # passages that can trigger entries
     window: int | None = None  # how many of the newest chat messages are sent, if not all
     is_chained: bool = False

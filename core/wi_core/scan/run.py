@@ -105,6 +105,7 @@ def _outcome(scan: Scan) -> Outcome:
         sticky=moment.timers.sticky,
         forced=frozenset([entry.id for entry in given.forced]),
         similar=tuple([entry.id for entry in given.similar]),
+        verdict=given.verdict,
         passes=tuple(scan.passes.so_far),
         shown=_shown(scan),
         admitted=ledger.admitted,

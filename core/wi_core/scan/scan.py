@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from wi_core.chat.moment import Moment
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, sets_variables
-from wi_core.index.gates import Situation
+from wi_core.index.gates import Situation, World, first_shut
 from wi_core.model.chance import NoChance
 from wi_core.model.enums import Reason
 from wi_core.model.macros.branches import unrun_code
@@ -56,6 +56,8 @@ class Scan:
         self.situation = Situation(
             given.scene, moment.trigger, clock.n, clock.replies, timers.cooling, variables
         )
+        # A hit that a rule refuses must not use up another's place.
+        self.hits = list(filter(self._is_open, given.similar)) if given.similar else []
         is_random = catalog.settings.randomness
         chance = given.chance(moment.seed, clock.n, given.rng) if is_random else NoChance()
         is_strict = catalog.dialect.reads_conditions_strictly
@@ -143,6 +145,11 @@ class Scan:
             return ""
         return encodable(text)
 
+    def _is_open(self, entry: CompiledEntry) -> bool:
+        when, world = entry.when, World(self.situation.variables, {})
+        is_false = when and not when.said and when.is_shut(world)
+        return not (is_false or first_shut(entry.gates, self.situation))
+
     def _is_sure(self, candidate: Candidate) -> bool:
         """An earlier turn is played in today's scene, which may not have been its own.
 
@@ -170,7 +177,7 @@ class Scan:
         keyless |= catalog.always_on
         if given.similar or given.forced:
             forced_hits = catalog.settings.max_similar * catalog.dialect.similar_are_forced
-            asked = dict.fromkeys(given.similar[:forced_hits], Reason.SIMILAR)
+            asked = dict.fromkeys(self.hits[:forced_hits], Reason.SIMILAR)
             asked |= dict.fromkeys(given.forced, Reason.FORCED)
             keyless |= {e: why for e, why in asked.items() if e.always_on is not Reason.DECORATOR}
         return keyless

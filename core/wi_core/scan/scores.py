@@ -10,6 +10,7 @@ from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, by_rank
 from wi_core.model.message import Message
 from wi_core.scan.search import Match
+from wi_core.text.keys import LiteralKey
 from wi_core.text.words import Term
 
 ASKED_FOR = 3  # for a key in the user's newest message. It is more than a guess can reach.
@@ -35,7 +36,7 @@ OFF_TOPIC = 4  # how steeply wording loses its worth when the book lacks the cha
 UNDERSTOOD = 0.6  # what it keeps all the same, if the book has every word of the newest question
 VECTOR_HIT = 0.35
 EFFORT = 1200  # occurrences of the newest message's words that are counted, the rarest first
-_LONGEST_NAME = 60
+_LONGEST_NAME, _MOST_NAMES = 60, 3  # characters and words, of a speaker
 
 
 def age_of_question(newest_first: Sequence[Message]) -> int:
@@ -71,7 +72,8 @@ class Topic:
         self._focus = best**2 / (best**2 + (QUESTION if is_question else REMARK) ** 2)
         self._shares = self._wording.scores(self._older_words(), effort / 2, self._answers)
         self._scale = WORDING / (HALF + max(self._shares.values(), default=0))
-        self._fit = self._how_on_topic(is_question=is_question)
+        is_in_role = any(_speaker_has_an_entry(text, catalog) for text in texts[:WORDING_MESSAGES])
+        self._fit = 1 if is_in_role else self._how_on_topic(is_question=is_question)
 
     def score(self, entry: CompiledEntry, match: Match | None = None, hop: float = 0) -> float:
         """What its key, its wording and the vector search add up to."""
@@ -178,6 +180,15 @@ class Topic:
         newest = self._wording.words(self.texts[0]) if is_question else None
         is_understood = newest and len(newest.rarities) == newest.distinct
         return max(share**OFF_TOPIC, UNDERSTOOD if is_understood else 0)
+
+
+def _speaker_has_an_entry(line: str, catalog: Catalog) -> bool:
+    """Then the chat is set in the book's world, however few of its words the book has."""
+    speaker, colon, _ = line[:_LONGEST_NAME].partition(": ")
+    if not colon or len(speaker.split()) > _MOST_NAMES:
+        return False
+    keys = (key for part in catalog.parts for key, _ in part.read(speaker)[1])
+    return any(isinstance(key, LiteralKey) for key in keys)
 
 
 def _add(total: dict[Term, float], more: dict[Term, float]) -> dict[Term, float]:

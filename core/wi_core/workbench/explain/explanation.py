@@ -110,8 +110,11 @@ class Explainer:
         if candidate.reason is Reason.STICKY:
             return f"it is sticky {until(outcome.sticky[entry_id], outcome.situation.n)}"
         if candidate.reason is Reason.SIMILAR:
-            return f"the vector search ranked it number {outcome.similar.index(entry_id) + 1}"
+            return self._ranked(entry_id)
         return _GIVEN[candidate.reason]
+
+    def _ranked(self, entry_id: str) -> str:
+        return f"the vector search ranked it number {self.outcome.similar.index(entry_id) + 1}"
 
     def _sighting(self, match: Match) -> str:
         key, source = match
@@ -170,13 +173,14 @@ class Explainer:
         if match:
             return self._unreached(self._sighting(match))
         if entry.id in outcome.similar:
-            return self._unreached("the vector search found it", by_similarity=True)
+            return self._unreached(self._ranked(entry.id), by_similarity=True)
         is_guessing = self.outcome.catalog.by_relevance
         guessed = self._guesses.not_guessed(entry) if is_guessing else None
         reason, detail = guessed or (Reason.NO_MATCH, self._miss(entry))
-        return reason, detail + "; it is exact, so only a key can bring it" * (
-            entry.fields.exact and not guessed
-        )
+        if entry.fields.exact and not guessed:
+            return reason, f"{detail}; it is exact, so only a key can bring it"
+        verdict = outcome.verdict(entry) if outcome.verdict else ""
+        return reason, f"{detail}; {verdict}" if verdict else detail
 
     def _held_back(self, entry: CompiledEntry, match: Match | None) -> Gate[Recursion] | None:
         """The gate that is shut in the kind of pass that could have brought it in."""
