@@ -100,6 +100,7 @@ MAX_REPORTED = 20
 # The build spares the first scans this much work, in characters. They do the rest.
 READ_AHEAD = 24_000_000
 COMPILE_AHEAD = 700
+CACHED_STEMMINGS = 4
 _RESTS_ON_SETTINGS = ("budget", "lasting", "_stemmed")
 T = TypeVar("T")
 
@@ -112,8 +113,6 @@ class SceneKeys(NamedTuple):
 
 
 class Catalog:
-    _stemmed: "Catalog | None" = None
-
     def __init__(
         self,
         books: Sequence[Lorebook],
@@ -124,10 +123,12 @@ class Catalog:
         """The books `beside` these will be scanned with them, and have a say in the settings."""
         self.books, self.count_tokens = books, count_tokens
         self.settings = settings
-        self.by_relevance, self.languages = _as_asked(settings, [*beside, *books])
+        self.by_relevance = _by_relevance(settings, [*beside, *books])
+        self._stemming = self.languages, same_word = _stemming(settings, [*beside, *books])
         self.dialect = DIALECTS[settings.dialect]
-        self.matching, self._stem = _matching(self.languages, self.dialect)
+        self.matching, self._stem = _matching(self.languages, same_word, self.dialect)
         compiler = Compiler(settings, self.dialect, self.matching, is_guessing=self.by_relevance)
+        self._for_authors = compiler.for_authors
         ordered = enumerate(scan_order(books, settings.strategy, self.dialect))
         self.entries = [compiler.compile(rank, *pair) for rank, pair in ordered]
         self.size = len(self.entries)
@@ -157,18 +158,26 @@ class Catalog:
             (name, x) for name, x in vars(self).items() if name not in _RESTS_ON_SETTINGS
         )
         twin.settings = dataclasses.replace(self.settings, **changes)
-        twin.by_relevance, _ = _as_asked(twin.settings, self.books)
+        twin.by_relevance = _by_relevance(twin.settings, self.books)
         twin.parts = (twin,)
         twin._summarise()
         return twin
 
     def beside(self, books: Sequence[Lorebook]) -> "Catalog":
         """As it would be in an engine with these too. A book of documents changes the stemming."""
-        if _as_asked(self.settings, [*self.books, *books])[1] == self.languages:
+        stemming = _stemming(self.settings, [*self.books, *books])
+        if stemming == self._stemming:
             return self
-        if self._stemmed is None:
-            self._stemmed = Catalog(self.books, self.settings, self.count_tokens, books)
-        return self._stemmed
+        kept = self._stemmed
+        if stemming not in kept:
+            kept = dict(list(kept.items())[1 - CACHED_STEMMINGS :])
+            kept[stemming] = Catalog(self.books, self.settings, self.count_tokens, books)
+            self._stemmed = kept  # Other threads may be reading the old one.
+        return kept[stemming]
+
+    @cached_property
+    def _stemmed(self) -> dict[tuple[tuple[str, ...], bool], "Catalog"]:
+        return {}
 
     def __getitem__(self, name: str) -> CompiledEntry:
         return self.entries[self._directory[name]]
@@ -207,7 +216,7 @@ class Catalog:
             return RefusedKey(key.text, str(error))
         if not text:
             return None
-        return self._plain_key(text, self.matching, key.case_sensitive, key.whole_words)
+        return self._plain_key(text, self._for_authors, key.case_sensitive, key.whole_words)
 
     def key_for(self, entry: CompiledEntry, text: str) -> PlainKey:
         """A text as it would match if it were one of that entry's keys."""
@@ -367,22 +376,36 @@ class Catalog:
         return SceneKeys(KeyIndex(owners), unindexed)
 
 
-def _as_asked(settings: Settings, books: Iterable[Lorebook]) -> tuple[bool, tuple[str, ...]]:
-    """Whether selection is by relevance, and the languages to stem."""
+def _by_relevance(settings: Settings, books: Iterable[Lorebook]) -> bool:
     has_documents = any(asks_for_relevance(book, settings) for book in books)
-    languages = ["english"] * has_documents if settings.stemming is None else settings.stemming
-    by_relevance = settings.selection == "relevance" if settings.selection else has_documents
-    return by_relevance, tuple(languages)
+    return settings.selection == "relevance" if settings.selection else has_documents
+
+
+def _stemming(settings: Settings, books: Sequence[Lorebook]) -> tuple[tuple[str, ...], bool]:
+    """The languages to stem, and whether a key matches only the forms of its own word.
+
+    An author who asks for stemming gets all of it. Nobody chose the keys of documents.
+    """
+    documents = [book for book in books if asks_for_relevance(book, settings)]
+    if settings.stemming is not None or not documents:
+        return tuple(settings.stemming or ()), bool(settings.stemming) and documents == books
+    from wi_core.text.languages import MOST_SAMPLED, in_full, languages_of
+
+    languages: set[str] = set()
+    for book in documents:
+        sample = book.entries[:: len(book.entries) // MOST_SAMPLED + 1]
+        languages.update(in_full(languages_of(entry.content for entry in sample)))
+    return in_full(languages), True
 
 
 def _matching(
-    languages: tuple[str, ...], dialect: Dialect
+    languages: tuple[str, ...], same_word: bool, dialect: Dialect
 ) -> tuple[Matching, Callable[[str], str] | None]:
     if not languages:
         return AsWritten(dialect.folding), None
     from wi_core.text.stems import Stemming
 
-    stemming = Stemming(dialect.folding, languages)
+    stemming = Stemming(dialect.folding, languages, same_word)
     return stemming, lru_cache(50_000)(stemming.term)
 
 

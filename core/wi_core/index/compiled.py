@@ -157,7 +157,7 @@ class Compiler:
         self._settings, self._dialect, self._term_matching = settings, dialect, matching
         if settings.stemming is None:
             matching = AsWritten(dialect.folding)
-        self._matching = matching
+        self.for_authors = matching
         self._term = cache(partial(term_key, is_guessing=is_guessing))
         self._passages: dict[tuple[str, str], list[CompiledEntry]] = defaultdict(list)
         self._repeats: dict[tuple[str, int], list[CompiledEntry]] = defaultdict(list)
@@ -229,7 +229,7 @@ class Compiler:
             return ()
         style = key_style(entry, self._settings)
         if entry.literal:
-            return tuple([self._matching.key(text, *style) for text in texts])
+            return tuple([self.for_authors.key(text, *style) for text in texts])
         return tuple(map(self._keys_by_style[style].__getitem__, texts))
 
     def _gates(

@@ -32,6 +32,7 @@ class JoinedCatalog(Catalog):
         self.count_tokens, self.look_back = base.count_tokens, own.look_back
         self.read, self.cost, self.readings = base.read, base.cost, base.readings
         self._finder, self._plain_key = base._finder, base._plain_key
+        self._for_authors = base._for_authors
 
         levels = {
             recursion for part in self.parts for recursion in part.recursions if recursion.level

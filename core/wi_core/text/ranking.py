@@ -14,7 +14,7 @@ from operator import add, floordiv
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from wi_core.text.typos import other_readings
-from wi_core.text.words import Stem, Term, spellings, terms_of
+from wi_core.text.words import WITHIN, Stem, Term, all_terms_of, last_resorts, spellings, terms_of
 
 Owner = TypeVar("Owner", bound=Hashable)
 Query = Mapping[Term, float]  # terms and their weights
@@ -34,9 +34,14 @@ class Corpus(Generic[Owner]):
         self.lengths: list[int] = []
         self.numbers: dict[Owner, int] = {}
         self.postings: dict[Term, bytes | bytearray] = {}
+        self.within: set[Term] = set()  # the terms that stand within others somewhere
 
     def add(self, owner: Owner, terms: Sequence[Term]) -> None:
         number, counts, postings = len(self.owners), Counter(terms), self.postings
+        length = len(terms)
+        if counts.pop(WITHIN, 0):  # What follows makes the text no longer.
+            length = terms.index(WITHIN)
+            self.within.update(terms[length + 1 :])
         capped = bytes(map(min, counts.values(), repeat(_MOST_COUNTED)))
         packed = {count: array("I", [number << 8 | count]).tobytes() for count in set(capped)}
         for term, posting in zip(counts, map(packed.__getitem__, capped), strict=True):
@@ -46,7 +51,7 @@ class Corpus(Generic[Owner]):
             elif held is not posting:
                 postings[term] = bytearray(held + posting)
         self.owners.append(owner)
-        self.lengths.append(len(terms))
+        self.lengths.append(length)
         self.numbers[owner] = number
 
     @cached_property
@@ -83,7 +88,7 @@ class Wording(Generic[Owner]):
     def of(cls, owners: Iterable[Owner], text_of: Callable[[Owner], str], stem: Stem) -> Self:
         corpus: Corpus[Owner] = Corpus()
         for owner in owners:
-            corpus.add(owner, terms_of(text_of(owner), stem))
+            corpus.add(owner, all_terms_of(text_of(owner), stem))
         return cls([corpus], stem)
 
     def joined(self, other: "Wording[Owner]") -> "Wording[Owner]":
@@ -95,7 +100,8 @@ class Wording(Generic[Owner]):
     def spellings(self, text: str) -> dict[Term, str]:
         """Each term of the text, as it was typed."""
         typed = spellings(text, self._stem)
-        return typed | {meant: typed[term] for term, meant in self._typo(typed).items()}
+        slips = {meant: typed[term] for term, meant in self._typo(typed).items()}
+        return last_resorts(text, self._stem) | typed | slips
 
     def scores(
         self, query: Query, effort: float = math.inf, start: Mapping[Owner, float] | None = None
@@ -146,6 +152,8 @@ class Wording(Generic[Owner]):
         largest, *others = sorted(self._corpora, key=lambda corpus: -len(corpus.postings))
         added = {term for corpus in others for term in corpus.postings}
         alone = largest.lone_terms - list(largest.having(added)).count(1)
+        within = set().union(*(corpus.within for corpus in self._corpora))
+        alone -= list(self._having(within)).count(1)
         return 1 - (alone + list(self._having(added)).count(1)) / (self._length + 1)
 
     def _corpus_of(self, owner: Owner) -> Corpus[Owner]:
@@ -160,6 +168,10 @@ class Wording(Generic[Owner]):
         is_in_doubt = len(terms) <= FORGIVEN_UP_TO and not all(having)
         if is_in_doubt and (meant := self._typo(spellings(text, self._stem))):
             terms = dict.fromkeys(meant.get(term, term) for term in terms)
+            having = list(self._having(terms))
+        # A part may be one of many words, so it is sought only when little else is known.
+        if len(having) - having.count(0) <= 1 and (parts := last_resorts(text, self._stem)):
+            terms |= dict.fromkeys(parts)
             having = list(self._having(terms))
         rarities = map(self._rarity, filter(None, having))
         return Words(len(terms), dict(zip(compress(terms, having), rarities, strict=True)))

@@ -7,10 +7,12 @@ from itertools import filterfalse
 
 import regex
 
+from wi_core.text.chinese import PARTICLES, characters_in, lone_characters, simplified
 from wi_core.text.keys import UnicodeFolding
 from wi_core.text.strings import UNSPACED
 
 Term = int  # of 64 bits, so that a book's terms pack into arrays. It holds only in this process.
+WITHIN: Term = -1  # No hash has this value.
 Stem = Callable[[str], str] | None
 # Words that say nothing of the topic. A small book is too little text to tell them by counting.
 _EVERYDAY_WORDS = """
@@ -41,7 +43,7 @@ al como con del el ella está gracias hola las lo los mi muy para pero por qué 
 так то ты у что это я
 """
 EVERYDAY = frozenset(_EVERYDAY_WORDS.split())
-_PARTICLES = re.compile("[的了是吗嗎呢啊呀吧哦我你您他她它们們这這那很也就都还還请請谢謝]")
+_PARTICLES = re.compile(f"[{PARTICLES}]")
 _ASCII_WORDS = str.maketrans({chr(code): " " for code in range(128) if not chr(code).isalnum()})
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 # A word may end as C++ and C# do, or go on as a version number does.
@@ -49,6 +51,10 @@ _WORD = regex.compile(rf"{_LETTER}+(?:(?<=\d)(?:\.\d+)+|\+\+(?!\p{{L}})|#(?!\w))
 _HAS_SIGNS = re.compile(r"\.\d|\+\+|#")
 _PLURAL_ACRONYM = re.compile(r"s(?<=[A-Z]{2}s)\b")
 _VERSION_SIGN = re.compile(r"v(?<!\wv)(?=\d+\.\d)")
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z].)|(?<=[A-Z].)(?=[a-z]{2}))")  # in getUser, or HTTPServer
+_CAMEL_CASE = re.compile(r"\b[a-z]{2,}+[A-Z][A-Za-z\d]*", re.ASCII)
+_PASCAL_CASE = r"\b(?!Ma?c[A-Z])[A-Z][a-z\d]*+[A-Z]++[a-z]{2}[A-Za-z\d]*"
+_IDENTIFIER = re.compile(f"{_CAMEL_CASE.pattern}|{_PASCAL_CASE}", re.ASCII)
 # The range of common Han characters is there for speed, since a property is slow to look up.
 _UNSPACED_RUN = regex.compile(rf"([一-鿿[[{UNSPACED}]&&[\p{{L}}\p{{M}}]]]+)", regex.V1)
 
@@ -57,6 +63,26 @@ def terms_of(text: str, stem: Stem = None) -> list[Term]:
     """`stem` gives the form under which a word is counted."""
     words, runs = _parts(text)
     return [*map(hash, map(stem, words) if stem else words), *(_pairs(runs) if runs else ())]
+
+
+def all_terms_of(text: str, stem: Stem = None) -> list[Term]:
+    """What a text is found by: its terms, then any that stand within them, after `WITHIN`.
+
+    So "config map" finds ConfigMap, and one Han character finds the pairs that have it.
+    """
+    terms, parts = terms_of(text, stem), _parts_of_identifiers(text, _IDENTIFIER)
+    within = [*(terms_of(parts, stem) if parts else ()), *map(ord, characters_in(text))]
+    return [*terms, WITHIN, *within] if within else terms
+
+
+def last_resorts(text: str, stem: Stem) -> dict[Term, str]:
+    """What else a question may ask for: words of one Han character, and those in an identifier.
+
+    One that begins with a capital is more often a name, and YouTube does not ask for a tube.
+    """
+    parts = _parts_of_identifiers(text, _CAMEL_CASE)
+    lone = {ord(simplified(typed)): typed for typed in lone_characters(text)}
+    return lone | spellings(parts, stem) if parts else lone
 
 
 def spellings(text: str, stem: Stem) -> dict[Term, str]:
@@ -78,9 +104,16 @@ def _parts(text: str) -> tuple[list[str], list[str]]:
     return list(filterfalse(EVERYDAY.__contains__, words)), runs
 
 
+def _parts_of_identifiers(text: str, identifier: re.Pattern[str]) -> str:
+    """Each identifier counts once, however often it is written."""
+    if not _HUMP.search(text):
+        return ""
+    return _HUMP.sub(r" \g<0>", " ".join(dict.fromkeys(identifier.findall(text))))
+
+
 def _pairs(runs: list[str]) -> Sequence[int]:
     """Each two neighbours' bytes, read as one number, which is far quicker than making a text."""
-    encoded = [run.encode("utf-16-le") for run in runs]
+    encoded = [run.encode("utf-16-le") for run in simplified(" ".join(runs)).split()]
     from_either = encoded + [run[2:] for run in encoded]
     pairs = bytearray().join([run[: len(run) // 4 * 4] for run in from_either])
     # A dict goes by a number's low bits, so both characters need some there.
