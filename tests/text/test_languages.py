@@ -173,6 +173,12 @@ def test_the_words_in_an_identifier(identifier, question, is_found):
     assert bool(found(documents(f"Use {identifier} here.", *FILLER), question)) == is_found
 
 
+def test_a_word_gains_nothing_by_also_standing_in_identifiers():
+    engine = documents("Mars: MoreMars, BasicsMars", "Mars: Moremars, Basicsmars", *FILLER)
+    first, second = engine.search("Mars")
+    assert first.score == second.score
+
+
 def test_the_whole_identifier_counts_for_more():
     texts = ["Refresh the access token.", "Call refreshAccessToken daily before noon."]
     assert found(documents(*texts, *FILLER), "refreshAccessToken") == texts[::-1]

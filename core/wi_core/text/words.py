@@ -71,7 +71,8 @@ def all_terms_of(text: str, stem: Stem = None) -> list[Term]:
     So "config map" finds ConfigMap, and one Han character finds the pairs that have it.
     """
     terms, parts = terms_of(text, stem), _parts_of_identifiers(text, _IDENTIFIER)
-    within = [*(terms_of(parts, stem) if parts else ()), *map(ord, characters_in(text))]
+    only_within = set(terms_of(parts, stem)).difference(terms) if parts else ()
+    within = [*only_within, *map(ord, characters_in(text))]
     return [*terms, WITHIN, *within] if within else terms
 
 
@@ -105,10 +106,9 @@ def _parts(text: str) -> tuple[list[str], list[str]]:
 
 
 def _parts_of_identifiers(text: str, identifier: re.Pattern[str]) -> str:
-    """Each identifier counts once, however often it is written."""
     if not _HUMP.search(text):
         return ""
-    return _HUMP.sub(r" \g<0>", " ".join(dict.fromkeys(identifier.findall(text))))
+    return _HUMP.sub(r" \g<0>", " ".join(identifier.findall(text)))
 
 
 def _pairs(runs: list[str]) -> Sequence[int]:
