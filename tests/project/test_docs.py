@@ -96,7 +96,8 @@ def test_notebooks(path, request, monkeypatch):
     notebook.cells.insert(0, nbformat.v4.new_code_cell(OFFLINE))
     # The widget's cells are tagged to be skipped, only so that no dead widget is stored.
     place = {"metadata": {"path": path.parent}}
-    NotebookClient(notebook, resources=place, skip_cells_with_tag="none").execute()
+    options = {"skip_cells_with_tag": "none", "shutdown_kernel": "immediate"}
+    NotebookClient(notebook, resources=place, **options).execute()
     assert all(cell.outputs for cell, outputs in zip(code, stored, strict=True) if outputs)
     assert any(stored)
 
