@@ -61,7 +61,8 @@ class Slots:
         turn: dict[str, Any] | None = _shown(state.get(self._turn))
         if turn and "awaits_scan" in turn:  # Version 2 stored a turn that was yet to be scanned so.
             call = dict(turn["awaits_scan"] or {})
-            return {"id": _id_of(state), "has_books": call.pop("has_books", False), "call": call}
+            turn_id = f"at {state['messages'][-1].id}"  # LangGraph gives every message a unique id.
+            return {"id": turn_id, "has_books": call.pop("has_books", False), "call": call}
         return turn
 
     def scanned(self, turn: dict[str, Any], scanned: Scanned) -> dict[str, Any]:
@@ -101,11 +102,6 @@ class Slots:
     @property
     def _calls(self) -> str:
         return f"{self.name}_calls"
-
-
-def _id_of(state: AgentState) -> str:
-    """For a turn that was stored without one. LangGraph gives every message a unique id."""
-    return f"at {state['messages'][-1].id}"
 
 
 def _all_hidden(update: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,8 +15,7 @@ def to_documents(
 
     An entry with a filter, a condition, a delay or `exact` gives nothing but its keys.
     """
-    records = embeddable(engine, only_vectorized=only_vectorized, scene=scene)
-    return documents_of(records)
+    return documents_of(embeddable(engine, only_vectorized=only_vectorized, scene=scene))
 
 
 def documents_of(records: Iterable[Record]) -> list[Document]:

@@ -25,6 +25,7 @@ _CLASSES: dict[str, Callable[[str], BaseMessage]] = {
     "user": HumanMessage,
     "assistant": AIMessage,
 }
+_TELLING = {"lc_source", "function_call", "reasoning_content"}  # among `additional_kwargs`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,8 @@ class LangChainMessages(MessageFormat[BaseMessage]):
 
     def read(self, message: Any) -> dict[str, Any]:
         """Takes whatever LangChain takes for a message."""
+        if role := _plain_role(message):
+            return {"role": role, "content": message.content, "name": message.name}
         if isinstance(message, Message):
             return {"role": message.role, "content": message.text, "name": message.name}
         if not isinstance(message, BaseMessage):
@@ -81,10 +84,13 @@ class LangChainMessages(MessageFormat[BaseMessage]):
 def _plain_role(message: Any) -> str | None:
     """That of a message which is only a text, as most are."""
     kind = type(message)
-    if kind is HumanMessage and type(message.content) is str and not message.additional_kwargs:
+    if kind not in (HumanMessage, AIMessage) or type(message.content) is not str:
+        return None
+    if not _TELLING.isdisjoint(message.additional_kwargs):
+        return None
+    if kind is HumanMessage:
         return "user"
-    is_text = kind is AIMessage and type(message.content) is str
-    return _role_of(message) if is_text else None
+    return None if message.tool_calls or message.invalid_tool_calls else "assistant"
 
 
 def _role_of(message: BaseMessage) -> str:

@@ -166,9 +166,8 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def _answer(self, request: Request, response: Response, update: dict[str, Any]) -> Any:
         check_lore(request)
-        update = update | self._slots.after_step(
-            request.state, _calls_on_the_way(request, response)
-        )
+        on_the_way = _calls_on_the_way(request, response)
+        update = update | self._slots.after_step(request.state, on_the_way)
         return ExtendedModelResponse(response, Command(update=update)) if update else response
 
 

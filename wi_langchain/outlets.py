@@ -27,9 +27,8 @@ class Outlets:
         prompt = None if isinstance(part, BaseMessage) else getattr(part, "prompt", None)
         if prompt is None:
             return part
-        rewritten = (
-            list(map(self._prompt, prompt)) if isinstance(prompt, list) else self._prompt(prompt)
-        )
+        is_list = isinstance(prompt, list)
+        rewritten = list(map(self._prompt, prompt)) if is_list else self._prompt(prompt)
         return part.model_copy(update={"prompt": rewritten})
 
     def _prompt(self, prompt: Any) -> Any:

@@ -26,6 +26,7 @@ from wi_langchain.store import as_store
 from wi_langchain.stored import Books, Shelf, chat_id_of
 from wi_langchain.template import Template
 
+Input = dict[str, Any]
 _STORED: Any = object()  # in place of a state, when it is the one in the store
 
 
@@ -75,11 +76,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         return (await self.ainvoke_with_state(input, _STORED, config, **kwargs))[0]
 
     def invoke_with_state(
-        self,
-        input: dict[str, Any],
-        state: State,
-        config: RunnableConfig | None = None,
-        **kwargs: Any,
+        self, input: Input, state: State, config: RunnableConfig | None = None, **kwargs: Any
     ) -> tuple[ChatPromptValue, State]:
         """The prompt and the new state, for a caller that keeps it, such as a graph's node."""
 
@@ -91,11 +88,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         return self._call_with_config(build, input, config, run_type="prompt"), state  # type: ignore[arg-type]
 
     async def ainvoke_with_state(
-        self,
-        input: dict[str, Any],
-        state: State,
-        config: RunnableConfig | None = None,
-        **kwargs: Any,
+        self, input: Input, state: State, config: RunnableConfig | None = None, **kwargs: Any
     ) -> tuple[ChatPromptValue, State]:
         """`invoke_with_state`, without blocking the event loop."""
 
@@ -109,9 +102,8 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
         """The template's own variables, as `as_tool` and servers need them."""
         history = self._keys[0]
-        fields: dict[str, Any] = {
-            name: (list if name == history else str, ...) for name in sorted(self._required())
-        }
+        names = sorted(self._required())
+        fields: dict[str, Any] = {name: (list if name == history else str, ...) for name in names}
         if history in self._template.variables:
             fields.setdefault(history, (list, []))
         return create_model("WorldInfoPromptInput", __config__=ConfigDict(extra="allow"), **fields)
@@ -167,13 +159,12 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
             return
         settings, model = engine.settings, model_of(self._model, config)
         may_recall = settings.recall_budget != 0 and (settings.max_context or model.context)
-        is_harmful, harm = {
-            "trim_messages": (
-                settings.layout == "append" or model.keeps_the_chat,
-                "cut active lore",
-            ),
-            "filter_messages": (may_recall, "miss the old messages that we recall into the newest"),
-        }[self._next_step]
+        if self._next_step == "trim_messages":
+            is_harmful = settings.layout == "append" or model.keeps_the_chat
+            harm = "cut active lore"
+        else:
+            is_harmful = bool(may_recall)
+            harm = "miss the old messages that we recall into the newest"
         if is_harmful:
             raise ValueError(
                 f"after WorldInfoPrompt, {self._next_step} would {harm}. Put that step first, as "

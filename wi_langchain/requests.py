@@ -116,9 +116,8 @@ def _refuse_lost_lore(was: Handed, now: Messages) -> None:
 def _was_edited(lore: str, message: str, new: str) -> bool:
     """Whether a stretch of it is left or, for a short text, its opening is where it was."""
     start, size = message.index(lore), max(1, min(_STRETCH, len(lore) // 2))
-    stretches = [
-        lore[at : at + size] for at in range(0, len(lore) - size + 1, 1 + len(lore) // 500)
-    ]
+    starts = range(0, len(lore) - size + 1, 1 + len(lore) // 500)
+    stretches = [lore[at : at + size] for at in starts]
     if size < _STRETCH:
         stretches.append(f"\0{message}"[max(0, start - 8) : start + 6])
     return any(stretch.casefold() in new for stretch in stretches)

@@ -52,10 +52,7 @@ class Template:
         if placement.context or context_key in self.required | values.keys():
             values = {**values, context_key: placement.context}
         values = {
-            **{
-                name: value() if callable(value) else value
-                for name, value in self._partials.items()
-            },
+            **{name: each() if callable(each) else each for name, each in self._partials.items()},
             **values,
             **{name: placement.slots.get(slot, "") for name, slot in _SLOT_VARIABLES.items()},
             **{v: placement.outlets.get(name, "") for v, name in self._outlets.variables.items()},
@@ -68,13 +65,11 @@ class Template:
         placed = [*self.slots, *["context"] * (context_key in self.variables)]
         return Parts(preamble, chat, closing, placed)
 
-    def _messages(
-        self, part: Any, values: dict[str, Any], placement: Placement
-    ) -> list[BaseMessage]:
+    def _messages(self, part: Any, values: dict[str, Any], lore: Placement) -> list[BaseMessage]:
         if isinstance(part, BaseMessage):
             if not OUTLET.search(part.text):
                 return [part]
-            messages = LangChainMessages().fill_outlets(placement, [part])
+            messages = LangChainMessages().fill_outlets(lore, [part])
         else:
             messages = list(_formatted(part, values))
             if self._lore_variables.isdisjoint(part.input_variables):
@@ -86,9 +81,8 @@ class Template:
         placeholders = [p.variable_name for p in self._parts if isinstance(p, MessagesPlaceholder)]
         histories = [name for name in placeholders if "history" in name or "messages" in name]
         if histories and history_key not in placeholders and input_key not in histories:
-            raise ValueError(
-                f"the template has no {history_key!r}; pass history_key={histories[0]!r}"
-            )
+            cure = f"pass history_key={histories[0]!r}"
+            raise ValueError(f"the template has no {history_key!r}; {cure}")
         last = self._parts[-1] if self._parts else None
         asks = isinstance(last, HumanMessagePromptTemplate) and _variables(last) & self.required
         if input_key not in self.variables and (asks or history_key not in placeholders):

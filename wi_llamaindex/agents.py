@@ -53,9 +53,8 @@ async def _call_in(ctx: Any, history: list[ChatMessage], *, has_begun: bool) -> 
     earlier = await ctx.store.get(ONCE_KEY, default={})
     is_resent = history[-2:-1] == history[-1:]  # The last run failed, and left its question.
     if once:
-        await ctx.store.set(
-            CALL_KEY, {name: options[name] for name in options.keys() - once.keys()}
-        )
+        lasting = {name: options[name] for name in options.keys() - once.keys()}
+        await ctx.store.set(CALL_KEY, lasting)
     elif is_resent or (has_begun and earlier.get("question") == _fingerprint(history)):
         once = earlier.get("options", {})
     if once or earlier:
@@ -104,27 +103,23 @@ class _WithLore(ChatOptions):
 
     async def _closed_early(self, ctx: Any, memory: BaseMemory) -> AgentOutput | None:
         """The answer of a run that is out of iterations. LlamaIndex's own would have no lore."""
-        done, most = (
-            await ctx.store.get("num_iterations", 0),
-            await ctx.store.get("max_iterations", 0),
-        )
+        done = await ctx.store.get("num_iterations", 0)
+        most = await ctx.store.get("max_iterations", 0)
         if await ctx.store.get("early_stopping_method", "") != "generate" or done + 1 < most:
             return None
         agent: Any = self
         system = [ChatMessage(role="system", content=agent.system_prompt or "")]
-        last_word = ChatMessage(
-            role="system", content=DEFAULT_EARLY_STOPPING_PROMPT.format(max_iterations=most)
-        )
-        given = [*await aundisturbed(memory, memory.aget), last_word]
+        last_word = DEFAULT_EARLY_STOPPING_PROMPT.format(max_iterations=most)
+        chat = await aundisturbed(memory, memory.aget)
+        given = [*chat, ChatMessage(role="system", content=last_word)]
         reply = await agent.llm.achat(await self._prompt(ctx, memory, system, given, ()))
         await aundisturbed(memory, partial(memory.aput, reply.message))
         await ctx.store.set(getattr(agent, "scratchpad_key", None) or agent.reasoning_key, [])
         await ctx.store.set("num_iterations", done - 1)  # So this counts as an ordinary answer.
         if agent.streaming:
             text = reply.message.content or ""
-            ctx.write_event_to_stream(
-                AgentStream(delta=text, response=text, current_agent_name=self.name)
-            )
+            event = AgentStream(delta=text, response=text, current_agent_name=self.name)
+            ctx.write_event_to_stream(event)
         return AgentOutput(response=reply.message, raw=None, current_agent_name=self.name)
 
     async def _prompt(
@@ -253,9 +248,8 @@ class WorldInfoReActAgent(ReActAgent, _WithLore):
         prompt = await self._prompt(ctx, memory, [system], chat, rest[len(chat) :])
         formatter = SimpleNamespace(format=lambda *given, **more: prompt)
         agent = self.model_copy(update={"formatter": formatter})
-        output = await ReActAgent.take_step(
-            agent, _Discreet(ctx, llm_input), llm_input, tools, memory
-        )
+        discreet = _Discreet(ctx, llm_input)
+        output = await ReActAgent.take_step(agent, discreet, llm_input, tools, memory)
         return await self._closed_early(ctx, memory) or output
 
     async def finalize(self, ctx: Any, output: AgentOutput, memory: BaseMemory) -> AgentOutput:

@@ -138,21 +138,14 @@ class WorldInfoChatEngine(BaseChatEngine):
     def _prepare(
         self, message: str, chat_history: History, call: dict[str, Any]
     ) -> Steps[tuple[Exchange, list[ChatMessage], list[NodeWithScore]]]:
-        resets, form = self._resets, self._form
-        exchange = Exchange(
-            self._memory, message, chat_history, call, lambda: self._resets > resets
-        )
+        resets, form, memory = self._resets, self._form, self._memory
+        exchange = Exchange(memory, message, chat_history, call, lambda: self._resets > resets)
         yield calling(exchange, "read")
         chat = [*exchange.window, exchange.said]
         earlier = cut_by_memory(exchange.history, exchange.window)
-        turn = Turn(
-            self._options,
-            form,
-            [*exchange.history, exchange.said],
-            exchange.call,
-            history="cleared" if exchange.is_cleared else "stored",
-            window=chat,
-        )
+        whole = [*exchange.history, exchange.said]
+        origin: Any = "cleared" if exchange.is_cleared else "stored"
+        turn = Turn(self._options, form, whole, exchange.call, history=origin, window=chat)
         if self._retriever:
             turn.add((yield from retrieved(self._retriever, message)))
         scanned = yield from turn.steps(

@@ -6,13 +6,12 @@ from llama_index.core.memory import Memory
 from llama_index.core.storage.chat_store.sql import SQLAlchemyChatStore
 from llama_index.core.utils import get_tokenizer
 
+from wi_llamaindex.memory import is_in_sql
+
 
 def copyable(memory: object) -> object:
     """Stands in for the memory in an object's state, and is a memory again in the copy."""
-    has_connection = isinstance(memory, Memory) and isinstance(
-        memory.sql_store, SQLAlchemyChatStore
-    )
-    return _Disconnected(memory) if has_connection else memory
+    return _Disconnected(memory) if is_in_sql(memory) else memory
 
 
 class _Disconnected:

@@ -46,7 +46,7 @@ async def aundisturbed(memory: BaseMemory, work: Callable[[], Awaitable[T]]) -> 
 
 
 def rewrite(memory: BaseMemory, history: list[ChatMessage]) -> None:
-    if _is_in_sql(memory):
+    if is_in_sql(memory):
         asyncio_run(arewrite(memory, history))
         return
     before = list(memory.get_all())
@@ -58,7 +58,7 @@ def rewrite(memory: BaseMemory, history: list[ChatMessage]) -> None:
 
 
 async def arewrite(memory: Any, history: list[ChatMessage]) -> None:
-    if not _is_in_sql(memory):
+    if not is_in_sql(memory):
         before = list(await memory.aget_all())
         try:
             await memory.aset(list(history))
@@ -76,17 +76,15 @@ async def arewrite(memory: Any, history: list[ChatMessage]) -> None:
     await memory._manage_queue()
 
 
-def _is_in_sql(memory: BaseMemory) -> bool:
+def is_in_sql(memory: object) -> bool:
     return isinstance(memory, Memory) and isinstance(memory.sql_store, SQLAlchemyChatStore)
 
 
 def _changes(table: Any, key: str, rows: list[Any], history: list[ChatMessage]) -> list[Any]:
     """Rows are overwritten in place, so that two regenerates at once end with one reply."""
     data = [message.model_dump(mode="json") for message in history]
-    same = next(
-        (i for i, (row, new) in enumerate(zip(rows, history, strict=False)) if _differs(row, new)),
-        min(len(rows), len(history)),
-    )
+    differing = (i for i, pair in enumerate(zip(rows, history, strict=False)) if _differs(*pair))
+    same = next(differing, min(len(rows), len(history)))
     active_from = _first_active(rows, history, same)
     changes = []
     for index, (row, message) in enumerate(zip(rows, history, strict=False)):

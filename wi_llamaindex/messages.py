@@ -19,14 +19,13 @@ from wi_core.adapter import MessageFormat
 class LlamaIndexMessages(MessageFormat[ChatMessage]):
     def read(self, message: ChatMessage) -> dict[str, Any]:
         blocks, extra = message.blocks, message.additional_kwargs
-        has_calls = extra.get("tool_calls") or any(isinstance(b, ToolCallBlock) for b in blocks)
+        calls = extra.get("tool_calls") or [{} for b in blocks if isinstance(b, ToolCallBlock)]
         is_text = all(isinstance(block, TextBlock) for block in blocks)
         return {
-            "role": "tool" if has_calls else message.role.value,
+            "role": "tool" if calls else message.role.value,
             "content": (message.content or "") if is_text else list(map(_as_dict, blocks)),
             "name": extra.get("name"),
-            "tool_calls": extra.get("tool_calls")
-            or [{} for b in blocks if isinstance(b, ToolCallBlock)],
+            "tool_calls": calls,
         }
 
     def definition(self, tool: Any) -> Any:
@@ -41,9 +40,8 @@ class LlamaIndexMessages(MessageFormat[ChatMessage]):
         return message.model_copy(update={"blocks": blocks})
 
     def with_blocks(self, messages: Sequence[ChatMessage]) -> list[int]:
-        return sorted(
-            {i for i, m in enumerate(messages) for b in m.blocks if b.block_type != "text"}
-        )
+        places = (i for i, m in enumerate(messages) for b in m.blocks if b.block_type != "text")
+        return sorted(set(places))
 
     def texts(self, messages: Sequence[ChatMessage]) -> list[str]:
         return [message.content or "" for message in messages]
@@ -54,13 +52,11 @@ class LlamaIndexMessages(MessageFormat[ChatMessage]):
         return is_said and not provider.marks_the_end
 
 
-def cut_by_memory(
-    history: Sequence[ChatMessage], window: Sequence[ChatMessage]
-) -> Sequence[ChatMessage]:
+def cut_by_memory(history: list[ChatMessage], window: Sequence[ChatMessage]) -> list[ChatMessage]:
     """The oldest messages of the history, as many as the memory's window of it lacks."""
     said = [place for place, message in enumerate(history) if message.role != "system"]
     lacking = len(said) - sum(message.role != "system" for message in window)
-    return history[: said[lacking - 1] + 1] if lacking > 0 else ()
+    return history[: said[lacking - 1] + 1] if lacking > 0 else []
 
 
 def whole_reply(last: ChatMessage | None, text: str) -> ChatMessage:
@@ -76,9 +72,8 @@ def _as_dict(block: Any) -> dict[str, Any]:
         return {"type": "text", "text": block.text}
     if isinstance(block, CachePoint):
         return {"type": "cache", "block": block, "cache_control": block.cache_control.model_dump()}
-    is_unsigned = (
-        isinstance(block, ThinkingBlock) and "signature" not in block.additional_information
-    )
+    is_thinking = isinstance(block, ThinkingBlock)
+    is_unsigned = is_thinking and "signature" not in block.additional_information
     return {"type": "reasoning" if is_unsigned else block.block_type, "block": block}
 
 

@@ -16,6 +16,8 @@ from wi_llamaindex.copying import copyable
 from wi_llamaindex.nodes import nodes_of
 from wi_llamaindex.runner import NodeOptions, scanned_query
 
+Nodes = list[NodeWithScore]
+
 
 class WorldInfoPostprocessor(NodeOptions, BaseNodePostprocessor):
     """Adds a node for each activated entry after the other nodes, which stay as they were.
@@ -62,19 +64,15 @@ class WorldInfoPostprocessor(NodeOptions, BaseNodePostprocessor):
         BaseModel.__setstate__(twin, copy.deepcopy(self.__getstate__(), memo))
         return twin
 
-    def _postprocess_nodes(
-        self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
-    ) -> list[NodeWithScore]:
+    def _postprocess_nodes(self, nodes: Nodes, query_bundle: QueryBundle | None = None) -> Nodes:
         return run(self._steps(nodes, query_bundle))
 
     async def _apostprocess_nodes(
-        self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
-    ) -> list[NodeWithScore]:
+        self, nodes: Nodes, query_bundle: QueryBundle | None = None
+    ) -> Nodes:
         return await arun(self._steps(nodes, query_bundle))
 
-    def _steps(
-        self, nodes: list[NodeWithScore], query: QueryBundle | None
-    ) -> Steps[list[NodeWithScore]]:
+    def _steps(self, nodes: Nodes, query: QueryBundle | None) -> Steps[Nodes]:
         nodes = nodes_of((yield from scanned_query(self, self, self.memory, query, nodes)))
         if nodes or self.fallback_text is None:
             return nodes

@@ -51,11 +51,8 @@ class Character:
         own = Scene.from_card(path, **scene)
         with errors_naming(path):
             texts = card.texts_of(data := read_data(Path(path)))
-        book = (
-            Lorebook.load(path, scope="character")
-            if card.recognises(data)
-            else Lorebook(scope="character")
-        )
+        has_book = card.recognises(data)
+        book = Lorebook.load(path, scope="character") if has_book else Lorebook(scope="character")
 
         def expanded(text: str) -> str:
             return preview(re.sub(r"\r\n?", "\n", text), own).text.strip()
@@ -78,10 +75,9 @@ class Character:
 
     def opening(self, greeting: int = 0) -> list[dict[str, str]]:
         """The history with which a chat starts: one of its greetings, if it has any."""
-        said = (
-            [("user", NEW_CHAT), ("assistant", self.greetings[greeting])] if self.greetings else []
-        )
-        return [{"role": role, "content": text} for role, text in said]
+        said = [NEW_CHAT, self.greetings[greeting]] if self.greetings else []
+        roles = ("user", "assistant")
+        return [{"role": role, "content": text} for role, text in zip(roles, said, strict=False)]
 
 
 def _in_place_of(original: str, cards: str) -> str:
@@ -98,16 +94,12 @@ def _with_last_word(scene: Scene, text: str) -> Scene:
 
 def _exchanges(block: str, user: str, char: str) -> Iterator[tuple[str, str]]:
     """The roles take turns, from the user's to the character's."""
-    opening, *rest = re.split(
-        rf"^ *({re.escape(user)}|{re.escape(char)}) *[:：]", block, flags=re.MULTILINE
-    )
+    speaker = rf"^ *({re.escape(user)}|{re.escape(char)}) *[:：]"
+    opening, *rest = re.split(speaker, block, flags=re.MULTILINE)
     asked, answer = "", ""
     # A block with no speakers is the character's. Otherwise, what precedes them sets the scene.
-    for name, text in [
-        (user if rest else char, opening),
-        *zip(rest[::2], rest[1::2], strict=True),
-        (user, ""),
-    ]:
+    first = (user if rest else char, opening)
+    for name, text in [first, *zip(rest[::2], rest[1::2], strict=True), (user, "")]:
         if name != char and answer:
             yield from [("user", asked or NEW_EXAMPLE), ("assistant", answer)]
             asked, answer = "", ""

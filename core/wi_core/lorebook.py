@@ -179,8 +179,7 @@ class Lorebook:
             extra=loaded.extra,
             notes=loaded.notes,
         )
-        object.__setattr__(book, "_origins", loaded.origins)
-        object.__setattr__(book, "_in_sillytavern", loaded.in_sillytavern)
+        vars(book).update(_origins=loaded.origins, _in_sillytavern=loaded.in_sillytavern)
         if loaded.losses:
             message = f"book {brief(book.name)}: {loaded.losses}. Its .notes have the details"
             warnings.warn(message, stacklevel=3)
@@ -264,8 +263,7 @@ class Lorebook:
         uids = {None, *(entry.uid for entry in entries if isinstance(entry, Entry))}
         notes = [note for note in self.notes if note.entry in uids]
         book = dataclasses.replace(self, entries=entries, notes=notes)
-        object.__setattr__(book, "_origins", self._origins)
-        object.__setattr__(book, "_in_sillytavern", self._in_sillytavern)
+        vars(book).update(_origins=self._origins, _in_sillytavern=self._in_sillytavern)
         return book
 
 
@@ -287,9 +285,8 @@ def as_sillytavern_reads(book: Lorebook) -> Sequence[Entry]:
 def _with_uids(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
     for entry in entries:
         if not isinstance(entry, Entry):
-            raise TypeError(
-                f"expected an Entry, not {brief(entry)}; Lorebook.from_dict takes dicts"
-            )
+            hint = "Lorebook.from_dict takes dicts"
+            raise TypeError(f"expected an Entry, not {brief(entry)}; {hint}")
     counts = Counter(entry.uid for entry in entries)
     if repeated := [uid for uid, count in counts.items() if count > 1 and uid is not None]:
         raise LorebookError(f"two entries have the uid {brief(repeated[0])}")

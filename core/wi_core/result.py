@@ -65,9 +65,8 @@ class ScanResult:
     @property
     def tokens(self) -> int:
         """What the active and the lingering entries cost, `ignore_budget` ones included."""
-        return sum(
-            each.tokens for each in (*self._outcome.admitted.values(), *self._placement._lingering)
-        )
+        lore = (*self._outcome.admitted.values(), *self._placement._lingering)
+        return sum(each.tokens for each in lore)
 
     @property
     def at_depth(self) -> Sequence[DepthLore]:
@@ -118,9 +117,8 @@ class ScanResult:
         if not is_bedrock and options.get("cache_mark", "auto") == "auto":
             options["cache_mark"] = "anthropic"
         messages = self.prompt(chat, **options).messages
-        return for_anthropic(
-            messages, options.get("system_at_depth", "user"), is_bedrock=is_bedrock
-        )
+        system_at_depth = options.get("system_at_depth", "user")
+        return for_anthropic(messages, system_at_depth, is_bedrock=is_bedrock)
 
     def prompt(
         self,
@@ -169,9 +167,8 @@ class ScanResult:
 
     def __contains__(self, entry_id: str) -> bool:
         active = self._outcome.admitted
-        return entry_id in active or any(
-            a._compiled.fields.comment == entry_id for a in active.values()
-        )
+        titles = (each._compiled.fields.comment for each in active.values())
+        return entry_id in active or entry_id in titles
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_explainer"}

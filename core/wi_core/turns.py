@@ -26,6 +26,7 @@ from wi_core.prompt.placement import Placement
 from wi_core.scan.request import Request
 from wi_core.scan.run import run_scan
 from wi_core.scan.search import ScanText
+from wi_core.scene import Scene
 from wi_core.text.allowance import Allowance
 from wi_core.text.strings import fingerprint
 
@@ -56,9 +57,8 @@ def _is_rewound_too_far(moment: Moment, catalog: Catalog) -> bool:
     """Further than the state can undo, in a chat that is all there to be played again."""
     clock, before = moment.clock, moment.before
     is_deep = clock.kind == "rewind" and before and before["n"] - clock.n > DEEPEST_REWIND
-    return (
-        bool(is_deep) and clock.n == clock.seen["messages"] and catalog.dialect.timers_are_inclusive
-    )
+    is_whole = clock.n == clock.seen["messages"]
+    return bool(is_deep) and is_whole and catalog.dialect.timers_are_inclusive
 
 
 def _has_missed_a_turn(moment: Moment, catalog: Catalog) -> bool:
@@ -70,12 +70,7 @@ def _has_missed_a_turn(moment: Moment, catalog: Catalog) -> bool:
 
 
 def _rebuilt(
-    catalog: Catalog,
-    layout: Layout,
-    now: Moment,
-    given: Request,
-    state: State,
-    warnings: list[str],
+    catalog: Catalog, layout: Layout, now: Moment, given: Request, state: State, warnings: list[str]
 ) -> State:
     """The state that the turns since this one would have left, in the present scene."""
     if now.clock.seen["messages"] < 2 or not (layout.needs_state or catalog.lasting):
@@ -90,15 +85,9 @@ def _rebuilt(
         ends = [end for end in ends if messages[end].role == "assistant" and end != done]
     # The opening exchange tells one chat from another, and stays the same as the chat grows.
     seed = now.seed if now.before else fingerprint("\n".join(m.text for m in messages[:3])) + 1
-    then = Request(
-        now.history,
-        given.scene,
-        rng=given.rng,
-        chance=given.chance,
-        char_varies=given.char_varies,
-        is_replayed=True,
-    )
-    for end in _worth_playing(catalog, then, messages, ends, warnings):
+    then = Request(now.history, given.scene, rng=given.rng, chance=given.chance)
+    then = then._replace(char_varies=given.char_varies, is_replayed=True)
+    for end in _worth_playing(catalog, given.scene, messages, ends, warnings):
         history = History(messages[:end])
         moment = moment_of(catalog, history, state, message_count=unseen + end, first_seed=seed)
         state = layout.lay_out(run_scan(catalog, moment, then), moment, then)._state or {}
@@ -111,16 +100,12 @@ def _has_seen(state: Mapping[str, Any], messages: Sequence[Message]) -> bool:
 
 
 def _worth_playing(
-    catalog: Catalog,
-    given: Request,
-    messages: Sequence[Message],
-    ends: list[int],
-    warnings: list[str],
+    catalog: Catalog, scene: Scene, messages: list[Message], ends: list[int], warnings: list[str]
 ) -> list[int]:
     start = max(0, len(ends) - LATEST_TURNS) // STEP * STEP
     if not start:
         return ends
-    sighted = [_sighted(catalog, given, messages, end) for end in ends[:start]]
+    sighted = [_sighted(catalog, scene, messages, end) for end in ends[:start]]
     start = _quiet_turn(catalog, sighted, ends[: start + 1])
     # A reward is won at its first mention and a place at its last, so those turns matter most.
     enduring = _leading_to(catalog, filter(_endures, catalog.lasting))
@@ -141,12 +126,12 @@ def _worth_playing(
 
 
 def _sighted(
-    catalog: Catalog, given: Request, messages: Sequence[Message], end: int
+    catalog: Catalog, scene: Scene, messages: Sequence[Message], end: int
 ) -> set[CompiledEntry]:
     """The entries that this turn may have named."""
     if not catalog.lasting:
         return set()
-    text = ScanText(catalog, given.scene, lambda key: None, Allowance())
+    text = ScanText(catalog, scene, lambda key: None, Allowance())
     text.add_messages(messages[max(0, end - catalog.deepest_scan) : end])
     return text.take_sighted()
 

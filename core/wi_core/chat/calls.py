@@ -94,7 +94,8 @@ def _grown(history: History, before: Seen) -> Seen | None:
     recent = fingerprints(history.newest(len(added) + REMEMBERED))
     if recent[len(added) :] != before["recent"]:
         return None
-    messages, replies = before["messages"] + len(added), before["replies"] + _replies(added)
+    messages = before["messages"] + len(added)
+    replies = before["replies"] + [message.role for message in added].count("assistant")
     return _seen(history, messages, replies, before["opening"], recent[:REMEMBERED])
 
 
@@ -104,17 +105,12 @@ def _counted(history: History) -> Seen:
 
 
 def _opening(history: History) -> int:
-    return fingerprint("\n".join(message.text for message in history.opening()))
+    return fingerprint("\n".join([message.text for message in history.opening()]))
 
 
 def _seen(history: History, messages: int, replies: int, opening: int, recent: list[int]) -> Seen:
-    return Seen(
-        items=history.length, messages=messages, replies=replies, opening=opening, recent=recent
-    )
-
-
-def _replies(messages: list[Message]) -> int:
-    return [message.role for message in messages].count("assistant")
+    items = history.length
+    return Seen(items=items, messages=messages, replies=replies, opening=opening, recent=recent)
 
 
 def fingerprints(messages: Iterable[Message]) -> list[int]:
@@ -184,8 +180,7 @@ def _is_still_whole(seen: Seen, state: State) -> bool:
 
 def _continues(history: History, seen: Seen, before: Seen) -> bool:
     """Whether a list with nothing familiar in it is still the same chat, one exchange later."""
-    is_summarised = seen["opening"] != before["opening"] and any(
-        message.role == "system" for message in history.opening()
-    )
+    has_system = any(message.role == "system" for message in history.opening())
+    is_summarised = has_system and seen["opening"] != before["opening"]
     is_next_exchange = [message.role for message in history.newest(3)] == ["user", "assistant"]
     return bool(seen["messages"]) and (is_summarised or is_next_exchange)

@@ -96,7 +96,7 @@ class History:
 
     def _read_one(self) -> None:
         self._unread -= 1
-        message = self.at(self._unread)
+        message = self._convert(self._items[self._unread])
         is_resent = self._has_resends and self._newest_first[-1:] == [message]
         if message.role in CHAT_ROLES and not (is_resent and message.role == "user"):
             self._newest_first.append(message)

@@ -50,22 +50,12 @@ def moment_of(
     stored: Mapping[str, Any] = before or {}
     timers = Timers(catalog, before, clock.n)
     pauses = stored.get("resting", {}).items()
-    variables = (
-        rewound(stored.get("variables"), clock.n) if catalog.settings.keep_variables else None
-    )
+    paused = {key: since for key, since in pauses if since <= clock.n <= since + PAUSE}
+    keeps_variables = catalog.settings.keep_variables
+    variables = rewound(stored.get("variables"), clock.n) if keeps_variables else None
     holders = rewound(stored.get("holders"), clock.n)
-    return Moment(
-        history=history,
-        before=before,
-        trigger=trigger,
-        clock=clock,
-        seed=seed,
-        timers=timers,
-        paused_keys={key: since for key, since in pauses if since <= clock.n <= since + PAUSE},
-        variables=variables,
-        holders=holders,
-        held=timers.hold(holders["now"]),
-    )
+    held = timers.hold(holders["now"])
+    return Moment(history, before, trigger, clock, seed, timers, paused, variables, holders, held)
 
 
 def _new_seed() -> int:

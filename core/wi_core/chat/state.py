@@ -24,14 +24,13 @@ if TYPE_CHECKING:
 
 VERSION = 3  # Both earlier releases wrote 1.
 DEEPEST_REWIND = 32  # messages, that the state can undo
+_Identity = Annotated[list[int], Field(min_length=3, max_length=3)]
 
 
 class Timer(TypedDict):
     activated: NonNegativeInt  # the clock when the entry activated
     released: NotRequired[NonNegativeInt]  # sillytavern: when a scan found its stickiness over
-    identity: NotRequired[
-        Annotated[list[int], Field(min_length=3, max_length=3)]
-    ]  # of the entry that started it
+    identity: NotRequired[_Identity]  # of the entry that started it
 
 
 class Ended(TypedDict):
@@ -147,9 +146,8 @@ def _from_version_1(state: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _damaged(how: str) -> LorebookError:
-    return LorebookError(
-        f"the state is damaged: {how}. Pass state=None to rebuild it from the chat."
-    )
+    cure = "Pass state=None to rebuild it from the chat."
+    return LorebookError(f"the state is damaged: {how}. {cure}")
 
 
 MAX_CHARACTERS = 20_000
@@ -157,7 +155,9 @@ MAX_CHARACTERS = 20_000
 
 def rewound(kept: Undoable | None, n: int) -> Undoable:
     """As it was before the scan at message `n`, or as near to that as it can tell."""
-    now, undo = (dict(kept["now"]), list(kept["undo"])) if kept else ({}, [])
+    if not kept:
+        return {"now": {}, "undo": []}
+    now, undo = dict(kept["now"]), list(kept["undo"])
     while undo and undo[-1]["n"] >= n:
         now |= undo.pop()["was"]
     return {"now": {name: value for name, value in now.items() if value is not None}, "undo": undo}

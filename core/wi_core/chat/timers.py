@@ -23,13 +23,16 @@ class Timers:
         self._absent: dict[str, Timer] = {}
         self._catalog, self._n = catalog, n
         read = self._read_inclusive if catalog.dialect.timers_are_inclusive else self._read_lazily
-        ended = []
-        for each in before.get("ended", ()) if before else ():
-            if before and before["n"] <= n <= each["timer"]["activated"] + DEEPEST_REWIND:
-                self.ended.append(each)  # Only a rewind can bring it back, and one still could.
+        if before is None:
+            return
+        # Only a rewind can bring an ended timer back, so until then it is not looked up.
+        is_onward, oldest, unsettled = before["n"] <= n, n - DEEPEST_REWIND, []
+        for each in before.get("ended", ()):
+            if is_onward and each["timer"]["activated"] >= oldest:
+                self.ended.append(each)
             else:
-                ended.append((each["id"], each["timer"]))
-        for entry_id, record in [*ended, *(before["timers"].items() if before else ())]:
+                unsettled.append((each["id"], each["timer"]))
+        for entry_id, record in [*unsettled, *before["timers"].items()]:
             if n <= record["activated"] and "released" not in record:
                 continue  # The reply is being regenerated, or messages were deleted.
             entry = catalog.find(entry_id, record.get("identity"))
@@ -39,7 +42,8 @@ class Timers:
                 self._running[entry.id] = {**running, "identity": catalog.identity_of(entry)}
             elif catalog.dialect.timers_are_inclusive:
                 last = record["activated"] + entry.fields.sticky + entry.fields.cooldown
-                self.ended += [Ended(id=entry_id, timer=record)] * (n <= last + DEEPEST_REWIND)
+                if last >= oldest:
+                    self.ended.append({"id": entry_id, "timer": record})
         self.ended.sort(key=lambda each: each["timer"]["activated"])
 
     def hold(self, holders: Mapping[str, Any]) -> dict[str, tuple[str, int]]:
@@ -74,11 +78,8 @@ class Timers:
 
     def _read_lazily(self, entry: CompiledEntry, record: Timer) -> Timer | None:
         """SillyTavern starts the cooldown only when a scan notices that the stickiness is over."""
-        activated, sticky, cooldown = (
-            record["activated"],
-            entry.fields.sticky,
-            entry.fields.cooldown,
-        )
+        activated = record["activated"]
+        sticky, cooldown = entry.fields.sticky, entry.fields.cooldown
         if not sticky:
             return self._cool(entry, activated + cooldown - 1, record)
         if "released" not in record and self._n < activated + sticky:

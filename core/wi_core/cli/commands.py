@@ -149,12 +149,9 @@ def replay(
 
         _write_page(html, overwrite, pages.replay_page(setup.engine, replayed))
     if as_json:
-        totals = {
-            "tokens": replayed.tokens,
-            "tokens_saved": replayed.tokens_saved,
-            "bills": replayed.bills(),
-        }
-        _print_json({"records": replayed.records(), "never_fired": replayed.never_fired, **totals})
+        entries = {"records": replayed.records(), "never_fired": replayed.never_fired}
+        totals = {"tokens": replayed.tokens, "tokens_saved": replayed.tokens_saved}
+        _print_json({**entries, **totals, "bills": replayed.bills()})
     else:
         terminal.show_replay(replayed)
 

@@ -20,7 +20,7 @@ from wi_core.workbench.check.findings import BRIEF, Report, summary, totals
 from wi_core.workbench.evaluate.measure import Evaluation
 from wi_core.workbench.explain.explanation import Explanation
 from wi_core.workbench.explain.trace import near_misses, trigger_chain
-from wi_core.workbench.replay.timeline import SIGNS, Track, legend, marks, tracks
+from wi_core.workbench.replay.timeline import LEGEND, SIGNS, Track, marks, tracks
 from wi_core.workbench.replay.turns import Replay
 
 MAX_LISTED = 10
@@ -74,8 +74,8 @@ def _title(name: str, level: int = 0) -> Text:
     return _plain("  " + "  " * min(level, 6) + "↳ " * bool(level) + name, "bold")
 
 
-def _score(admitted: Activation) -> str:
-    return "" if admitted.score is None else f" (score {admitted.score:.2f})"
+def _detail(why: Explanation, admitted: Activation) -> Text:
+    return _plain(why.detail + ("" if admitted.score is None else f" (score {admitted.score:.2f})"))
 
 
 def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
@@ -84,11 +84,7 @@ def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
     overflowed = ", overflowed" * result.overflowed
     say(f"{fired} fired: {result.tokens:,} tokens, budget {result.budget:,}{overflowed}", "bold")
     _table(
-        (
-            _title(name(why.id), level),
-            _plain(item.position, "blue"),
-            _plain(why.detail + _score(item)),
-        )
+        (_title(name(why.id), level), _plain(item.position, "blue"), _detail(why, item))
         for level, item, why in trigger_chain(result._explainer)
     )
     if not explanations and (misses := near_misses(result._explainer)):
@@ -143,7 +139,7 @@ def _show_timeline(replay: Replay) -> None:
     per_table = max(1, (Console().width - width - 4) // 4)
     for start in range(0, len(turns), per_table):
         _show_turns(fired, turns[start : start + per_table])
-    say("  ".join(f"{SIGNS[status]} {meaning}" for status, meaning in legend().items()))
+    say("  ".join(f"{SIGNS[status]} {meaning}" for status, meaning in LEGEND.items()))
     if kept_out := [name(row.id) for row in rows if not row.has_fired()]:
         say(f"Called for, but never got in: {listed(kept_out, MAX_LISTED)}; --html says why")
 

@@ -50,7 +50,6 @@ def led_by(lead: str, text: str) -> str:
     opening = text[: len(lead) + 20].lstrip("#*_`[ ").casefold()
     if opening.startswith(name := lead.casefold()) and not opening[len(name) :][:1].isalnum():
         return text
-    is_one_line = "\n" not in text and not text.startswith(" ")
-    if not is_one_line:
+    if "\n" in text or text.startswith(" "):
         return f"{lead}\n{text}"
     return f"{lead} {text}" if lead[-1] in "?？:" else f"{lead}: {text}"

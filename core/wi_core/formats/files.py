@@ -9,6 +9,7 @@ from zipfile import ZipFile
 from wi_core.errors import LorebookError
 from wi_core.formats.apps import packed
 from wi_core.formats.json_text import parse_json
+from wi_core.formats.slips import NO_COMMENTS
 
 MAX_FILE = 128 * 2**20
 TABLES, MARKDOWN = (".csv", ".tsv"), (".md", ".markdown")
@@ -49,9 +50,8 @@ def decode(raw: bytes, *, may_be_empty: bool = False) -> str:
         text = raw.decode(json.detect_encoding(raw), "surrogatepass")
     except UnicodeDecodeError as error:
         cause = "it is cut short" if error.end == len(raw) else "save it again as UTF-8"
-        raise LorebookError(
-            f"it is not UTF-8 or UTF-16 text (at byte {error.start:,}); {cause}"
-        ) from None
+        place = f"at byte {error.start:,}"
+        raise LorebookError(f"it is not UTF-8 or UTF-16 text ({place}); {cause}") from None
     if not (text.strip() or may_be_empty):
         raise LorebookError("the file is empty")
     return text
@@ -59,9 +59,7 @@ def decode(raw: bytes, *, may_be_empty: bool = False) -> str:
 
 def parse_text(text: str, *, named_yaml: bool = False) -> Any:
     if text.lstrip().startswith(("//", "/*")):
-        raise LorebookError(
-            "it starts with a comment; JSON has no comments, and YAML's start with #"
-        )
+        raise LorebookError(f"it starts with a comment; {NO_COMMENTS}")
     if text.lstrip()[0] in "{[":
         try:
             return parse_json(text)

@@ -79,10 +79,8 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
 def _losses(draft: Draft, notes: list[Note]) -> str:
     off = len({note.entry for note in notes if note.code in (UNREADABLE, MALFORMED)})
     parts = [f"{counted(off, 'entry stays', 'entries stay')} off for a rule that cannot be read"]
-    left_out = ", ".join(
-        counted(count, kind, "entries" if kind == "entry" else "")
-        for kind, count in draft.left_out.items()
-    )
+    kinds, plurals = draft.left_out.items(), {"entry": "entries"}
+    left_out = ", ".join(counted(count, kind, plurals.get(kind, "")) for kind, count in kinds)
     return "; ".join(parts * bool(off) + [f"left out: {left_out}"] * bool(left_out))
 
 
@@ -112,9 +110,8 @@ def _with_flat_filter(entry: Entry, row: Row) -> Entry:
     try:
         return edited(entry, character_filter=parts)
     except ValidationError:
-        row.doubts += (
-            "its characterFilterNames or characterFilterTags cannot be read. Correct them",
-        )
+        doubt = "its characterFilterNames or characterFilterTags cannot be read. Correct them"
+        row.doubts += (doubt,)
         return entry
 
 

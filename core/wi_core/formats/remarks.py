@@ -29,10 +29,8 @@ class Remarks:
     def on_book(self, extra: Mapping[str, Any]) -> Iterator[Note]:
         for name, value in extra.items():
             # The engine obeys a book's recursive_scanning without being asked.
-            if name in ("include_names", "recursive_scanning", PLAIN_TEXT) or (name, value) == (
-                "dialect",
-                "standard",
-            ):
+            is_obeyed = name in ("include_names", "recursive_scanning", PLAIN_TEXT)
+            if is_obeyed or (name, value) == ("dialect", "standard"):
                 continue
             if name in BOOK_SETTINGS and value is not None:
                 text = f"{name} is {brief(value)}; it applies only through Settings.from_book"

@@ -2,9 +2,10 @@
 
 import re
 
+NO_COMMENTS = "JSON has no comments, and YAML's start with #"
 _ANYWHERE = {
     r"\A\s*```": "remove the Markdown ``` lines around it",
-    r"(?m)^ *(//|/\*)": "JSON has no comments, and YAML's start with #",
+    r"(?m)^ *(//|/\*)": NO_COMMENTS,
 }
 _AT_THE_FAULT = {
     r",\s*[]}]": "remove the comma before the closing bracket",

@@ -21,16 +21,15 @@ def read_path(path: Path, asked: Asked) -> Draft:
         return read_folder(path, asked)
     if asked.exclude:
         raise LorebookError("exclude= is for a folder")
-    columns, max_entries = asked.columns, asked.max_entries
     with path.open("rb") as file:
         if not packed.may_be_archive(file):
             return _read_bytes(read_within_limit(file), path, asked)
         with packed.opened(file) as (archive, stream):
             if "xl/workbook.xml" not in archive.namelist():
-                return within(read_draft(data_of(archive)), max_entries)
+                return within(read_draft(data_of(archive)), asked.max_entries)
             from wi_core.formats.tables.workbook import read_workbook
 
-            return read_workbook(stream, columns, max_entries)
+            return read_workbook(stream, asked.columns, asked.max_entries)
 
 
 def within(draft: Draft, max_entries: int | None) -> Draft:

@@ -46,9 +46,8 @@ class _Place:
 
 
 for _kind, _pattern in _SCALARS.items():
-    _Loader.add_implicit_resolver(
-        f"tag:yaml.org,2002:{_kind}", re.compile(rf"(?:{_pattern})\Z"), None
-    )
+    _whole = re.compile(rf"(?:{_pattern})\Z")
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_kind}", _whole, None)
 _Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_typed_float)
 
 
@@ -76,9 +75,8 @@ def parse_yaml(text: str) -> Any:
         if root is None:
             return None
         if _unfolded_size(root, {}) > MAX_REPEATED + 2 * len(text):
-            raise LorebookError(
-                f"its aliases repeat more than the limit of {MAX_REPEATED >> 20} MB"
-            )
+            limit = MAX_REPEATED >> 20
+            raise LorebookError(f"its aliases repeat more than the limit of {limit} MB")
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         raise LorebookError(_diagnosis(error, text)) from None

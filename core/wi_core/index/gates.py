@@ -87,14 +87,11 @@ class DontActivate(Disabled):
 
 
 @dataclass(frozen=True, slots=True)
-class UnrunCode(Gate[Situation]):
+class UnrunCode(Disabled):
     """Code decides what this entry shows, and we cannot run it."""
 
     reason = Reason.CONDITION
     code: str
-
-    def is_shut(self, now: Situation) -> bool:
-        return True
 
     def why(self, now: Situation) -> str:
         return f"it has {self.code}, which cannot be run, so we cannot tell what it may show"
@@ -127,9 +124,8 @@ class Characters(Gate[Situation]):
     def why(self, now: Situation) -> str:
         char, tags = now.scene.char, now.scene.tags
         who = repr(char) if char else "a scene that names no character"
-        return f"its character filter rejects {who}" + (
-            f", with the tags {listed(list(map(repr, tags)), 5)}" if tags else ""
-        )
+        tagged = f", with the tags {listed(list(map(repr, tags)), 5)}" if tags else ""
+        return f"its character filter rejects {who}{tagged}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -319,9 +315,9 @@ class When(Gate[World]):
             return f"its condition cannot be worked out: {error}"
 
     def why(self, world: World) -> str:
-        verdict = self.verdict(world)
-        is_broken = isinstance(verdict, str)
-        return str(verdict) if is_broken else why_false(self.tree, self._evaluation(world))
+        if isinstance(verdict := self.verdict(world), str):
+            return verdict
+        return why_false(self.tree, self._evaluation(world))
 
     def _evaluation(self, world: World) -> Evaluation:
         return Evaluation.over(world.variables, lambda key: world.found.get(self.said[key], False))

@@ -37,11 +37,8 @@ TOO_LONG: Final = "content_too_long"  # the type of the error for content past t
 _Logic = Annotated[SelectiveLogic, BeforeValidator(SelectiveLogic.by_number)]
 _Position = Annotated[Position, BeforeValidator(Position.by_number)]
 _Role = Annotated[Role, BeforeValidator(Role.by_number)]
+_Copied = Annotated[dict[str, Any], AfterValidator(copy.deepcopy)]
 _FILTER_NAMES = {"names": "names", "tags": "tags", "isexclude": "is_exclude"}
-
-
-def _arguments(given: ArgsKwargs) -> dict[str, Any]:
-    return given.kwargs or {}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, config=STRICT_NAMES)
@@ -56,7 +53,7 @@ class CharacterFilter:
     @classmethod
     def _respell(cls, given: Any) -> Any:
         if isinstance(given, ArgsKwargs):
-            return ArgsKwargs(given.args, _filter_fields(_arguments(given)))
+            return ArgsKwargs(given.args, _filter_fields(given.kwargs or {}))
         return _filter_fields(given) if isinstance(given, Mapping) else given
 
 
@@ -146,16 +143,14 @@ class Entry:
     automation_id: Label = ""
     display_index: Number | None = None
     add_memo: bool = False
-    extra: Annotated[dict[str, Any], AfterValidator(copy.deepcopy)] = field(
-        default_factory=dict, hash=False
-    )
+    extra: _Copied = field(default_factory=dict, hash=False)
 
     @model_validator(mode="before")
     @classmethod
     def _respell(cls, given: Any) -> Any:
         if not isinstance(given, ArgsKwargs):
             return given
-        row = _arguments(given)
+        row = given.kwargs or {}
         names = live_names(row)
         unknown = {n: row[n] for n in row.keys() - names.values()} if len(row) > len(names) else {}
         if twins := [name for name in unknown if field_for(name)[0]]:

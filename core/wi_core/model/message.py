@@ -15,7 +15,8 @@ _TOOL_ITEMS = ("_call", "_output", "_request", "_response", "_tools", "_referenc
 
 
 def field_of(item: Any, name: str) -> Any:
-    return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
+    is_mapping = type(item) is dict or isinstance(item, Mapping)  # The second test is slow.
+    return item.get(name) if is_mapping else getattr(item, name, None)
 
 
 def as_plain(item: Any) -> dict[str, Any]:
@@ -61,10 +62,8 @@ def text_of(content: Any) -> Any:
 
 def _text_of_block(block: Any) -> str | None:
     """None for a picture, say. What may hold words that we cannot read is an error."""
-    text, kind = (
-        block if isinstance(block, str) else field_of(block, "text"),
-        field_of(block, "type"),
-    )
+    text = block if isinstance(block, str) else field_of(block, "text")
+    kind = field_of(block, "type")
     if isinstance(text, str):
         return text
     if text is None and kind != "text" and (kind or isinstance(block, Mapping)):
@@ -155,9 +154,8 @@ def as_message(item: Any) -> Message:
     if content is None:
         content = field_of(item.get("audio"), "transcript")
     is_tool = item.get("tool_calls") or item.get("function_call") or has_tool_blocks(content)
-    return Message(
-        text_of(content), "tool" if is_tool else item.get("role", "user"), item.get("name")
-    )
+    role = "tool" if is_tool else item.get("role", "user")
+    return Message(text_of(content), role, item.get("name"))
 
 
 def taking_turns(items: Sequence[MessageLike]) -> list[Message]:

@@ -19,15 +19,11 @@ def metadata_of(entry: Entry, entry_id: str) -> dict[str, Any]:
     """Its plain values, since vector stores and traces take no others, and its `source`."""
     kept = entry.extra.get(METADATA)
     values = {**entry.extra, **kept} if isinstance(kept, Mapping) else entry.extra
-    plain = {
-        n: v
-        for n, v in values.items()
-        if is_plain_value(v) and n not in (PASSAGE_OF, TERM_OF, PLACE)
-    }
+    ours = (PASSAGE_OF, TERM_OF, PLACE)
+    plain = {n: value for n, value in values.items() if is_plain_value(value) and n not in ours}
     named = {name.lower(): value for name, value in plain.items()}
-    return plain | {
-        "source": named.get("source") or named.get("url") or values.get(PLACE, entry_id)
-    }
+    source = named.get("source") or named.get("url") or values.get(PLACE, entry_id)
+    return plain | {"source": source}
 
 
 def is_plain_value(value: object) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 
 from wi_core.text.strings import squash
 
-# In the order in which fields are saved.
 # A book's own fields that are settings
 BOOK_SETTINGS = {
     "scan_depth": "scan_depth",
@@ -15,6 +14,7 @@ BOOK_SETTINGS = {
     "dialect": "dialect",
     "include_names": "include_names",
 }
+# In the order in which fields are saved.
 SILLYTAVERN_NAMES = {
     "uid": "uid",
     "comment": "comment",
@@ -62,9 +62,8 @@ SILLYTAVERN_NAMES = {
     "content": "content",
 }
 _CARD_NAMES = {"id": "uid", "insertion_order": "order", "name": "comment", "title": "comment"}
-_FLAGS = dict.fromkeys(["true", "yes", "on", "1", "t", "y"], True) | dict.fromkeys(
-    ["false", "no", "off", "0", "f", "n"], False
-)
+_FLAGS = dict.fromkeys(["true", "yes", "on", "1", "t", "y"], True)
+_FLAGS |= dict.fromkeys(["false", "no", "off", "0", "f", "n"], False)
 
 
 class Spelling:

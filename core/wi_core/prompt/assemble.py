@@ -25,9 +25,9 @@ from wi_core.prompt.messages import (
     sent_role,
     surrounded,
 )
-from wi_core.prompt.placement import Placement, reading_order
+from wi_core.prompt.placement import Placement, is_question, reading_order
 from wi_core.prompt.providers import is_thinking, mark_on
-from wi_core.text.strings import fingerprint, joined
+from wi_core.text.strings import joined
 
 # A template or a middleware may add or drop a few messages, which shifts the others.
 _SHIFTS = sorted(range(-16, 17), key=abs)
@@ -118,8 +118,7 @@ def _by_message(
     newest = place_of_question(form, chat)
 
     def has(index: int, mark: int) -> bool:
-        message = message_of(form, chat[index]) if 0 <= index < newest else None
-        return bool(message and message.role == "user" and fingerprint(message.text) == mark)
+        return 0 <= index < newest and is_question(message_of(form, chat[index]), mark)
 
     inserts, strays = [], []
     for back, mark, text, active in lore._attachments:

@@ -6,7 +6,7 @@ The possible cuts are far apart, so that most prompts extend the one before.
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 
 from wi_core.prompt.messages import M, MessageFormat, role_of, sent_role, with_text_changed
 from wi_core.prompt.sizes import FRAME, Sizes
@@ -23,12 +23,20 @@ def next_cut(texts: Sequence[str], oldest: int, limit: int, room: int) -> int:
     while step > max(1, room / 2):
         step /= 2
     step *= _BYTES_A_TOKEN
-    frame = FRAME * _BYTES_A_TOKEN
-    lengths = [frame + len(t if t.isascii() else t.encode(errors="replace")) for t in texts]
-    starts, halfway = [0, *accumulate(lengths)], (oldest + len(texts) + 1) // 2 + 1
-    while (cut := bisect_left(starts, -(-starts[oldest] // step) * step)) > halfway and step > 1:
+    # Only the later messages' starts are needed, so a long past is measured in bulk.
+    later = (_size([text]) for text in texts[oldest:])
+    starts = list(accumulate(later, initial=_size(texts[:oldest])))
+    halfway = (len(texts) - oldest + 1) // 2 + 1
+    while (cut := bisect_left(starts, -(-starts[0] // step) * step)) > halfway and step > 1:
         step /= 2  # Messages such as pictures are far larger than their text.
-    return max(oldest, cut)
+    return oldest + cut
+
+
+def _size(texts: Sequence[str]) -> int:
+    """Of these messages, in UTF-8 bytes."""
+    wide = "".join(filterfalse(str.isascii, texts))
+    extra = len(wide.encode(errors="replace")) - len(wide)
+    return FRAME * _BYTES_A_TOKEN * len(texts) + sum(map(len, texts)) + extra
 
 
 def turn_from(form: MessageFormat[M], chat: Sequence[M], place: int, question: int) -> int:

@@ -28,6 +28,7 @@ from wi_core.prompt.placement import (
     Placement,
     by_position,
     in_prompt_order,
+    is_question,
     placed_note,
 )
 from wi_core.scan.outcome import Activation, Candidate, Outcome, Shortfall
@@ -79,14 +80,12 @@ class Layout:
         sent = outcome.state["seen"]["messages"] if request.window is None else request.window
         unchanged = moment.before.get("steady") if moment.before else None
         past = Past(unchanged, outcome.situation.n - sent, request.documents, request.is_chained)
-        return self.place(self._with_lingering(past, outcome, moment, request.window), outcome)
+        return self.place(self._with_lingering(past, outcome, moment, request), outcome)
 
     def place(self, past: Past, outcome: Outcome) -> Placement:
         raise NotImplementedError
 
-    def _with_lingering(
-        self, past: Past, outcome: Outcome, now: Moment, window: int | None
-    ) -> Past:
+    def _with_lingering(self, past: Past, outcome: Outcome, now: Moment, given: Request) -> Past:
         return past
 
     def _placement(
@@ -131,13 +130,9 @@ class Positions(Layout):
     def place(self, past: Past, outcome: Outcome) -> Placement:
         slots, at_depth = by_position(outcome)
         has_note = outcome.note or Position.AN_TOP in slots or Position.AN_BOTTOM in slots
+        will_move, note = bool(at_depth or has_note), placed_note(outcome)
         return self._placement(
-            past,
-            outcome,
-            slots,
-            will_move=bool(at_depth or has_note),
-            _at_depth=at_depth,
-            _note=placed_note(outcome),
+            past, outcome, slots, will_move=will_move, _at_depth=at_depth, _note=note
         )
 
 
@@ -170,11 +165,9 @@ class Append(Layout):
     def room(self, catalog: Catalog) -> int:
         return max(catalog.budget, self._cap(catalog, catalog.budget))
 
-    def _with_lingering(
-        self, past: Past, outcome: Outcome, now: Moment, window: int | None
-    ) -> Past:
+    def _with_lingering(self, past: Past, outcome: Outcome, now: Moment, given: Request) -> Past:
         if before := now.before.get("lingering") if now.before else None:
-            blocks = _still_in_chat(before["blocks"], now.history, window, outcome)
+            blocks = _still_in_chat(before["blocks"], now.history, given.window, outcome)
             before = {**before, "blocks": list(blocks)}
         return past._replace(lingering=before, newest=_question(now.history, outcome.situation.n))
 
@@ -195,6 +188,7 @@ class Append(Layout):
         sent = [message for message in sent if message.pieces]
         blocks = [_block(message) for message in sent]
         shown = {piece.id: piece for piece in _all_pieces(top, sent)}.values()
+        inactive = (piece for piece in shown if piece.id and piece.id not in outcome.admitted)
         return self._placement(
             past,
             outcome,
@@ -205,9 +199,7 @@ class Append(Layout):
             _by_message=True,
             _attachments=_attachments(sent, newest, active),
             _fleeting=fleeting,
-            _lingering=[
-                _lingering(p, outcome) for p in shown if p.id and p.id not in outcome.admitted
-            ],
+            _lingering=[_lingering(piece, outcome) for piece in inactive],
         )
 
     def _send_what_is_new(
@@ -221,12 +213,9 @@ class Append(Layout):
         for piece in active.values():
             admitted = outcome.admitted.get(piece.id)
             entry = admitted._compiled if admitted else None
-            is_guidance = entry is None or (
-                entry.always_on and entry.fields.position in _NEAR_THE_END
-            )
-            if piece.id in last_sent and not (
-                is_guidance and newest.n - last_sent[piece.id] >= REPEAT_AFTER
-            ):
+            is_guidance = not entry or (entry.always_on and entry.fields.position in _NEAR_THE_END)
+            age = newest.n - last_sent.get(piece.id, 0)
+            if piece.id in last_sent and not (is_guidance and age >= REPEAT_AFTER):
                 continue
             is_forced = admitted and admitted.reason is Reason.FORCED
             piece = piece._replace(is_tied=_is_tied(admitted, outcome))
@@ -317,10 +306,7 @@ def _still_in_chat(
     oldest = 0 if window is None else n - window
 
     def is_at(block: Block, at: int | None) -> bool:
-        message = history.at(at) if at is not None and at < history.length else None
-        return bool(
-            message and message.role == "user" and fingerprint(message.text) == block["mark"]
-        )
+        return at is not None and at < history.length and is_question(history.at(at), block["mark"])
 
     for block in blocks:
         if block["n"] >= n or (oldest > 0 and block["n"] <= oldest):
@@ -367,10 +353,8 @@ def _only_active(sent: list[_Sent], active: dict[str, Piece]) -> list[_Sent]:
     """The newest copy of each active piece."""
     newest = {piece.id: message.n for message in sent for piece in message.pieces}
     return [
-        message._replace(
-            pieces=[p for p in message.pieces if p.id in active and newest[p.id] == message.n]
-        )
-        for message in sent
+        each._replace(pieces=[p for p in each.pieces if p.id in active and newest[p.id] == each.n])
+        for each in sent
     ]
 
 

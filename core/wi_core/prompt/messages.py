@@ -255,6 +255,5 @@ def _as_dict(item: MessageLike) -> Dict:
     fields = as_plain(item)
     if "stop_reason" in fields:  # It is Anthropic's whole response, which its API does not take.
         return {"role": fields["role"], "content": fields["content"]}
-    return (
-        fields if is_roleless_item(item) else {"role": field_of(item, "role") or "user", **fields}
-    )
+    role = {} if is_roleless_item(item) else {"role": field_of(item, "role") or "user"}
+    return role | fields

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from wi_core.model.enums import Position, Role
+from wi_core.model.message import Message
 from wi_core.scan.outcome import Activation, Outcome
 from wi_core.scene import NOTE_DEPTH, note_of
-from wi_core.text.strings import joined
+from wi_core.text.strings import fingerprint, joined
 
 SLOTS = tuple(p for p in Position if p not in (Position.AT_DEPTH, Position.OUTLET))
 _ROLES_IN_ORDER = (Role.ASSISTANT, Role.USER, Role.SYSTEM)
@@ -137,6 +138,11 @@ def in_prompt_order(outcome: Outcome) -> list[Activation]:
                 return 2 if position is Position.OUTLET else 0, position.number
 
     return sorted(outcome.by_order, key=spot)
+
+
+def is_question(message: Message, mark: int) -> bool:
+    """Whether it is the user's message that has this fingerprint."""
+    return message.role == "user" and fingerprint(message.text) == mark
 
 
 def reading_order(depth: int, role: Role) -> tuple[int, int]:

@@ -96,9 +96,8 @@ def model_of(client: Any, config: Any = None) -> Model:
     client, bound = unwrapped(client, config)
     fields = {**_own(client), **(_own(client).get("model_kwargs") or {}), **bound}
     if "runnable" in fields:  # It has fallbacks, and the prompt has to suit any of them.
-        first, *rest = (
-            model_of(m, config) for m in (fields["runnable"], *fields.get("fallbacks", ()))
-        )
+        clients = (fields["runnable"], *fields.get("fallbacks", ()))
+        first, *rest = (model_of(each, config) for each in clients)
         model = replace(
             first,
             provider=first.provider if all(m.provider == first.provider for m in rest) else "",
@@ -121,25 +120,19 @@ def unwrapped(client: Any, config: Any = None) -> tuple[Any, dict[str, Any]]:
     """What is inside LangChain's wrappers, and the arguments that they bind."""
     bound: dict[str, Any] = {}
     while True:
-        if "default" in _own(client) and hasattr(type(client), "prepare"):
+        if "default" in (own := _own(client)) and hasattr(type(client), "prepare"):
             client, config = client.prepare(config)
-        elif (inner := _wrapped_by(client)) is None:
+        elif (inner := _wrapped_in(own)) is None:
             return client, bound
         else:
-            own = _own(client)
             if chosen := (own.get("config") or {}).get("configurable"):
                 config = {"configurable": {**chosen, **(config or {}).get("configurable", {})}}
             client, bound = inner, {**own.get("kwargs", {}), **bound}
 
 
-def _wrapped_by(client: object) -> Any:
+def _wrapped_in(own: dict[str, Any]) -> Any:
     """LangChain wraps a model to bind tools to it, to parse its output, or to retry it."""
-    own = _own(client)
-    inner = (
-        own.get("bound"),
-        own.get("first"),
-        own.get("steps__", {}).get("raw"),
-    )
+    inner = (own.get("bound"), own.get("first"), own.get("steps__", {}).get("raw"))
     return next((each for each in inner if each is not None), None)
 
 
@@ -191,8 +184,7 @@ def provider_by_shape(messages: Sequence[dict[str, Any]]) -> str | None:
         kinds = [field_of(block, "type") for block in blocks]
         if None in kinds:
             return "bedrock"
-        if "type" in message or any(
-            str(k).startswith(("input_", "output_")) and k != "input_audio" for k in kinds
-        ):
+        names = (str(kind) for kind in kinds if kind != "input_audio")
+        if "type" in message or any(name.startswith(("input_", "output_")) for name in names):
             return "openai-responses"
     return None

@@ -24,9 +24,8 @@ def without_stale_thinking(
     form: MessageFormat[M], chat: Sequence[M], unchanged_for: int
 ) -> Sequence[M]:
     """A thinking block is signed with all that came before it. The current turn's have to stay."""
-    thinkers = [
-        i for i in form.with_blocks(chat) if any(map(is_thinking, content_of(form, chat[i])))
-    ]
+    places = form.with_blocks(chat)
+    thinkers = [i for i in places if any(map(is_thinking, content_of(form, chat[i])))]
     if not thinkers:
         return chat
     end, age = len(chat), 0
@@ -57,11 +56,8 @@ def with_cache_marks(
     """The last `fleeting` messages will not open the next turn's prompt as they stand here."""
     model, prompt = form.model, list(prompt)
     marks = {
-        index: found
+        index: list(filter(None, map(mark_on, content_of(form, prompt[index]))))
         for index in form.with_blocks(prompt)
-        if (
-            found := [mark for block in content_of(form, prompt[index]) if (mark := mark_on(block))]
-        )
     }
     if model.mark_at_end:
         marks.setdefault(len(prompt) - 1, []).append(model.mark_at_end)
@@ -75,9 +71,8 @@ def with_cache_marks(
         later = [mark for place in sorted(marks) if place > index for mark in marks[place]]
         earlier = [*model.marks_ahead, *(m for p in sorted(marks) if p <= index for m in marks[p])]
         ttl = field_of(next(iter(later + earlier[::-1]), None), "ttl")
-        mark = {
-            provider.field: provider.mark | ({"ttl": ttl} if ttl and provider.takes_ttl else {})
-        }
+        lasting = {"ttl": ttl} if ttl and provider.takes_ttl else {}
+        mark = {provider.field: provider.mark | lasting}
         blocks += [last, mark] if provider.is_own_block else [as_plain(last) | mark]
         prompt[index] = form.replace(prompt[index], blocks)
         marks.setdefault(index, []).append(mark[provider.field])
@@ -119,24 +114,18 @@ def for_anthropic(prompt: list[Dict], system_at_depth: str, *, is_bedrock: bool)
         if role == "tool" or message.get("tool_calls"):
             raise ValueError(f"format='anthropic' needs tool calls in its shape: {brief(message)}")
     messages = [
-        {
-            "role": system_at_depth if role == "system" else role,
-            "content": message.get("content", ""),
-        }
-        for message, role in zip(prompt[start:], roles[start:], strict=True)
+        {"role": system_at_depth if role == "system" else role, "content": each.get("content", "")}
+        for each, role in zip(prompt[start:], roles[start:], strict=True)
     ]
     parts = [message["content"] for message in prompt[:start]]
     if all(isinstance(part, str) for part in parts) and not is_bedrock:
         return {"system": joined(*parts), "messages": messages}
     kind = None if is_bedrock else "text"
-    return {
-        "system": [block for part in parts for block in as_blocks(part, kind)],
-        "messages": messages,
-    }
+    system = [block for part in parts for block in as_blocks(part, kind)]
+    return {"system": system, "messages": messages}
 
 
 def in_bedrocks_blocks(message: Dict) -> Dict:
     blocks: list[Any] = as_blocks(message.get("content"), None)
-    return message | {
-        "content": [{"text": b["text"]} if b.get("type") == "text" else b for b in blocks]
-    }
+    bare = [{"text": block["text"]} if block.get("type") == "text" else block for block in blocks]
+    return message | {"content": bare}

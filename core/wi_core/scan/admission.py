@@ -5,17 +5,19 @@ it can trigger other entries. The two dialects count the budget differently.
 """
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-from wi_core.chat.moment import Moment
 from wi_core.index.catalog import LONGEST_CACHED, Catalog
 from wi_core.index.compiled import CompiledEntry
-from wi_core.model.chance import Chance
 from wi_core.model.enums import Reason
-from wi_core.model.macros.expand import Expansion, Macros
+from wi_core.model.macros.expand import Expansion
 from wi_core.model.macros.syntax import MacroError, MacroLimitError
-from wi_core.scan.outcome import Activation, Candidate, Ledger, Refusal, Shortfall
-from wi_core.scan.search import Feed, ScanText
+from wi_core.scan.outcome import Activation, Candidate, Refusal, Shortfall
+from wi_core.scan.search import Feed
 from wi_core.text.strings import encodable
+
+if TYPE_CHECKING:
+    from wi_core.scan.scan import Scan
 
 
 class Budget:
@@ -56,23 +58,13 @@ def new_budget(catalog: Catalog, limit: int) -> Budget:
 class Admission:
     """With `stops_at_overflow`, nothing more gets in once one entry has not fitted."""
 
-    def __init__(
-        self,
-        catalog: Catalog,
-        moment: Moment,
-        chance: Chance,
-        macros: Macros,
-        text: ScanText,
-        ledger: Ledger,
-        *,
-        budget: int,
-        stops_at_overflow: bool,
-    ) -> None:
+    def __init__(self, scan: "Scan", *, stops_at_overflow: bool) -> None:
         self.overflowed = self.is_full = False
         self.news = 0  # activations that give recursion cause
-        self._catalog, self._moment, self._chance = catalog, moment, chance
-        self._macros, self._text, self._ledger = macros, text, ledger
-        self._budget, self._stops_at_overflow = new_budget(catalog, budget), stops_at_overflow
+        self._catalog, self._moment, self._chance = scan.catalog, scan.moment, scan.chance
+        self._macros, self._text, self._ledger = scan.macros, scan.text, scan.ledger
+        self._budget = new_budget(scan.catalog, scan.budget)
+        self._stops_at_overflow = stops_at_overflow
         self._feed: list[tuple[CompiledEntry, str]] = []
         self._fed_tokens = 0
 
@@ -86,9 +78,8 @@ class Admission:
             elif entry.has_macros:
                 self._offer_expanded(candidate)
             else:
-                self._offer(
-                    candidate, entry.content, self._catalog.cost(entry.content), entry.content
-                )
+                content = entry.content
+                self._offer(candidate, content, self._catalog.cost(content), content)
         except MacroError as error:
             reason = Reason.MACRO_LIMIT if isinstance(error, MacroLimitError) else Reason.CONDITION
             self._ledger.refuse(Refusal(reason, candidate, str(error)), for_good=True)
@@ -98,7 +89,7 @@ class Admission:
         """What this pass hands on to the next."""
         feed, tokens = self._feed, self._fed_tokens
         self._feed, self._fed_tokens = [], 0
-        self._budget.end_pass(tokens if has_text(feed) else 0)
+        self._budget.end_pass(tokens if tokens and has_text(feed) else 0)
         return feed
 
     def _wins_roll(self, entry: CompiledEntry) -> bool:
@@ -152,7 +143,7 @@ class Admission:
 
     def _hand_on(self, entry: CompiledEntry, text: str, tokens: int) -> None:
         if not (entry.fields.prevent_recursion or (entry.only_links_trigger and not entry.hidden)):
-            self._feed.append((entry, entry.feed(text)))
+            self._feed.append((entry, entry.feed(text) if entry.hidden else text))
             self._fed_tokens += tokens
 
 

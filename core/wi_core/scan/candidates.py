@@ -1,29 +1,26 @@
 """Which entries a pass calls for: those past their gates, with a key if they need one."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from wi_core.index.compiled import CompiledEntry, by_rank
-from wi_core.index.gates import Recursion, Situation, When, World, first_shut
+from wi_core.index.gates import Recursion, When, World, first_shut
 from wi_core.model.conditions.syntax import Malformed
 from wi_core.model.enums import Reason
-from wi_core.scan.outcome import Candidate, Ledger, Refusal, ShutGate
+from wi_core.scan.outcome import Candidate, Refusal, ShutGate
 from wi_core.scan.search import ScanText
+
+if TYPE_CHECKING:
+    from wi_core.scan.scan import Scan
 
 
 class Screening:
     """`keyless` has the entries that need no key in this scan, each with its reason."""
 
-    def __init__(
-        self,
-        situation: Situation,
-        sticky: Collection[str],
-        keyless: Mapping[CompiledEntry, Reason],
-        text: ScanText,
-        ledger: Ledger,
-    ) -> None:
+    def __init__(self, scan: "Scan", keyless: Mapping[CompiledEntry, Reason]) -> None:
         self.looks = 0  # at an entry, over all passes
-        self._situation, self._sticky, self._keyless = situation, sticky, keyless
-        self._text, self._ledger = text, ledger
+        self._situation, self._sticky = scan.situation, scan.moment.timers.sticky
+        self._keyless, self._text, self._ledger = keyless, scan.text, scan.ledger
         self._undecided = set(keyless)
 
     def candidates(self, recursion: Recursion) -> list[Candidate]:

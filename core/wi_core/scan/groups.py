@@ -5,16 +5,18 @@ the places where a party can be, the member that was named last wins, and stays 
 until another is named. `Succession` keeps track of that.
 """
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
-from wi_core.model.chance import Chance
 from wi_core.model.enums import Reason, SelectiveLogic
 from wi_core.scan.outcome import Candidate, Defeat, Ledger, Refusal
 from wi_core.scan.search import Match, ScanText
 from wi_core.text.keys import LiteralKey
+
+if TYPE_CHECKING:
+    from wi_core.scan.scan import Scan
 
 Members = list[CompiledEntry]
 _NEVER = (-1, 0)
@@ -72,17 +74,10 @@ class Succession:
 
 
 class Contest:
-    def __init__(
-        self,
-        catalog: Catalog,
-        sticky: Collection[str],
-        chance: Chance,
-        text: ScanText,
-        ledger: Ledger,
-        succession: Succession | None,
-    ) -> None:
-        self._catalog, self._sticky, self._chance = catalog, sticky, chance
-        self._text, self._ledger, self._succession = text, ledger, succession
+    def __init__(self, scan: "Scan") -> None:
+        self._catalog, self._chance = scan.catalog, scan.chance
+        self._sticky, self._succession = scan.moment.timers.sticky, scan.succession
+        self._text, self._ledger = scan.text, scan.ledger
         self._defeats: dict[CompiledEntry, Defeat] = {}
 
     def winners(self, queue: list[Candidate]) -> list[Candidate]:
@@ -106,9 +101,7 @@ class Contest:
             for group in candidate.entry.groups:
                 groups.setdefault(group, []).append(candidate.entry)
         held, lasting = self._ledger.holders, self._catalog.lasting_groups
-        return groups and {
-            g: members for g, members in groups.items() if members[1:] or g in held or g in lasting
-        }
+        return groups and {g: m for g, m in groups.items() if m[1:] or g in held or g in lasting}
 
     def _favour_newest(self, group: str, members: list[Candidate]) -> None:
         if self._succession and group not in self._ledger.holders:

@@ -14,6 +14,10 @@ class Stage(Enum):
     GUESSES = auto()
 
 
+# Every pass asks for these, and an enum's member is slow to look up.
+RECURSING, DEEPENING = Stage.RECURSION, Stage.MIN_ACTIVATIONS
+
+
 @dataclass(slots=True)
 class Pass:
     stage: Stage
@@ -31,10 +35,8 @@ class Passes:
 
     def enter(self, stage: Stage, *, deeper: int = 0) -> None:
         depth = self.current.depth + deeper
-        if stage is Stage.RECURSION:
-            self.current = Pass(stage, depth, self._levels[self._level_index])
-        else:
-            self.current = Pass(stage, depth)
+        recursion = self._levels[self._level_index] if stage is RECURSING else NO_RECURSION
+        self.current = Pass(stage, depth, recursion)
         self.so_far.append(self.current)
 
     def advance(self, *, has_news: bool, has_feed: bool, is_full: bool, active: int) -> bool:
@@ -46,13 +48,14 @@ class Passes:
         if 0 < settings.max_recursion_steps <= len(self.so_far):
             return False
         may_recurse = settings.recursive is not False and not is_full
-        if may_recurse and (has_news or (has_feed and self.current.stage is Stage.MIN_ACTIVATIONS)):
-            self.enter(Stage.RECURSION)
+        has_levels_left = self._level_index + 1 < len(self._levels)
+        if may_recurse and (has_news or (has_feed and self.current.stage is DEEPENING)):
+            self.enter(RECURSING)
         elif not is_full and active < settings.min_activations and self._may_deepen():
-            self.enter(Stage.MIN_ACTIVATIONS, deeper=1)
-        elif self._levels_remain() and (may_recurse or self._dialect.levels_always_recurse):
+            self.enter(DEEPENING, deeper=1)
+        elif has_levels_left and (may_recurse or self._dialect.levels_always_recurse):
             self._level_index += 1
-            self.enter(Stage.RECURSION)
+            self.enter(RECURSING)
         else:
             return False
         return True
@@ -61,9 +64,6 @@ class Passes:
         depth, limit = self.current.depth, self._settings.min_activations_max_depth
         within_limit = not limit or depth < limit + self._dialect.depth_overshoot
         return within_limit and depth <= self._chat_length
-
-    def _levels_remain(self) -> bool:
-        return self._level_index + 1 < len(self._levels)
 
 
 def deepest_recursion(catalog: Catalog) -> Recursion | None:

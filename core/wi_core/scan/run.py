@@ -5,6 +5,7 @@ fit. The one here goes by the author's order, and `relevance` has the other.
 """
 
 from collections.abc import Collection, Iterable, Iterator
+from operator import attrgetter
 from typing import Protocol
 
 from wi_core.chat.calls import REMEMBERED
@@ -21,6 +22,9 @@ from wi_core.scan.passes import Stage
 from wi_core.scan.request import Request
 from wi_core.scan.scan import Scan
 from wi_core.text.strings import encodable
+
+_BY_ORDER = attrgetter("_compiled.fields.order")
+_BY_ORDER_AND_RANK = attrgetter("_compiled.fields.order", "_compiled.rank")
 
 
 class Selection(Protocol):
@@ -57,6 +61,8 @@ class ByOrder:
 
 def _in_order(scan: Scan) -> list[Candidate]:
     queue, sticky = scan.candidates(), scan.moment.timers.sticky
+    if not queue:
+        return queue
     if (scan.given.forced or scan.given.similar) and scan.catalog.dialect.forced_go_first:
         queue.sort(key=lambda candidate: candidate.reason not in (Reason.FORCED, Reason.SIMILAR))
     if scan.catalog.always_on and scan.catalog.dialect.favours_constants:
@@ -93,12 +99,7 @@ def _outcome(scan: Scan) -> Outcome:
     outlets = outlets_of(by_order) if catalog.has_outlets else {}
     note, allowance = scan.note(outlets), scan.text.allowance
     state = _next_state(scan)
-    warnings = (
-        *catalog.warnings,
-        *given.warnings,
-        *ledger.warnings,
-        *allowance.warnings.values(),
-    )
+    warnings = (*catalog.warnings, *given.warnings, *ledger.warnings, *allowance.warnings.values())
     return Outcome(
         catalog=catalog,
         situation=scan.situation,
@@ -137,7 +138,8 @@ def _next_state(scan: Scan) -> State:
         state["ended"] = moment.timers.ended
     # A call that lacks a group's book leaves that group as it stood.
     moves = scan.succession.changes(ledger, scan.catalog) if scan.succession else {}
-    if (holders := changed(moment.holders, n, moves))["undo"] or holders["now"]:
+    holders = changed(moment.holders, n, moves) if moves else moment.holders
+    if holders["undo"] or holders["now"]:
         state["holders"] = holders
     if moment.variables and (scan.macros.assigned or any(moment.variables.values())):
         assigned = {
@@ -158,16 +160,15 @@ def _shown(scan: Scan) -> Shown:
     depth = max(REMEMBERED, len(scan.text.messages), scan.catalog.look_back)
     messages = scan.moment.history.newest(depth)
     skipped = scan.text.allowance.warnings
-    return Shown(
-        tuple(messages), scan.scan_texts, tuple(scan.feeds), dict(scan.macro_keys), skipped
-    )
+    macro_keys = dict(scan.macro_keys)
+    return Shown(tuple(messages), scan.scan_texts, tuple(scan.feeds), macro_keys, skipped)
 
 
 def _by_order(admitted: Collection[Activation], dialect: Dialect) -> tuple[Activation, ...]:
     if dialect.ties_in_scan_order:
-        return tuple(sorted(admitted, key=lambda a: (a._compiled.fields.order, a._compiled.rank)))
+        return tuple(sorted(admitted, key=_BY_ORDER_AND_RANK))
     latest_first, outlet = [*admitted][::-1], Position.OUTLET
-    ordered = sorted(latest_first, key=lambda a: a._compiled.fields.order)
+    ordered = sorted(latest_first, key=_BY_ORDER)
     outlets = [a for a in ordered if a._compiled.fields.position is outlet]
     if outlets:  # SillyTavern fills them in the reverse of its order for the other positions.
         ordered = [a for a in ordered if a._compiled.fields.position is not outlet] + outlets[::-1]

@@ -20,7 +20,7 @@ from wi_core.scan.admission import Admission, has_text
 from wi_core.scan.candidates import Screening
 from wi_core.scan.groups import Contest, Succession
 from wi_core.scan.outcome import Candidate, Ledger
-from wi_core.scan.passes import Passes, Stage
+from wi_core.scan.passes import DEEPENING, Passes, Stage
 from wi_core.scan.request import Request
 from wi_core.scan.search import Feed, ScanText
 from wi_core.scene import note_of
@@ -59,36 +59,21 @@ class Scan:
         # A hit that a rule refuses must not use up another's place.
         self.hits = list(filter(self._is_open, given.similar)) if given.similar else []
         is_random = catalog.settings.randomness
-        chance = given.chance(moment.seed, clock.n, given.rng) if is_random else NoChance()
+        self.chance = given.chance(moment.seed, clock.n, given.rng) if is_random else NoChance()
         is_strict = catalog.dialect.reads_conditions_strictly
-        self.macros = Macros(given.scene, chance, variables, is_strict=is_strict)
+        self.macros = Macros(given.scene, self.chance, variables, is_strict=is_strict)
         self.ledger = Ledger()
         self.macro_keys = MacroKeys(catalog, self.macros)
         allowance = Allowance(moment.paused_keys)
         self.text = ScanText(catalog, given.scene, self.macro_keys.resolve, allowance)
         self.passes = Passes(catalog, clock.seen["messages"])
-        self.screening = Screening(
-            self.situation, timers.sticky, self._keyless(), self.text, self.ledger
-        )
-        self.succession = (
-            Succession(moment.held, clock.n, self.text) if catalog.lasting_groups else None
-        )
-        self.contest = Contest(
-            catalog, timers.sticky, chance, self.text, self.ledger, self.succession
-        )
-        self.budget = (
-            catalog.budget_in(given.scene) if catalog.has_scene_constants else catalog.budget
-        )
-        self.admission = Admission(
-            catalog,
-            moment,
-            chance,
-            self.macros,
-            self.text,
-            self.ledger,
-            budget=self.budget,
-            stops_at_overflow=stops_at_overflow,
-        )
+        self.screening = Screening(self, self._keyless())
+        has_heirs = catalog.lasting_groups
+        self.succession = Succession(moment.held, clock.n, self.text) if has_heirs else None
+        self.contest = Contest(self)
+        is_by_scene = catalog.has_scene_constants
+        self.budget = catalog.budget_in(given.scene) if is_by_scene else catalog.budget
+        self.admission = Admission(self, stops_at_overflow=stops_at_overflow)
         self.scan_texts = self._scan_texts()
         self.feeds: list[Feed] = []
         self._feeds_read = 0  # The last pass's feed is searched only if another pass follows.
@@ -106,7 +91,7 @@ class Scan:
         before = self.admission.news
         for candidate in filter(self._is_sure, queue) if self.given.is_replayed else queue:
             self.admission.consider(candidate)
-        if has_text(feed := self.admission.end_pass()):
+        if (feed := self.admission.end_pass()) and has_text(feed):
             self.feeds.append(feed)
         has_grown = self.admission.news > before
         self._has_news = has_grown if self.catalog.dialect.any_activation_recurses else bool(feed)
@@ -133,8 +118,9 @@ class Scan:
 
     def note(self, outlets: Mapping[str, str]) -> str:
         """The Author's Note, with its macros expanded."""
-        note = note_of(self.given.scene)
-        text = note.text if note else ""
+        if not (note := note_of(self.given.scene)):
+            return ""
+        text = note.text
         try:
             if self.catalog.dialect.reads_conditions_strictly and (code := unrun_code(text)):
                 raise MacroError(f"it has {code}, which cannot be run")
@@ -194,4 +180,4 @@ class Scan:
         if self._feeds_read < len(self.feeds):
             text.add_feed(self.feeds[-1])
             self._feeds_read += 1
-        text.show(current.depth, feeds=current.stage is not Stage.MIN_ACTIVATIONS)
+        text.show(current.depth, feeds=current.stage is not DEEPENING)

@@ -77,9 +77,8 @@ class ScanText:
     def add_messages(self, newest_first: Iterable[Message], *, will_recur: bool = False) -> None:
         read = self._read if will_recur else self._catalog.read_afresh
         for message in newest_first:
-            self.messages.append(
-                self._add("message", len(self.messages), read(self._line(message)))
-            )
+            reading = read(self._line(message))
+            self.messages.append(self._add("message", len(self.messages), reading))
 
     def add_scene(self, scan_texts: Sequence[str]) -> None:
         for name in self._catalog.scene_fields:
@@ -154,8 +153,7 @@ class ScanText:
         return self.match(self._catalog.key_for(entry, key), entry) is not None
 
     def shows(self, source: Source, entry: CompiledEntry) -> bool:
-        own = entry.scan_depth
-        depth = self._depth if own is None else own
+        depth = self.depth_for(entry)
         if source.kind == "message":
             return int(source.place) < depth
         if not depth and not self._catalog.dialect.depth_zero_scans_other_sources:

@@ -15,16 +15,14 @@ from wi_core.text.strings import REGEX_KEY, code_units, is_spaced_letter, span_i
 _ASCII_WORD = frozenset(string.ascii_letters + string.digits + "_")
 
 
+@dataclass(slots=True, eq=False)
 class Passage:
     """A text in the forms that keys are sought in."""
 
-    __slots__ = ("caseless", "loose", "normal", "text")
-
-    def __init__(self, text: str, normal: str, caseless: str, loose: str) -> None:
-        self.text = text  # for regex keys
-        self.normal = normal  # for case-sensitive keys
-        self.caseless = caseless  # for other keys
-        self.loose = loose  # for the index: a match in either of those is a match here too
+    text: str  # for regex keys
+    normal: str  # for case-sensitive keys
+    caseless: str  # for other keys
+    loose: str  # for the index: a match in either of those is a match here too
 
 
 class UnicodeFolding:
@@ -140,10 +138,8 @@ class LiteralKey:
         (guards_start, guards_end), joins = self._guards, self._folding.joins
         while (start := text.find(sought, start)) >= 0:
             end = start + len(sought)
-            if not (
-                (guards_start and joins(text, start - 1, -1))
-                or (guards_end and joins(text, end, 1))
-            ):
+            is_joined = guards_start and joins(text, start - 1, -1)
+            if not (is_joined or (guards_end and joins(text, end, 1))):
                 return start, end
             start += 1
         return None
@@ -196,14 +192,13 @@ class MacroKey:
     needles: ClassVar[tuple[str, ...]] = ()
 
 
+@dataclass(slots=True, eq=False)
 class RefusedKey:
     """One that is past a limit, and so never matches."""
 
-    __slots__ = ("problem", "text")
-    needles: tuple[str, ...] = ()
-
-    def __init__(self, text: str, problem: str) -> None:
-        self.text, self.problem = text, problem
+    text: str
+    problem: str
+    needles: ClassVar[tuple[str, ...]] = ()
 
 
 PlainKey = LiteralKey | RegexKey | RefusedKey

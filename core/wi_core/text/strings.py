@@ -77,7 +77,7 @@ def to_bytes(text: str) -> bytes:
 
 def fingerprint(text: str) -> int:
     """A hash that is the same in every process. Stored states depend on it."""
-    return zlib.crc32(to_bytes(text))
+    return zlib.crc32(text.encode("utf-8", "surrogatepass"))
 
 
 def joined(*texts: str) -> str:

@@ -50,25 +50,17 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters.update(counted=counted, shortened=shortened, figure="{:,}".format)
-_templates.globals.update(
-    MAX_ROWS=MAX_ROWS,
-    MAX_TEXT=MAX_TEXT,
-    tint=_tint,
-    style_sheet=Markup(asset("views.css")),
-    script=_script,
-)
+_templates.globals.update(MAX_ROWS=MAX_ROWS, MAX_TEXT=MAX_TEXT, tint=_tint, script=_script)
+_templates.globals["style_sheet"] = Markup(asset("views.css"))
 
 
 def settings_line(catalog: Catalog, **in_force: object) -> str:
     """The settings that matter most, and any other that is not at its default."""
     settings, defaults = catalog.settings, Settings()
-    changed = (
-        f.name for f in fields(Settings) if getattr(settings, f.name) != getattr(defaults, f.name)
-    )
-    shown = catalog.settings_in_force()
-    values = {
-        name: getattr(shown, name) for name in ("selection", "layout", "scan_depth", *changed)
-    }
+    names = (field.name for field in fields(Settings))
+    changed = (name for name in names if getattr(settings, name) != getattr(defaults, name))
+    shown = ("selection", "layout", "scan_depth", *changed)
+    values = {name: getattr(catalog.settings_in_force(), name) for name in shown}
     values |= {"budget": f"{catalog.budget:,}", **in_force}
     values = {name: ", ".join(v) if isinstance(v, tuple) else v for name, v in values.items()}
     return " · ".join(f"{name.replace('_', ' ')} {value}" for name, value in values.items())

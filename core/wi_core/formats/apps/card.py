@@ -63,19 +63,17 @@ _SCENE_FIELDS = ("description", "personality", "scenario", "creator_notes", "tag
 
 
 def is_card(data: Mapping[str, Any]) -> bool:
-    return str(data.get("spec")).startswith("chara_card") or bool(
-        _character(data).keys() & {"first_mes", "personality", "character_book"}
-    )
+    marks = _character(data).keys() & {"first_mes", "personality", "character_book"}
+    return str(data.get("spec")).startswith("chara_card") or bool(marks)
 
 
 def recognises(data: Mapping[str, Any]) -> bool:
     if "entries" not in data:
         return bool(_book(data))
     entries = data["entries"]
-    return any_entry_has(entries, *_ONLY_IN_CARDS) or (
-        isinstance(entries, list)
-        and any(str(e.get("position")) in _POSITIONS for e in entries if isinstance(e, Mapping))
-    )
+    rows = [row for row in entries if isinstance(row, Mapping)] if isinstance(entries, list) else []
+    is_placed_so = (str(row.get("position")) in _POSITIONS for row in rows)
+    return any_entry_has(entries, *_ONLY_IN_CARDS) or any(is_placed_so)
 
 
 def read(data: Mapping[str, Any]) -> Draft:
@@ -87,9 +85,8 @@ def read(data: Mapping[str, Any]) -> Draft:
         _apply_card_defaults(row)
         _apply_extensions(row)
     settings = risu.SETTINGS if "risuai" in child(_character(data), "extensions") else {}
-    return Draft(
-        rows, without(book, "entries") | settings, container="a character card" * is_card(data)
-    )
+    container = "a character card" * is_card(data)
+    return Draft(rows, without(book, "entries") | settings, container=container)
 
 
 def scene_fields(data: object) -> dict[str, Any]:
@@ -108,9 +105,8 @@ def texts_of(data: Mapping[str, Any]) -> dict[str, Any]:
     names = ("system_prompt", "post_history_instructions", "mes_example")
     others = character.get("alternate_greetings")
     greetings = [character.get("first_mes"), *(others if isinstance(others, list) else ())]
-    return {name: str(character.get(name) or "") for name in names} | {
-        "greetings": [text for text in greetings if isinstance(text, str) and text.strip()]
-    }
+    greetings = [text for text in greetings if isinstance(text, str) and text.strip()]
+    return {name: str(character.get(name) or "") for name in names} | {"greetings": greetings}
 
 
 def _character(data: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -156,7 +152,6 @@ def _live_extensions(extensions: Mapping[str, Any], row: Row) -> dict[str, str]:
     for name, value in extensions.items():
         obeyed = live.get(field_for(name)[0] or "", name)
         if value is not None and value != extensions[obeyed]:
-            row.note(
-                f"in its extensions, {name!r} differs from {obeyed!r}, which is the one in use"
-            )
+            difference = f"{name!r} differs from {obeyed!r}"
+            row.note(f"in its extensions, {difference}, which is the one in use")
     return live

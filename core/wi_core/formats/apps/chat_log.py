@@ -26,11 +26,9 @@ def read_chat(path: PathLike) -> ChatLog:
         header = records.pop(0) if records and _is_header(records[0]) else {}
         messages = [_message(record, number) for number, record in enumerate(records, 1)]
     names = {message.role: message.name for message in reversed(messages)}
-    return ChatLog(
-        messages,
-        names.get("user") or _name(header, "user_name"),
-        names.get("assistant") or _name(header, "character_name"),
-    )
+    user = names.get("user") or _name(header, "user_name")
+    char = names.get("assistant") or _name(header, "character_name")
+    return ChatLog(messages, user, char)
 
 
 def _records(text: str) -> list[Any]:

@@ -40,14 +40,8 @@ def read(data: Mapping[str, Any]) -> Draft:
         if str(row.values.get("folderId")) in closed:
             row.values["enabled"] = False
     book = child(export, "lorebook")
-    return Draft(
-        rows,
-        {
-            _BOOK.get(name, name): book[name]
-            for name in ("name", "description", *_BOOK)
-            if name in book
-        },
-    )
+    names = (name for name in ("name", "description", *_BOOK) if name in book)
+    return Draft(rows, {_BOOK.get(name, name): book[name] for name in names})
 
 
 def _closed_folders(folders: object) -> set[str]:
@@ -83,9 +77,8 @@ def _translate(row: Row) -> None:
     if isinstance(logic := values.get("selectiveLogic"), str):
         values["selectiveLogic"] = _LOGICS.get(logic, logic)
     if isinstance(position := values.get("position"), int):
-        values["position"] = _POSITIONS.get(
-            position, "outlet" if values.get("outletName") else position
-        )
+        other = "outlet" if values.get("outletName") else position
+        values["position"] = _POSITIONS.get(position, other)
     if values.pop("useRegex", False) is True:
         flags = "" if values.get("caseSensitive") else "i"
         for name in ("keys", "secondaryKeys"):
@@ -96,11 +89,9 @@ def _set_aside_conditions(row: Row) -> None:
     """They rest on Marinara's own game state and ids, so an entry that has one stays off."""
     kept = {n: row.values.pop(n) for n in list(row.values) if n in _CONDITIONS or "Filter" in n}
     for name, value in kept.items():
-        if (name in _CONDITIONS and value) or (
-            name.endswith("Mode") and value not in ("any", None)
-        ):
-            row.doubts += (
-                f"its {name} is {brief(value)}, which only Marinara can test. Write it as a rule",
-            )
+        is_filtering = name.endswith("Mode") and value not in ("any", None)
+        if is_filtering or (name in _CONDITIONS and value):
+            doubt = f"its {name} is {brief(value)}, which only Marinara can test"
+            row.doubts += (f"{doubt}. Write it as a rule",)
     if row.doubts:
         row.values[_KEPT] = kept

@@ -39,17 +39,15 @@ def write(entries: Sequence[Entry], origins: Mapping[object, Origin]) -> dict[st
     """The `entries` object. `origins` has, by uid, the rows that came from such a file."""
     kept = {uid: origin for uid, origin in origins.items() if _is_native(origin.row)}
     slots = [str(kept[e.uid].row.slot if e.uid in kept else e.uid) for e in entries]
-    renumber = not _keep_their_order(slots) or any(
-        isinstance(entry.uid, str) and entry.uid not in kept for entry in entries
-    )
+    has_named = any(isinstance(entry.uid, str) and entry.uid not in kept for entry in entries)
+    renumber = has_named or not _keep_their_order(slots)
     written = {}
     for index, (slot, entry) in enumerate(zip(slots, entries, strict=True)):
         row = _as_before(entry, kept[entry.uid]) if entry.uid in kept else _row(entry)
         if renumber:
             row |= {"uid": index} | ({OWN_UID: entry.uid} if entry.uid != index else {})
-        written[str(index) if renumber else slot] = row | without(
-            _own_fields(entry) | entry.extra, *row
-        )
+        unknown = without(_own_fields(entry) | entry.extra, *row)
+        written[str(index) if renumber else slot] = row | unknown
     return written
 
 
@@ -89,9 +87,8 @@ def _as_before(entry: Entry, origin: Origin) -> dict[str, Any]:
             written[name] = before[name]
     is_flat = "character_filter" in (origin.row.in_sillytavern or ())
     if is_flat and entry.character_filter == origin.entry.character_filter:
-        written = without(written, "characterFilter") | {
-            n: before[n] for n in before.keys() & {"characterFilter"}
-        }
+        nested = {name: before[name] for name in before.keys() & {"characterFilter"}}
+        written = without(written, "characterFilter") | nested
     for usual, name in _card_only_names(before).items():
         if row.get(usual) == unedited.get(usual):
             written = without(written, usual) | {name: before[name]}

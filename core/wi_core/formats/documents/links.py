@@ -59,9 +59,8 @@ class Vault:
             return beside
         near = posixpath.normpath(posixpath.join(posixpath.dirname(beside.path.casefold()), path))
         by_name = None if ".." in path else self._by_name.get(posixpath.basename(path))
-        paths = (
-            start + page for start in (near, path) for page in ("", "/index", "/_index", "/readme")
-        )
+        pages = ("", "/index", "/_index", "/readme")
+        paths = (start + page for start in (near, path) for page in pages)
         return next(filter(None, map(self._by_path.get, paths)), by_name)
 
     def with_embeds(self, page: Page) -> str:
@@ -90,10 +89,8 @@ class Vault:
             if found["wiki"]:
                 target, _, label = found["wiki"].replace("\\|", "|").partition("|")
             elif found["url"] and not found["bang"]:
-                target, label = (
-                    unquote(found["url"].partition(' "')[0].strip("<> ")),
-                    found["label"],
-                )
+                target = unquote(found["url"].partition(' "')[0].strip("<> "))
+                label = found["label"]
             else:  # a picture, or a block's id
                 return ""
             path, _, section = target.partition("#")

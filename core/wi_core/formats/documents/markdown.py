@@ -26,12 +26,7 @@ from wi_core.formats.documents.passages import (
 )
 from wi_core.formats.doubts import is_rule
 from wi_core.formats.draft import Asked, Draft, Row, check_count, with_stable_uids, without
-from wi_core.formats.everyday import (
-    is_ordinary,
-    keep_as_metadata,
-    keys_in,
-    uses_our_fields,
-)
+from wi_core.formats.everyday import is_ordinary, keep_as_metadata, keys_in, uses_our_fields
 from wi_core.formats.files import MARKDOWN, MAX_FILE, decode, read_bytes
 from wi_core.formats.tables.columns import DATA
 from wi_core.model.entry import field_for
@@ -83,9 +78,8 @@ def read_folder(folder: Path, asked: Asked) -> Draft:
     for place, page in pages.items():
         if page.key and names[page.key.casefold()] > 1:  # A link has to tell it from its namesakes.
             page.key = page.path
-            rows[place].values["keys"] += [page.path] * (
-                page.path not in rows[place].values["keys"]
-            )
+            if page.path not in (keys := rows[place].values["keys"]):
+                keys.append(page.path)
     vault = Vault(pages.values())
     for place in tracked(list(rows), asked.progress):
         found = _entries(rows[place], vault.with_embeds(pages[place]), vault, pages[place])
@@ -104,11 +98,8 @@ def read_document(text: str, path: Path, asked: Asked) -> Draft:
     draft, max_entries = _draft(), asked.max_entries
     parts = _parts(text, path.name, asked, draft)
     page = Page(path.stem, without_plugins(parts.body, parts.properties), "", False)
-    sections = [
-        part
-        for section in passage_sections(Vault([]).with_embeds(page))
-        for part in _terms_in(section)
-    ]
+    headed = passage_sections(Vault([]).with_embeds(page))
+    sections = [part for section in headed for part in _terms_in(section)]
     # With headings, the front matter is the book's own, but its rules hold for every entry.
     shared = _rules(parts) if sections[1:] else parts.properties
     draft.extra |= without(parts.properties, *shared)
@@ -116,12 +107,8 @@ def read_document(text: str, path: Path, asked: Asked) -> Draft:
     vault, rows = Vault([]), []
     for section in filter(lambda section: section.text.strip(), sections):
         name = vault.readable(section.path[-1], page)[0] if section.path else None
-        row = _note(
-            Path(path.name),
-            Parts(shared, section.text, [], parts.doubts),
-            has_group=uses_our_fields(shared),
-            name=name,
-        )
+        own = Parts(shared, section.text, [], parts.doubts)
+        row = _note(Path(path.name), own, has_group=uses_our_fields(shared), name=name)
         if name:
             row.lead = vault.readable(SEPARATOR.join(section.path), page)[0]
         if section.level == _TERM_LEVEL:
@@ -214,6 +201,7 @@ def _note(path: Path, parts: Parts, *, has_group: bool, name: str | None = None)
     facts = []
     for label, value in parts.properties.items():
         field = field_for(label)[0]
+        is_data = field == "content" or (field == "group" and not has_group)
         if value is None:
             continue
         if field == "keys" or squash(label) in ("alias", "aliases"):
@@ -221,12 +209,7 @@ def _note(path: Path, parts: Parts, *, has_group: bool, name: str | None = None)
             aliases += map(_shown, given if isinstance(given, list) else [given])
         elif field == "comment" or (field == "content" and not parts.body.strip()):
             row.put(field, as_words(_shown(value)), label)
-        elif (
-            field
-            and field != "content"
-            and (has_group or field != "group")
-            and not is_ordinary(field, value)
-        ):
+        elif field and not (is_data or is_ordinary(field, value)):
             row.put(label if field == "enabled" else field, value, label)
         else:
             keep_as_metadata(row, label, value) if field else row.put(label, value, label)
@@ -256,12 +239,9 @@ def _names_of(path: Path, title: str | None, body: str) -> list[str]:
     if body.lstrip().startswith(("#", "<")) or "\n==" in body[:300]:
         opening, *sections = sections_of(body)
         is_first = sections and not re.sub(r"<[^<>]*>", "", opening.text).strip()
-        if (
-            is_first
-            and sections[0].path
-            and (sections[0].level == 1 or all(s.level > sections[0].level for s in sections[1:]))
-        ):
-            heading = sections[0].path[0]
+        if is_first and (top := sections[0]).path:
+            is_over_all = top.level == 1 or all(s.level > top.level for s in sections[1:])
+            heading = top.path[0] if is_over_all else None
     names = [stem, re.sub(r"[-_]+", " ", stem).strip(), title, heading]
     return [name for name in names if name and name.lower() not in _NO_NAMES]
 

@@ -102,18 +102,14 @@ def passages_of(whole: Row, sections: Iterable[Section]) -> Iterator[Row]:
             row = copy.copy(whole)
             row.lead, row.values = lead, whole.values | {"content": text, PASSAGE_OF: uid}
             linked = [key for label, key in section.links if label in text]
-            row.values["hidden_keys"] = list(dict.fromkeys(linked)) or whole.values.get(
-                "hidden_keys"
-            )
+            row.values["hidden_keys"] = list(dict.fromkeys(linked)) or row.values.get("hidden_keys")
             metadata = whole.values[METADATA]
             if section.path and "#" not in metadata.get(PLACE, "#"):
                 row.values[METADATA] = metadata | {PLACE: f"{metadata[PLACE]}#{section.path[-1]}"}
             if not is_first:
                 suffix = f"~{number}" if number > 1 else ""
-                row.values |= {
-                    "uid": f"{uid}#{place}{suffix}",
-                    "comment": lead + suffix * bool(lead),
-                }
+                row.values["uid"] = f"{uid}#{place}{suffix}"
+                row.values["comment"] = lead + suffix * bool(lead)
                 row.notes = ()
             is_first = False
             yield row

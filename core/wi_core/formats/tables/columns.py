@@ -85,16 +85,13 @@ def meanings(names: Sequence[str], given: Mapping[str, str]) -> list[str | None]
     """A column that the caller names takes its meaning from any that would have had it."""
     asked = {squash(name): _meaning(field) for name, field in given.items()}
     if wrong := [field for field in given.values() if _meaning(field) is None and field != DATA]:
-        raise LorebookError(
-            f"columns= maps a column to a field of an entry or to {DATA!r}, "
-            f"not to {brief(wrong[0])}"
-        )
+        meant = f"a field of an entry or to {DATA!r}"
+        raise LorebookError(f"columns= maps a column to {meant}, not to {brief(wrong[0])}")
     found = list(map(_meaning, names))
     taken = set(asked.values()) - {ALIASES}
     words = list(map(squash, names))
-    is_faq = found.count("content") == 1 and {"question", "answer"} <= {
-        w.rstrip("s") for w in words
-    }
+    singulars = {word.rstrip("s") for word in words}
+    is_faq = found.count("content") == 1 and {"question", "answer"} <= singulars
     for index, word in enumerate(words):
         is_asked = word.startswith(("question", "answer"))
         if is_faq and found[index] == TERM and not is_asked:

@@ -38,9 +38,8 @@ def read_csv(text: str, columns: Mapping[str, str], max_entries: int | None) -> 
         lines = numbered(reader)
         if is_numbered(columns):
             rows = list(lines)
-            return read_table(
-                Header(numbers_for(cells for _, cells in rows), columns), rows, max_entries
-            )
+            header = Header(numbers_for(cells for _, cells in rows), columns)
+            return read_table(header, rows, max_entries)
         above = [cells for _, cells in islice(lines, -index)]
         draft = read_table(Header(next(lines)[1], columns), lines, max_entries)
     except csv.Error as error:

@@ -34,9 +34,8 @@ def read_table(
         if any(value is not None for value in values) and not header.is_repeated_by(values):
             row = _row(header, values, place)
             for stray in [value for value in values[header.width :] if value is not None][:1]:
-                row.fault(
-                    f"{brief(stray)} is under no heading; put text with a separator in quotes"
-                )
+                cure = "put text with a separator in quotes"
+                row.fault(f"{brief(stray)} is under no heading; {cure}")
             if "content" in row.values or header.heading is not None:
                 draft.rows.append(row)
                 table.append(values)
@@ -141,9 +140,8 @@ def _name(row: Row, header: Header, terms: list[str], aliases: list[Any]) -> Non
         row.values["keys"] = [*terms, *aliases]
         return
     title = str(row.values.get("comment", ""))
-    keys = [
-        key for term in terms or [title] * (bool(title) and not aliases) for key in keys_in(term)
-    ]
+    names = terms or [title] * (bool(title) and not aliases)
+    keys = [key for name in names for key in keys_in(name)]
     row.values["keys"] = list(dict.fromkeys(keys + aliases))
     row.lead = terms[0] if terms else "" if header.uses_our_fields else title
 

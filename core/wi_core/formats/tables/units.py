@@ -34,9 +34,8 @@ def units_in(styles: bytes) -> dict[int, Unit]:
     units = {}
     for number, format_id in enumerate(_STYLE.findall(cell_styles[0] if cell_styles else "")):
         code = html.unescape(codes.get(format_id, ""))[:200].partition(";")[0]
-        if re.search("[%$€£¥₹₩]", bare := _DRESSING.sub("", code).strip()) and (
-            parts := _WITH_UNIT.fullmatch(bare)
-        ):
+        bare = _DRESSING.sub("", code).strip()
+        if re.search("[%$€£¥₹₩]", bare) and (parts := _WITH_UNIT.fullmatch(bare)):
             before, whole, decimals, thousands, after = parts.groups("")
             # A percent sign in quotes is only text. Each comma after the digits drops three.
             power = 2 * ("%" in _QUOTED.sub("", code)) - 3 * len(thousands)

@@ -123,9 +123,8 @@ def _check_size(archive: zipfile.ZipFile) -> None:
     """The reader trusts neither limit: it unpacks all, and fills the gaps between far-off cells."""
     parts = [part for part in archive.infolist() if not part.filename.startswith("xl/media/")]
     if sum(part.file_size for part in parts) > MAX_UNPACKED:
-        raise LorebookError(
-            f"the workbook unpacks to more than the limit of {MAX_UNPACKED >> 20} MB"
-        )
+        limit = MAX_UNPACKED >> 20
+        raise LorebookError(f"the workbook unpacks to more than the limit of {limit} MB")
     area = 0
     for part in parts:
         # One that hides its true size fails its checksum.

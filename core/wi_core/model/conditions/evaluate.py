@@ -120,9 +120,7 @@ def _arithmetic(sign: ast.AST, *operands: Any) -> Any:
             raise OverflowError("the result is too long")
     elif not all(isinstance(operand, int | float) for operand in operands):
         raise TypeError("arithmetic needs numbers")
-    elif any(abs(x) > LARGEST for x in operands) or (
-        isinstance(sign, ast.Pow) and operands[1] > 400
-    ):
+    elif any(abs(x) > LARGEST for x in operands) or (type(sign) is ast.Pow and operands[1] > 400):
         raise OverflowError("the number is too large")
     if isinstance(value := _OPERATORS[type(sign)](*operands), complex):
         raise ArithmeticError("the result is no real number")

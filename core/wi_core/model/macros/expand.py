@@ -108,7 +108,7 @@ class Macros:
                 stretches[-1].append(self._branch(piece, expansion))
             else:
                 stretches[-1].append(self._charge(self._value(piece, expansion), expansion))
-        return _trimmed(list(map("".join, stretches)))
+        return _trimmed(list(map("".join, stretches))) if stretches[1:] else "".join(stretches[0])
 
     def _charge(self, value: str, expansion: Expansion) -> str:
         expansion.growth += len(value)
@@ -174,9 +174,8 @@ class Macros:
         is_step = name in ("incvar", "decvar")
         if name not in ("setvar", "deletevar"):
             old = self._charge(self._read(variable, expansion), expansion)
-            value = logic.added(
-                old, "1" if is_step else value, -1 if name in ("subvar", "decvar") else 1
-            )
+            sign = -1 if name in ("subvar", "decvar") else 1
+            value = logic.added(old, "1" if is_step else value, sign)
         expansion.assigned[variable] = None if name == "deletevar" else value
         return value if is_step else ""
 
@@ -184,9 +183,8 @@ class Macros:
         """`||` falls back when the variable is false, and `??` only when it is unset."""
         [variable], default = map(str, macro.arguments[0]), macro.arguments[1]
         value = self._variable(variable, expansion)
-        is_false = macro.name in ("||", "||=") and not logic.is_truthy(
-            self._read(variable, expansion)
-        )
+        is_or = macro.name in ("||", "||=")
+        is_false = is_or and not logic.is_truthy(self._read(variable, expansion))
         if not (is_false or value is UNSET):
             return as_text(value)
         text = self._render(default, expansion).strip()
@@ -260,9 +258,8 @@ class Macros:
         dice, sides, bonus = int(formula[1] or 1), int(formula[2]), int(formula[3] or 0)
         if not (0 < dice <= MAX_DICE and sides):
             return ""
-        return str(
-            bonus + once(lambda: sum(choice(sides, f"{place}/{n}") + 1 for n in range(dice)))
-        )
+        total = once(lambda: sum(choice(sides, f"{place}/{n}") + 1 for n in range(dice)))
+        return str(bonus + total)
 
 
 def preview(text: str, scene: "Scene") -> Expansion:
@@ -296,7 +293,5 @@ def _is_risus(macro: Macro) -> bool:
 
 
 def _trimmed(stretches: list[str]) -> str:
-    if len(stretches) == 1:
-        return stretches[0]
     first, *middle, last = stretches
     return first.rstrip("\r\n") + "".join(s.strip("\r\n") for s in middle) + last.lstrip("\r\n")

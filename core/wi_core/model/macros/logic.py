@@ -33,11 +33,8 @@ def compared(left: str, sign: str, right: str) -> bool:
 
 def risu_compared(left: str, sign: str, right: str) -> bool:
     """Where numbers are compared, an unset variable is 0."""
-    return (
-        compared(left or "0", sign, right or "0")
-        if sign in _ORDERS
-        else compared(left, sign, right)
-    )
+    unset = "0" if sign in _ORDERS else ""
+    return compared(left or unset, sign, right or unset)
 
 
 def risu_when(words: list[str], read: Read) -> bool:

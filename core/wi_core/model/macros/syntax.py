@@ -63,9 +63,8 @@ class _Open:
 
     def as_typed(self) -> list[str | Macro]:
         marks = [_unknown(mark) for mark in (self.macro, self.otherwise) if mark]
-        return [
-            x for mark, branch in zip(marks, self.branches, strict=True) for x in (mark, *branch)
-        ]
+        pairs = zip(marks, self.branches, strict=True)
+        return [piece for mark, branch in pairs for piece in (mark, *branch)]
 
 
 def with_blocks(template: Template) -> Template:
@@ -229,9 +228,8 @@ def _name_and_arguments(body: Template) -> _Parsed:
         return name, ()
     if name in ("//", "?"):
         return ("comment", ()) if name == "//" else (name, (with_blocks(rest),))
-    if name in _WITH_ARGUMENTS and (
-        separator or (name in _AFTER_A_SPACE and head[0][-1].isspace())
-    ):
+    is_spaced = name in _AFTER_A_SPACE and head[0][-1].isspace()
+    if name in _WITH_ARGUMENTS and (separator or is_spaced):
         rest = with_blocks(rest)
         arguments = (rest,) if name in ("if", "#if") else _split(rest, by_comma=False)
         is_listed = name in ("random", "pick") and separator == ":"

@@ -13,9 +13,8 @@ def probes(pattern: Pattern) -> Iterator[str]:
     repeats = [node for node in walk(pattern.root) if isinstance(node, Repeat)]
     open_ended = [repeat for repeat in repeats if repeat.most is None or repeat.most > 10]
     for repeat in open_ended[:_MAX_PROBES]:
-        yield (
-            _lead_up(pattern.root, repeat) + (_sample(repeat.body) or "a")[:50] * _ROUNDS + "\n\0!"
-        )
+        rounds = (_sample(repeat.body) or "a")[:50] * _ROUNDS
+        yield _lead_up(pattern.root, repeat) + rounds + "\n\0!"
 
 
 def _lead_up(node: Node, target: Repeat) -> str:
@@ -36,10 +35,8 @@ def _sample(node: Node) -> str:
         case str():
             return node
         case CharacterSet():
-            has_letter = not node.ranges or any(
-                low <= ord("a") <= high for low, high in node.ranges
-            )
-            return "a" if has_letter or node.negated else chr(node.ranges[0][0])
+            has_letter = any(low <= ord("a") <= high for low, high in node.ranges)
+            return "a" if has_letter or node.negated or not node.ranges else chr(node.ranges[0][0])
         case Repeat():
             return _sample(node.body) * max(1, node.least)
         case Group(look=""):

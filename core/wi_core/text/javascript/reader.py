@@ -3,11 +3,7 @@
 import re
 
 from wi_core.text.javascript import characters
-from wi_core.text.javascript.tree import (
-    CharacterSet,
-    InvalidPatternError,
-    code_points,
-)
+from wi_core.text.javascript.tree import CharacterSet, InvalidPatternError, code_points
 from wi_core.text.strings import code_units
 
 _CONTROLS = {"f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}

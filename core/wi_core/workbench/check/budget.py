@@ -26,11 +26,8 @@ def _trial(survey: Survey, *forced: CompiledEntry, after: Outcome | None = None)
     """A real scan of an empty chat, late enough that no delay applies."""
     state = {**after.state, "timers": {}} if after else None  # Slow keys stay paused.
     moment = moment_of(survey.catalog, History([]), state, message_count=ENDLESS)
-    return run_scan(
-        survey.catalog,
-        moment,
-        Request(moment.history, survey.scene, forced=forced, rng=_EveryRollPasses()),
-    )
+    request = Request(moment.history, survey.scene, forced=forced, rng=_EveryRollPasses())
+    return run_scan(survey.catalog, moment, request)
 
 
 def oversized_entry(survey: Survey) -> Iterator[Finding]:
@@ -38,9 +35,8 @@ def oversized_entry(survey: Survey) -> Iterator[Finding]:
     for entry, tokens in survey.tokens.items():
         if not new_budget(catalog, catalog.budget).admits(tokens, entry.fields.ignore_budget):
             message = f"it costs {tokens:,} tokens, and the whole budget is {catalog.budget:,}"
-            yield finding(
-                "oversized-entry", "error", entry, message, "split it, or raise the budget"
-            )
+            fix = "split it, or raise the budget"
+            yield finding("oversized-entry", "error", entry, message, fix)
 
 
 def constant_budget(survey: Survey) -> Iterator[Finding]:
@@ -59,11 +55,8 @@ def constant_budget(survey: Survey) -> Iterator[Finding]:
 
 
 def _is_on_every_turn(entry: CompiledEntry) -> bool:
-    is_ungated = (
-        not entry.when
-        and is_open_at_first(entry)
-        and all(gate.opens_for_good for gate in entry.gates)
-    )
+    gates_open = all(gate.opens_for_good for gate in entry.gates)
+    is_ungated = gates_open and not entry.when and is_open_at_first(entry)
     is_by_chance = entry.groups or entry.probability < 100
     return bool(entry.always_on) and is_ungated and not (is_by_chance or entry.fields.ignore_budget)
 
@@ -89,12 +82,8 @@ def _overflowing(survey: Survey) -> Iterator[CompiledEntry]:
     for entry in sorted(sources, key=lambda entry: -len(survey.triggers[entry])):
         if not quiet.overflowed:  # or else the constant entries are to blame
             trial = _trial(survey, entry, after=trial)
-        if _overflows_by_recursion(trial, entry):
-            yield entry
-
-
-def _overflows_by_recursion(trial: Outcome, entry: CompiledEntry) -> bool:
-    return trial.overflowed and len(trial.passes) > 1 and entry.id in trial.admitted
+        if trial.overflowed and len(trial.passes) > 1 and entry.id in trial.admitted:
+            yield entry  # It got in, and what it triggered did not.
 
 
 def ignore_budget(survey: Survey) -> Iterator[Finding]:
@@ -106,6 +95,5 @@ def ignore_budget(survey: Survey) -> Iterator[Finding]:
             f"which can add {total:,} tokens on top of a budget of {budget:,}"
         )
         largest = max(exempt, key=survey.tokens.__getitem__)
-        yield finding(
-            "ignore-budget", "warning", largest, message, "keep it for a few vital entries"
-        )
+        fix = "keep it for a few vital entries"
+        yield finding("ignore-budget", "warning", largest, message, fix)

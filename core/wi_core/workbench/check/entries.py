@@ -38,15 +38,11 @@ def _dead_end(entry: CompiledEntry, survey: Survey) -> tuple[str, str] | None:
     if not entry.keys and catalog.look_back and entry not in catalog.scripted:
         return None  # Its wording can bring it in.
     if not entry.keys:
-        return (
-            "it has no keys, so no chat can bring it in",
-            "add keys, or make it constant or vectorized",
-        )
+        fix = "add keys, or make it constant or vectorized"
+        return "it has no keys, so no chat can bring it in", fix
     if _blocks_itself(entry):
-        return (
-            "each of its keys is also a key that blocks it",
-            "remove them from the secondary keys",
-        )
+        fix = "remove them from the secondary keys"
+        return "each of its keys is also a key that blocks it", fix
     return None
 
 
@@ -54,10 +50,8 @@ def _blocks_itself(entry: CompiledEntry) -> bool:
     """Whether each primary key shuts a gate, whatever else is said."""
 
     def is_blocked(key: Key) -> bool:
-        return any(
-            key in gate.keys and gate.is_shut_by(key) and not gate.is_shut_by()
-            for gate in entry.key_gates
-        )
+        gates = (gate for gate in entry.key_gates if key in gate.keys)
+        return any(gate.is_shut_by(key) and not gate.is_shut_by() for gate in gates)
 
     return all(map(is_blocked, entry.keys))
 
@@ -86,9 +80,8 @@ def unrun_code(survey: Survey) -> Iterator[Finding]:
     for entry in survey.entries:
         if entry.unrun_code:
             message = f"it has {entry.unrun_code}, which cannot be run, so {effect}"
-            yield finding(
-                "unrun-code", severity, entry, message, "rewrite it with {{if}} or `when`"
-            )
+            fix = "rewrite it with {{if}} or `when`"
+            yield finding("unrun-code", severity, entry, message, fix)
 
 
 def unknown_macro(survey: Survey) -> Iterator[Finding]:
@@ -108,11 +101,8 @@ def _unknown_macros(entry: CompiledEntry) -> list[str]:
     """An outlet is read only by the prompt's own text and the Author's Note."""
     texts = [entry.fields.content, *(key.text for key in entry.all_keys)]
     macros = (macro for text in texts if "{{" in text for macro in macros_in(parse(text)))
-    typed = (
-        "{{" + str(m.body[0]) + "…" * bool(m.body[1:]) + "}}"
-        for m in macros
-        if m.name in (None, "outlet")
-    )
+    unknown = (macro.body for macro in macros if macro.name in (None, "outlet"))
+    typed = ("{{" + str(body[0]) + "…" * bool(body[1:]) + "}}" for body in unknown)
     return [brief(text) for text in dict.fromkeys(typed)]
 
 
@@ -135,9 +125,8 @@ def _private_tags(entry: CompiledEntry, survey: Survey) -> Iterator[Finding]:
 def conditions(survey: Survey) -> Iterator[Finding]:
     for entry in survey.entries:
         if isinstance(text := entry.fields.when, Malformed):
-            message = (
-                f"it stays off, as its condition {brief(str(text))} is malformed: {text.problem}"
-            )
+            shown = brief(str(text))
+            message = f"it stays off, as its condition {shown} is malformed: {text.problem}"
             yield finding("invalid-condition", "error", entry, message, "correct the condition")
         elif text and never_holds(syntax.parse(text)):
             message = f"its condition {brief(text)} can never hold"

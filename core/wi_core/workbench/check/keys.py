@@ -74,9 +74,8 @@ def slow_regex(survey: Survey) -> Iterator[Finding]:
 def _stalls(key: RegexKey) -> bool:
     try:
         for text in probes(key.parsed()):
-            key.compiled().search(
-                text + "".join(key.needles), concurrent=False, timeout=_PROBE_SECONDS
-            )
+            subject = text + "".join(key.needles)
+            key.compiled().search(subject, concurrent=False, timeout=_PROBE_SECONDS)
     except TimeoutError:
         return True
     return False
@@ -89,11 +88,12 @@ def common_key(survey: Survey) -> Iterator[Finding]:
         for key in entry.keys:
             plain = survey.plain(key)
             if survey.matches(plain, _EVERYDAY):
-                message = f"key {brief(key.text)} is in almost every message"
-                yield finding("common-key", "warning", entry, message, fix)
+                problem = "is in almost every message"
             elif _names_a_speaker(key, survey) and survey.matches(plain, speakers):
-                message = f"key {brief(key.text)} matches the name in front of a speaker's messages"
-                yield finding("common-key", "warning", entry, message, fix)
+                problem = "matches the name in front of a speaker's messages"
+            else:
+                continue
+            yield finding("common-key", "warning", entry, f"key {brief(key.text)} {problem}", fix)
 
 
 def _names_a_speaker(key: Key, survey: Survey) -> bool:
@@ -109,9 +109,8 @@ def _depends_on_primary_keys(entry: CompiledEntry) -> bool:
 def joined_keys(survey: Survey) -> Iterator[Finding]:
     for entry, key in _keys(survey):
         if isinstance(key, LiteralKey) and _is_a_list(key.text, entry):
-            message = (
-                f"{brief(key.text)} is one key, since a full-width comma does not separate keys"
-            )
+            shown = brief(key.text)
+            message = f"{shown} is one key, since a full-width comma does not separate keys"
             yield finding("joined-keys", "warning", entry, message, "list each key by itself")
 
 

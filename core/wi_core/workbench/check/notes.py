@@ -17,9 +17,8 @@ def load_note(survey: Survey) -> Iterator[Finding]:
 
 def _still_holds(book: Lorebook, note: Note, survey: Survey) -> bool:
     if setting := BOOK_SETTINGS.get(note.code):
-        return bool(
-            getattr(survey.catalog.settings_in_force(), setting) != book.extra.get(note.code)
-        )
+        in_force = getattr(survey.catalog.settings_in_force(), setting)
+        return bool(in_force != book.extra.get(note.code))
     return note.code != "malformed-condition"  # That has a finding of its own.
 
 

@@ -26,9 +26,8 @@ class Survey:
 
     @cached_property
     def tokens(self) -> dict[CompiledEntry, int]:
-        return {
-            entry: self.catalog.cost_afresh(text.text) for entry, text in self._contents.items()
-        }
+        cost = self.catalog.cost_afresh
+        return {entry: cost(content.text) for entry, content in self._contents.items()}
 
     @cached_property
     def triggers(self) -> dict[CompiledEntry, dict[CompiledEntry, str]]:

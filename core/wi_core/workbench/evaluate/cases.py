@@ -40,10 +40,8 @@ def read_cases(cases: Cases, catalog: Catalog, scene: Scene) -> list[Case]:
         rows = read_data(path) if path else cases
         if not (rows and isinstance(rows, list | tuple)):
             raise LorebookError("expected a list of cases, each with `chat` and `fires`")
-        return [
-            _case(row, f"case {n}", catalog, scene, is_yaml=is_yaml)
-            for n, row in enumerate(rows, 1)
-        ]
+        numbered = enumerate(rows, 1)
+        return [_case(row, f"case {n}", catalog, scene, is_yaml=is_yaml) for n, row in numbered]
 
 
 def _case(row: Any, place: str, catalog: Catalog, scene: Scene, *, is_yaml: bool) -> Case:
@@ -76,9 +74,8 @@ def _chat(items: list[Any]) -> list[Message]:
     """In `{role: user, content: Hi, Ada}`, YAML takes all after the comma for another field."""
     for item in items:
         if isinstance(item, Mapping):
-            _refuse_other_fields(
-                item, _MESSAGE_FIELDS, "put a text with commas in quotes; a message"
-            )
+            advice = "put a text with commas in quotes; a message"
+            _refuse_other_fields(item, _MESSAGE_FIELDS, advice)
     return taking_turns(items)
 
 

@@ -4,20 +4,18 @@ import itertools
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from wi_core.errors import expect
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.model.progress import Progress
 from wi_core.prompt.layouts import layout_of
+from wi_core.result import ScanResult
 from wi_core.text.strings import counted
 from wi_core.workbench.evaluate.cases import Case
 from wi_core.workbench.explain.explanation import Explanation
 from wi_core.workbench.replay.turns import Scanner, played, turn_ends
-
-if TYPE_CHECKING:
-    from wi_core.result import ScanResult
 
 
 class Judged(NamedTuple):
@@ -134,10 +132,9 @@ class Comparison:
         for turns in zip(*(each._turns for each in self.evaluations.values()), strict=True):
             if any(turn.wrong != turns[0].wrong for turn in turns):
                 faults = [turn.misses + turn.unwanted for turn in turns]
+                by_setup = dict(zip(self.evaluations, faults, strict=True))
                 where = {"case": turns[0].case, "message": turns[0].message, "said": turns[0].said}
-                differing.append(
-                    where | {"faults": dict(zip(self.evaluations, faults, strict=True))}
-                )
+                differing.append(where | {"faults": by_setup})
         return differing
 
     def __repr__(self) -> str:
@@ -172,7 +169,7 @@ def _turns_to_play(catalog: Catalog, case: Case) -> list[int]:
     return sorted({*others, *case.expected})
 
 
-def _judged(catalog: Catalog, case: Case, end: int, result: "ScanResult") -> Judged:
+def _judged(catalog: Catalog, case: Case, end: int, result: ScanResult) -> Judged:
     """The model reads all that is in the prompt, whichever turn put it there."""
     expected, wrong = case.expected[end], {}
     present = {each.id for each in (*result.activated, *result.lingering)}
@@ -181,16 +178,11 @@ def _judged(catalog: Catalog, case: Case, end: int, result: "ScanResult") -> Jud
         found = [entry_id for entry_id in ids if entry_id in present]
         if bool(found) != must:
             wrong[label] = result.explain((found or ids)[0])
+    misses = [why for label, why in wrong.items() if expected[label]]
+    unwanted = [why for label, why in wrong.items() if not expected[label]]
+    said, wanted = case.chat[end - 1].text, sum(expected.values())
     return Judged(
-        case.name,
-        end,
-        case.chat[end - 1].text,
-        sum(expected.values()),
-        [why for label, why in wrong.items() if expected[label]],
-        [why for label, why in wrong.items() if not expected[label]],
-        set(wrong),
-        result.tokens,
-        result.warnings,
+        case.name, end, said, wanted, misses, unwanted, set(wrong), result.tokens, result.warnings
     )
 
 

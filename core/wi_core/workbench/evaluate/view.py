@@ -30,14 +30,10 @@ def evaluation_html(evaluation: Evaluation) -> str:
 def comparison_html(comparison: Comparison) -> str:
     rows, catalogs = comparison.records(), [e._catalog for e in comparison.evaluations.values()]
     most_tokens = round(max(10, *(row["tokens"] for row in rows)) * 1.1)
-    points = [
-        _Point(
-            round(100 * row["tokens"] / most_tokens, 1),
-            round(_PLOT_HEIGHT * (1 - row["recall"])),
-            n,
-        )
-        for n, row in enumerate(rows, 1)
-    ]
+    points = []
+    for number, row in enumerate(rows, 1):
+        left = round(100 * row["tokens"] / most_tokens, 1)
+        points.append(_Point(left, round(_PLOT_HEIGHT * (1 - row["recall"])), number))
     return render(
         "comparison",
         catalogs[0].books,

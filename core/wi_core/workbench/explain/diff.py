@@ -41,12 +41,11 @@ class Diff:
 def diff(first: Explainer, second: Explainer) -> Diff:
     before, after = first.outcome.admitted, second.outcome.admitted
     both = (now for entry_id, now in after.items() if entry_id in before)
+    changed = (now for now in both if _sent(now) != _sent(before[now.id]))
     return Diff(
         came=[second.explain(now._compiled) for i, now in after.items() if i not in before],
         went=[_why_gone(then, second) for i, then in before.items() if i not in after],
-        changed=[
-            second.explain(now._compiled) for now in both if _sent(now) != _sent(before[now.id])
-        ],
+        changed=[second.explain(now._compiled) for now in changed],
         tokens=sum(now.tokens for now in after.values()) - sum(x.tokens for x in before.values()),
     )
 

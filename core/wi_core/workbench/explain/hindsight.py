@@ -100,9 +100,8 @@ class Hindsight:
         return self._catalog.resolve(key, Macros(self._outcome.situation.scene, NoChance()))
 
     def _plain_keys(self, entry: CompiledEntry) -> Iterator[PlainKey]:
-        return filter(
-            None, (self._resolve(k) if isinstance(k, MacroKey) else k for k in entry.keys)
-        )
+        keys = (self._resolve(key) if isinstance(key, MacroKey) else key for key in entry.keys)
+        return filter(None, keys)
 
     def _literal_keys(self, entry: CompiledEntry) -> Iterator[LiteralKey]:
         return (key for key in self._plain_keys(entry) if isinstance(key, LiteralKey))

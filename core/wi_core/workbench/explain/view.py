@@ -17,22 +17,17 @@ from wi_core.workbench.render import MAX_ROWS, MAX_TEXT, render, settings_line
 def result_html(result: ScanResult, asked: Sequence[Explanation] = ()) -> str:
     explainer, scan = result._explainer, scan_data(result)
     catalog = explainer.outcome.catalog
+    every = list(map(explainer.explain, islice(catalog.entries, MAX_ROWS)))
     return render(
-        "result",
-        catalog.books,
-        scan=scan,
-        asked=asked,
-        everything=list(map(explainer.explain, islice(catalog.entries, MAX_ROWS))),
-        total=catalog.size,
+        "result", catalog.books, scan=scan, asked=asked, everything=every, total=catalog.size
     )
 
 
 def scan_data(result: ScanResult) -> dict[str, Any]:
     explainer = result._explainer
     misses = near_misses(explainer)
-    counted = [
-        a for a in explainer.outcome.admitted.values() if not a._compiled.fields.ignore_budget
-    ]
+    active = explainer.outcome.admitted.values()
+    counted = [each for each in active if not each._compiled.fields.ignore_budget]
     return {
         "result": result,
         "chat": list(_chat(explainer, [miss.id for miss in misses])),
@@ -64,12 +59,8 @@ def _chat(explainer: Explainer, missed: list[str]) -> Iterator[dict[str, Any]]:
         text = shortened(whole := source.text(), MAX_TEXT)
         pieces = highlighted(text, dict.fromkeys(causes + seen), outcome.catalog.matching)
         is_scanned = age < outcome.passes[-1].depth or len(pieces) > 1
-        yield {
-            "number": hindsight.number(source),
-            "is_scanned": is_scanned,
-            "pieces": pieces,
-            "is_cut": len(whole) > MAX_TEXT,
-        }
+        number, is_cut = hindsight.number(source), len(whole) > MAX_TEXT
+        yield {"number": number, "is_scanned": is_scanned, "pieces": pieces, "is_cut": is_cut}
 
 
 def _places(result: ScanResult) -> Iterator[tuple[str, str]]:

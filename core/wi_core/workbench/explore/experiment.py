@@ -142,9 +142,8 @@ def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterato
 
 
 def _names(entry: CompiledEntry) -> str:
-    return "\n".join(
-        [entry.id, f"#{entry.written.uid}", entry.fields.comment, *entry.written.keys]
-    ).casefold()
+    names = [entry.id, f"#{entry.written.uid}", entry.fields.comment, *entry.written.keys]
+    return "\n".join(names).casefold()
 
 
 def _keys(typed: str, old: Sequence[str]) -> Sequence[str]:

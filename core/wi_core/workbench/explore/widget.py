@@ -73,12 +73,12 @@ class Explorer(anywidget.AnyWidget):
         return {**data, "text/plain": repr(self)}, metadata
 
     def _on_inputs(self, _: object) -> None:
+        problem = ""
         try:
             self._experiment.change(self._inputs)
         except Exception as error:  # A notebook would only log it, where nobody looks.
-            self._show_all(_problem(error))
-        else:
-            self._show_all()
+            problem = _problem(error)
+        self._show_all(problem)
 
     def _on_message(self, widget: object, content: dict[str, Any], buffers: object) -> None:
         """Any message is answered, which tells the page that the kernel is still there."""

@@ -72,7 +72,6 @@ def _path(corners: list[Point]) -> str:
     for (x1, y1), (x2, y2) in itertools.pairwise(corners):
         x1, x2, y1, y2 = x1 + leave, x2 + enter, y1 + middle, y2 + middle
         bend = (x1 + x2) / 2
-        steps.append(
-            f"{'L' if steps else 'M'}{x1:g},{y1:g} C{bend:g},{y1:g} {bend:g},{y2:g} {x2:g},{y2:g}"
-        )
+        curve = f"C{bend:g},{y1:g} {bend:g},{y2:g} {x2:g},{y2:g}"
+        steps.append(f"{'L' if steps else 'M'}{x1:g},{y1:g} {curve}")
     return " ".join(steps)

@@ -13,6 +13,8 @@ from wi_core.workbench.check.survey import Survey
 if TYPE_CHECKING:  # It is slow to import, so each function that needs it does so.
     import networkx
 
+    Digraph = networkx.DiGraph[CompiledEntry]
+
 Triggers = Mapping[CompiledEntry, Mapping[CompiledEntry, str]]
 
 
@@ -40,9 +42,8 @@ class Graph:
         """The whole graph as a Mermaid flowchart."""
         names = {entry_id: f"n{number}" for number, entry_id in enumerate(self.titles)}
         linked = {entry_id for edge in self.edges for entry_id in edge[:2]}
-        nodes = [
-            f'{names[i]}["{_quoted(title)}"]' for i, title in self.titles.items() if i in linked
-        ]
+        titles = {i: title for i, title in self.titles.items() if i in linked}
+        nodes = [f'{names[i]}["{_quoted(title)}"]' for i, title in titles.items()]
         links = [f'{names[a]} -->|"{_quoted(key)}"| {names[b]}' for a, b, key in self.edges]
         return "\n    ".join(["flowchart LR", *nodes, *links])
 
@@ -59,14 +60,14 @@ class Graph:
 def graph(catalog: Catalog, around: str | None, scene: Scene) -> Graph:
     centre = None if around is None else catalog[around]
     survey = Survey(catalog, scene)
-    triggers, digraph = survey.triggers, _digraph(survey.triggers)
+    triggers: Triggers = survey.triggers
+    digraph = _digraph(triggers)
     cascades = _cascades(digraph, survey.tokens)
     if centre is not None:
         triggers = _neighbourhood(triggers, digraph, centre)
+    edges = [Edge(a.id, b.id, key) for a, keys in triggers.items() for b, key in keys.items()]
     return Graph(
-        edges=[
-            Edge(a.id, b.id, key) for a, targets in triggers.items() for b, key in targets.items()
-        ],
+        edges=edges,
         titles={entry.id: entry.label for entry in triggers},
         tokens={entry.id: survey.tokens[entry] for entry in triggers},
         cascades={entry.id: cascades[entry] for entry in triggers},
@@ -75,33 +76,27 @@ def graph(catalog: Catalog, around: str | None, scene: Scene) -> Graph:
     )
 
 
-def _digraph(triggers: Triggers) -> "networkx.DiGraph[CompiledEntry]":
+def _digraph(triggers: Triggers) -> "Digraph":
     import networkx
 
-    digraph: networkx.DiGraph[CompiledEntry] = networkx.DiGraph()
+    digraph: Digraph = networkx.DiGraph()
     digraph.add_nodes_from(triggers)
     digraph.add_edges_from((a, b) for a, targets in triggers.items() for b in targets)
     return digraph
 
 
-def _neighbourhood(
-    triggers: Triggers, digraph: "networkx.DiGraph[CompiledEntry]", centre: CompiledEntry
-) -> dict[CompiledEntry, dict[CompiledEntry, str]]:
+def _neighbourhood(triggers: Triggers, digraph: "Digraph", centre: CompiledEntry) -> Triggers:
     """All that the entry leads to, and the entries that trigger it directly."""
     import networkx
 
     if centre not in triggers:  # It is disabled.
         return {}
     reached = networkx.bfs_tree(digraph, centre)
-    causes = {
-        entry: {centre: found[centre]} for entry, found in triggers.items() if centre in found
-    }
+    causes = {cause: {centre: keys[centre]} for cause, keys in triggers.items() if centre in keys}
     return causes | {entry: dict(triggers[entry]) for entry in reached}
 
 
-def _cascades(
-    digraph: "networkx.DiGraph[CompiledEntry]", tokens: Mapping[CompiledEntry, int]
-) -> dict[CompiledEntry, int]:
+def _cascades(digraph: "Digraph", tokens: Mapping[CompiledEntry, int]) -> dict[CompiledEntry, int]:
     """Sets of entries are bits of an integer, since thousands of them can each hold thousands."""
     import networkx
 

@@ -11,13 +11,7 @@ from wi_core.errors import PromptTooLongError, brief
 from wi_core.model.message import Message
 from wi_core.prompt.layouts import LAYOUTS, Layout
 from wi_core.prompt.messages import Dicts, as_dicts
-from wi_core.prompt.providers import (
-    CACHED_PRICE,
-    PROVIDERS,
-    SMALLEST_CACHED,
-    STORED_PRICE,
-    Model,
-)
+from wi_core.prompt.providers import CACHED_PRICE, PROVIDERS, SMALLEST_CACHED, STORED_PRICE, Model
 from wi_core.scan.outcome import Outcome
 from wi_core.scan.request import Request
 

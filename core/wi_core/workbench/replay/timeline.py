@@ -8,11 +8,12 @@ from wi_core.workbench.explain.explanation import Explainer, Explanation
 from wi_core.workbench.explain.trace import stopped
 
 SIGNS = {"fired": "●", "sticky": "◆", "lingering": "◇", "cooling": "○", "cut": "✕", "blocked": "−"}
-MEANINGS = {
+LEGEND = {status: status for status in SIGNS} | {
     "lingering": "still in the prompt",
     "cut": "cut by the budget",
     "blocked": "blocked by another rule",
 }
+_UNMARKED = (Reason.DISABLED, Reason.NO_MATCH, Reason.LINGERING)
 
 
 class Mark(NamedTuple):
@@ -42,11 +43,7 @@ def marks(explainer: Explainer) -> Iterator[Mark]:
     for entry_id in cooling:
         yield Mark("cooling", explainer.explain(outcome.catalog[entry_id]))
     for why in stopped(explainer):
-        if why.id not in cooling and why.reason not in (
-            Reason.DISABLED,
-            Reason.NO_MATCH,
-            Reason.LINGERING,
-        ):
+        if why.id not in cooling and why.reason not in _UNMARKED:
             yield Mark("cut" if why.reason is Reason.BUDGET else "blocked", why)
 
 
@@ -58,7 +55,3 @@ def tracks(turns: Sequence[Sequence[Mark]]) -> list[Track]:
             why = mark.why
             found.setdefault(why.id, Track(why.id, why.title, {})).marks[turn] = mark
     return list(found.values())
-
-
-def legend() -> dict[str, str]:
-    return {status: MEANINGS.get(status, status) for status in SIGNS}

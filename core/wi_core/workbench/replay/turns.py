@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wi_core.formats import PathLike
 from wi_core.formats.apps.chat_log import ChatLog, read_chat
@@ -13,16 +13,14 @@ from wi_core.index.catalog import Catalog
 from wi_core.model.enums import Reason
 from wi_core.model.message import CHAT_ROLES, Message, MessageLike, taking_turns
 from wi_core.model.progress import Progress, tracked
+from wi_core.result import ScanResult
 from wi_core.scene import Scene
 from wi_core.text.strings import counted
 from wi_core.workbench.check.survey import Survey
 from wi_core.workbench.replay.bills import Billed, bills
 from wi_core.workbench.replay.timeline import marks
 
-if TYPE_CHECKING:
-    from wi_core.result import ScanResult
-
-Scanner = Callable[..., "ScanResult"]
+Scanner = Callable[..., ScanResult]
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +28,7 @@ class Replay:
     """`results` has one scan for each turn. `never_fired` maps the ids of enabled entries that no
     turn activated to their titles, and `book_tokens` is the cost of sending every entry once."""
 
-    results: list["ScanResult"]
+    results: list[ScanResult]
     never_fired: dict[str, str]
     book_tokens: int
     _chat: Sequence[Message] = field(default=(), kw_only=True)
@@ -116,7 +114,7 @@ def turn_ends(messages: Sequence[Message]) -> list[int]:
 
 def played(
     scan: Scanner, messages: Sequence[Message], scene: Scene, ends: Iterable[int]
-) -> Iterator["ScanResult"]:
+) -> Iterator[ScanResult]:
     state: dict[str, Any] = {}
     for end in ends:
         yield (result := scan(messages[:end], state=state, scene=scene, message_count=end))

@@ -8,7 +8,7 @@ from typing import Any
 from wi_core.errors import PromptTooLongError
 from wi_core.workbench.render import render, settings_line
 from wi_core.workbench.replay.bills import Billed
-from wi_core.workbench.replay.timeline import SIGNS, Mark, legend, marks, tracks
+from wi_core.workbench.replay.timeline import LEGEND, SIGNS, Mark, marks, tracks
 from wi_core.workbench.replay.turns import Replay
 
 MAX_TURNS, MAX_MARKS = 2_000, 50_000
@@ -37,7 +37,7 @@ def replay_html(replay: Replay) -> str:
         bills={title: opening.bills(provider) for title, provider in _PROVIDERS.items()},
         billed_turns=len(opening.results),
         signs=SIGNS,
-        legend=legend(),
+        legend=LEGEND,
     )
 
 
