@@ -9,13 +9,12 @@ import re
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
-from wi_core.text.keys import UnicodeFolding
 from wi_core.text.ranking import Corpus, Wording
-from wi_core.text.stems import Stemming
-from wi_core.text.words import Stem, Term, terms_of
+from wi_core.text.stems import stem_for_chat
+from wi_core.text.words import Stem, Term, all_terms_of, terms_of
 
 # What a word is worth to the message that stands this far after the one that has it.
 _AROUND = (
@@ -69,7 +68,7 @@ class _Indexes:
                 return self._kept[key][0]
         corpus: Corpus[int] = Corpus()
         for place, text in enumerate(texts, start):
-            corpus.add(place, terms_of(text, stem))
+            corpus.add(place, all_terms_of(text, stem))
         with self._lock:
             if key not in self._kept:
                 self._kept[key] = corpus, (size := 100 * len(texts) + sum(map(len, texts)))
@@ -80,11 +79,6 @@ class _Indexes:
 
 
 _indexes = _Indexes()
-
-
-@cache
-def _stem(languages: tuple[str, ...]) -> Stem:
-    return lru_cache(50_000)(Stemming(UnicodeFolding(), languages or ("english",)).term)
 
 
 class Recall:
@@ -99,7 +93,9 @@ class Recall:
         said_at: Callable[[int], tuple[str, str] | None],
         languages: tuple[str, ...],
     ) -> None:
-        self._stem, self._said_at, self._size = _stem(languages), cache(said_at), len(texts)
+        self._stem = stem_for_chat(languages, texts)
+        self._said_at = cache(said_at)
+        self._size = len(texts)
         starts = range(0, len(texts), _CHUNK)
         corpora = [_indexes.of(at, tuple(texts[at : at + _CHUNK]), self._stem) for at in starts]
         self._wording = Wording(corpora, self._stem)
@@ -199,7 +195,9 @@ class Recall:
         if room < _SHORTEST_EXCERPT:
             return ""
         sentences = _SENTENCE.findall(text)[:500]
-        shared = [len(set(terms).intersection(terms_of(each, self._stem))) for each in sentences]
+        shared = [
+            len(set(terms).intersection(all_terms_of(each, self._stem))) for each in sentences
+        ]
         kept = []
         for number in sorted(range(len(sentences)), key=shared.__getitem__, reverse=True):
             is_wanted = shared[number] or (is_close and not any(shared))
