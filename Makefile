@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/all
 	$(BIN)/python examples/demo.py $(if $(BOOK),"$$BOOK")
 
-lab: .venv/lab
+lab: .venv/lab .venv/graph
 	$(BIN)/jupyter lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks
 
 test: .venv/dev
@@ -53,7 +53,9 @@ reference: .venv/dev
 # Each of these files records that what it needs is installed: by default, the extra of its name.
 WANTED = ".[$(@F)]"
 .venv/lab: WANTED = ".[all,notebook]" fastembed pandas
-.venv/all .venv/lab .venv/dev .venv/bench: pyproject.toml | $(BIN)/python
+# Not every system can install this one, and the notebooks run without it.
+.IGNORE: .venv/graph
+.venv/all .venv/lab .venv/graph .venv/dev .venv/bench: pyproject.toml | $(BIN)/python
 ifeq ($(UV),)
 	$(BIN)/python -m ensurepip >/dev/null
 	$(BIN)/python -m pip install --no-compile --editable $(WANTED)

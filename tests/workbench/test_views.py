@@ -1,4 +1,5 @@
 import re
+import sys
 
 import pytest
 
@@ -106,3 +107,13 @@ def test_a_long_chain_is_drawn_only_as_far_as_it_fits():
     html = chain.graph()._repr_html_()
     assert "4 triggers are drawn" in html
     assert html.count("→") == 11
+
+
+def test_without_its_extra_a_graph_is_listed_and_says_what_would_draw_it(monkeypatch):
+    graph = engine_of(entry("A", "a", content="b"), entry("B", "b")).graph()
+    assert "worldinfo[graph]" not in graph._repr_html_()
+    monkeypatch.setitem(sys.modules, "fast_sugiyama", None)
+    html = graph._repr_html_()
+    assert "worldinfo[graph]" in html
+    assert html.count("→") == 1
+    assert "worldinfo[graph]" not in engine_of().graph()._repr_html_()

@@ -4,8 +4,6 @@ import base64
 import itertools
 from typing import Any, NamedTuple
 
-from fast_sugiyama import from_edges
-
 from wi_core.workbench.graph.edges import Edge
 
 BOX_WIDTH, BOX_HEIGHT, COLUMN, ROW = 172, 38, 224, 46
@@ -32,6 +30,8 @@ def arrows_url(drawing: Drawing) -> str:
 
 
 def draw(edges: list[Edge]) -> Drawing:
+    from fast_sugiyama import from_edges  # It is in the graph extra.
+
     ids = list(dict.fromkeys(entry_id for edge in edges for entry_id in edge[:2]))
     ends = [(ids.index(edge.source), ids.index(edge.target)) for edge in edges]
     boxes: dict[str, Point] = {}

@@ -1,6 +1,7 @@
 """The trigger graph as a drawing, and a list of cascades."""
 
 from collections import Counter
+from importlib.util import find_spec
 
 import networkx
 
@@ -23,12 +24,12 @@ def graph_html(graph: Graph) -> str:
     for entry_id in ranked:
         listed[entry_id] = onward[entry_id][:room]
         room -= len(listed[entry_id])
-    drawing = _drawing_that_fits(graph)
+    drawing = _drawing_that_fits(graph) if find_spec("fast_sugiyama") else None
     return render(
         "graph",
         graph=graph,
         drawing=drawing,
-        arrows=arrows_url(drawing),
+        arrows=drawing and arrows_url(drawing),
         size=(BOX_WIDTH, BOX_HEIGHT),
         ranked=ranked,
         onward=onward,
