@@ -10,6 +10,7 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from wi_core.text.ranking import Corpus, Wording
@@ -28,8 +29,10 @@ _BRIEF = 10  # telling words. In a longer message before the question, each coun
 # Bounds on the work: words of the query, their occurrences, those of one word, and messages tried.
 _MOST_WORDS, _EFFORT, _BEST_OF_A_WORD, _MOST_TRIED = 40, 8000, 80, 60
 _CHUNK, _MOST_CACHED = 512, 16_000_000  # messages in one index, and characters in all that are kept
-OPENING, CLOSING = "<recalled>\nFrom earlier in this chat:", "</recalled>"
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:recalled|lore)\b)", re.IGNORECASE)
+OPENING = "<recalled>\nEarlier in this chat, possibly out of date:"
+CLOSING = "</recalled>"
+GAP = "…"  # It stands for text that was left out.
+_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:recalled|lore|passage|journal)\b)", re.IGNORECASE)
 # Dictated text has no full stops, so a stretch of it stands in for a sentence.
 _SENTENCE = re.compile(
     r"\S.{0,240}?(?:[.!?](?=\s)|[。！？]|$)|\S.{0,240}(?=\s)|\S.{0,80}", re.MULTILINE
@@ -50,7 +53,11 @@ class Recalled(NamedTuple):
 
 
 def block_of(recalled: Sequence[Recalled]) -> str:
-    return "\n".join([OPENING, *(each.line() for each in recalled), CLOSING]) if recalled else ""
+    """A gap is marked, or a reply would seem to answer whatever stands above it."""
+    lines = [each.line() for each in recalled[:1]]
+    for last, each in pairwise(recalled):
+        lines += [each.line()] if each.place == last.place + 1 else [GAP, each.line()]
+    return "\n".join([OPENING, *lines, CLOSING]) if lines else ""
 
 
 class _Indexes:
@@ -122,18 +129,23 @@ class Recall:
         for place, (speaker, _) in said.items():
             scores[place] *= NAMED_SPEAKER if named == [speaker] else 1
         typed = self._wording.spellings("\n".join(reversed(newest_first)))
-        room, recalled, seen = budget - count(f"{OPENING}\n{CLOSING}\n\n"), [], set()
+        gap = count(f"{GAP}\n")
+        room = budget - count(f"{OPENING}\n{CLOSING}\n\n") + gap  # The first has no gap above it.
+        recalled: dict[int, Recalled] = {}
+        seen = set()
         for place in sorted(said, key=scores.__getitem__, reverse=True)[:_MOST_TRIED]:
             speaker, text = said[place]
             terms = sorted(worth[place], key=worth[place].__getitem__, reverse=True)
             if count(text) > budget / 2:
                 text = self._excerpt(text, terms, min(room, budget // 3), count, any(closeness))
             back = Recalled(place, speaker, text, tuple(typed[t] for t in terms if t in typed))
-            if text and text not in seen and (tokens := count(back.line() + "\n")) <= room:
+            gaps = 1 - (place - 1 in recalled) - (place + 1 in recalled)
+            tokens = count(back.line() + "\n") + gaps * gap
+            if text and text not in seen and tokens <= room:
                 room -= tokens
-                recalled.append(back)
+                recalled[place] = back
                 seen.add(text)
-        return sorted(recalled)
+        return sorted(recalled.values())
 
     def _with_meaning(
         self, wording: dict[int, float], closeness: Sequence[float]
@@ -194,14 +206,18 @@ class Recall:
         """
         if room < _SHORTEST_EXCERPT:
             return ""
-        sentences = _SENTENCE.findall(text)[:500]
+        sentences = _SENTENCE.findall(text)
         shared = [
-            len(set(terms).intersection(all_terms_of(each, self._stem))) for each in sentences
+            len(set(terms).intersection(all_terms_of(each, self._stem))) for each in sentences[:500]
         ]
-        kept = []
-        for number in sorted(range(len(sentences)), key=shared.__getitem__, reverse=True):
+        kept = set()
+        for number in sorted(range(len(shared)), key=shared.__getitem__, reverse=True):
             is_wanted = shared[number] or (is_close and not any(shared))
             if is_wanted and (tokens := count(sentences[number]) + 2) <= room:
                 room -= tokens
-                kept.append(number)
-        return " … ".join(sentences[number].strip() for number in sorted(kept))
+                kept.add(number)
+        pieces = (
+            " ".join(sentences[number].strip() for number in run) if is_kept else GAP
+            for is_kept, run in groupby(range(len(sentences)), kept.__contains__)
+        )
+        return " ".join(pieces) if kept else ""
