@@ -71,7 +71,7 @@ class ScanResult:
     @property
     def at_depth(self) -> Sequence[DepthLore]:
         """The lore whose position is `at_depth`, under any layout."""
-        return by_position(self._outcome)[1]
+        return by_position(self._outcome.by_order)[1]
 
     def text(self, position: Position | str) -> str:
         """The lore of before, after, an_top, an_bottom, em_top or em_bottom, under any layout."""
@@ -80,7 +80,7 @@ class ScanResult:
                 f"text() takes one of {', '.join(SLOTS)}, not {brief(position)}; "
                 "the rest is in .at_depth and .outlets"
             )
-        return by_position(self._outcome)[0].get(Position(position), "")
+        return by_position(self._outcome.by_order)[0].get(Position(position), "")
 
     def explain(self, entry_id: str) -> "Explanation":
         """Why the entry with this id or unique title fired, or what stopped it."""

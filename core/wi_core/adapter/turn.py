@@ -61,13 +61,19 @@ class Scanned:
     ) -> list[Record]:
         """The first `limit` entries to activate, in prompt order, and then any that linger.
 
-        Without `ranked` they have no `score` and no `twin`, which saves the work.
+        But the passages of documents stand best first. Without `ranked` a record may have no
+        `score` and no `twin`, which saves the work.
         """
         outcome = self.result._outcome
         kept = set(list(outcome.admitted)[:limit])
         shown = [admitted for admitted in in_prompt_order(outcome) if admitted.id in kept]
         shown += self.result.lingering if lingering else ()
-        scores = scores_of(shown, outcome) if ranked else [0.0] * len(shown)
+        places = [place for place, each in enumerate(shown) if each._compiled.source]
+        scores = scores_of(shown, outcome) if ranked or places else [0.0] * len(shown)
+        pairs = list(zip(shown, scores, strict=True))
+        best_first = sorted((pairs[place] for place in places), key=lambda pair: -pair[1])
+        for place, pair in zip(places, best_first, strict=True):
+            pairs[place] = pair
         return [
             Record(
                 id=admitted.id,
@@ -76,7 +82,7 @@ class Scanned:
                 score=score,
                 twin=twin_of(admitted, outcome) if ranked else None,
             )
-            for admitted, score in zip(shown, scores, strict=True)
+            for admitted, score in pairs
         ]
 
 

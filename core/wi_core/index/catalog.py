@@ -295,7 +295,8 @@ class Catalog:
         for entry in self.always_on:
             if not (entry.fields.ignore_budget or is_switched_off(entry)):
                 # A text as it is written has every branch, but not the scene's own texts.
-                cost = max(self.cost(entry.content), self.cost(entry.preview(scene).text))
+                texts = entry.content, entry.preview(scene).text
+                cost = max(self.cost(entry.as_sent(text)) for text in texts)
                 rivals = entry.groups[0] if entry.groups else entry
                 dearest[rivals] = max(cost, dearest.get(rivals, 0))
         return share + sum(dearest.values())

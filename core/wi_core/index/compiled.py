@@ -42,7 +42,7 @@ from wi_core.model.macros.syntax import (
     uses_any,
     without_macros,
 )
-from wi_core.model.metadata import PASSAGE_OF, PLAIN_TEXT
+from wi_core.model.metadata import PASSAGE_OF, PLAIN_TEXT, metadata_of
 from wi_core.model.spelling import as_flag
 from wi_core.scene import Scene
 from wi_core.settings import Settings
@@ -57,6 +57,7 @@ from wi_core.text.keys import (
     plain_key,
 )
 from wi_core.text.strings import encodable, split_commas
+from wi_core.text.tags import cited
 from wi_core.text.terms import term_key
 
 # In the order in which they join the scan text.
@@ -100,6 +101,7 @@ class CompiledEntry:
     reverse_depth: int | None
     unrun_code: str | None  # what in it would choose a branch, but cannot be run
     is_plain_text: bool  # It is from a document, a note or a table, and nobody wrote rules for it.
+    source: str | None  # for the model to cite, unless somebody gave the entry a position
     only_links_trigger: bool
     passages: list["CompiledEntry"] | None  # all those of its note, itself among them
     repeats: list["CompiledEntry"] | None  # those with its text under any heading, and itself
@@ -107,6 +109,10 @@ class CompiledEntry:
     def feed(self, content: str) -> str:
         """What recursion reads of it, when this is its text."""
         return self.hidden if self.only_links_trigger else content + self.hidden
+
+    def as_sent(self, content: str) -> str:
+        """What a prompt has of it, and what the budget counts, when this is its text."""
+        return cited(content, self.source) if self.source and content else content
 
     @property
     def label(self) -> str:
@@ -203,6 +209,7 @@ class Compiler:
             reverse_depth=None if from_oldest is None else int(from_oldest),
             unrun_code=code,
             is_plain_text=is_plain_text,
+            source=_source(fields, entry_id) if is_plain_text else None,
             only_links_trigger=is_plain_text and self._settings.recursive is None,
             passages=passages,
             repeats=repeats,
@@ -285,6 +292,11 @@ def key_style(entry: Entry, settings: Settings) -> tuple[bool, bool]:
         settings.case_sensitive if cased is None else cased,
         settings.match_whole_words if whole is None else whole,
     )
+
+
+def _source(entry: Entry, entry_id: str) -> str | None:
+    is_placed = entry.position is not Position.BEFORE
+    return None if is_placed else encodable(str(metadata_of(entry, entry_id)["source"]))
 
 
 def _unrun_code(entry: Entry) -> str | None:

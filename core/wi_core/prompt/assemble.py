@@ -1,6 +1,6 @@
 """The one place where lore is put among a prompt's messages.
 
-    before · system text · after · documents · em_top · examples · em_bottom · chat
+    before · system text · after · passages · documents · em_top · examples · em_bottom · chat
 
 Lore for the top joins the system message. Any other becomes an `Insert`, which names the gap in
 the messages that it belongs in. An insert is sent as a message of its own or, where roles have to
@@ -50,6 +50,9 @@ def assemble(
     texts = dict([*lore.slots.items(), ("context", lore.context)])
     slots = defaultdict(str, {slot: text for slot, text in texts.items() if slot not in placed})
     documents = slots["context"]
+    if lore._passages and Position.BEFORE not in placed:
+        slots[Position.BEFORE] = slots[Position.BEFORE][: -len(lore._passages) - 1]
+        slots[Position.AFTER] = joined(slots[Position.AFTER], lore._passages)
     # Instructions and summaries that open the history have to stay ahead of any lore.
     summaries = count_summaries(form, chat)
     talk = chat[summaries:]

@@ -1,11 +1,22 @@
-"""Documents in a prompt."""
+"""Documents in a prompt: the passages of our own books, and those that a retriever brought."""
 
 import re
+from collections.abc import Iterable
 
-from wi_core.scan.outcome import Outcome
+from wi_core.scan.outcome import Activation, Outcome
 
 _SHORTEST_REPEAT = 40  # characters. A shorter paragraph may well stand in two places by chance.
 _PROPERTIES = re.compile(r"(?:\w+: .*\n?)+")  # as LlamaIndex puts them ahead of a node's text
+
+
+def best_document_first(active: Iterable[Activation]) -> list[Activation]:
+    """The passages among these. A document's own stand together, in reading order."""
+    documents: dict[int, list[Activation]] = {}
+    passages = (each for each in active if each._compiled.source)
+    for each in sorted(passages, key=lambda each: -(each.score or 0)):
+        documents.setdefault(id(each._compiled.passages or each), []).append(each)
+    in_order = (sorted(own, key=lambda each: each._compiled.rank) for own in documents.values())
+    return [each for own in in_order for each in own]
 
 
 def not_yet_sent(document: str, outcome: Outcome) -> str:

@@ -22,7 +22,7 @@ from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, is_plain_fact
 from wi_core.index.gates import first_shut
 from wi_core.model.enums import Position, Reason
-from wi_core.prompt.documents import not_yet_sent
+from wi_core.prompt.documents import best_document_first, not_yet_sent
 from wi_core.prompt.placement import (
     Attachment,
     Placement,
@@ -45,6 +45,7 @@ class Piece(NamedTuple):
 
     id: str
     text: str
+    sent: str  # with a passage's tags
     tokens: int
     is_tied: bool = False  # to a cause that may not linger
 
@@ -93,6 +94,7 @@ class Layout:
         past: Past,
         outcome: Outcome,
         slots: dict[Position, str],
+        passages: str,
         *,
         will_move: bool,
         has_rewritten: bool = False,
@@ -104,6 +106,8 @@ class Layout:
         The state notes since when all that stands ahead of the newest message has been the same.
         """
         since = n = outcome.situation.n
+        if passages:
+            slots[Position.BEFORE] = joined(slots.get(Position.BEFORE, ""), passages)
         context = "\n\n".join(
             filter(None, [not_yet_sent(each, outcome) for each in past.documents])
         )
@@ -117,6 +121,7 @@ class Layout:
             slots=slots,
             outlets=outcome.outlets,
             context=context,
+            _passages=passages,
             _unchanged_for=n - since,
             _is_chained=past.is_chained,
             _state=state | {"lingering": lingering} if lingering else state,
@@ -128,11 +133,15 @@ class Layout:
 
 class Positions(Layout):
     def place(self, past: Past, outcome: Outcome) -> Placement:
-        slots, at_depth = by_position(outcome)
+        authored = [each for each in outcome.by_order if not each._compiled.source]
+        slots, at_depth = by_position(authored)
+        passages = ""
+        if len(authored) < len(outcome.by_order):
+            passages = _text_of(map(_active_piece, best_document_first(outcome.admitted.values())))
         has_note = outcome.note or Position.AN_TOP in slots or Position.AN_BOTTOM in slots
         will_move, note = bool(at_depth or has_note), placed_note(outcome)
         return self._placement(
-            past, outcome, slots, will_move=will_move, _at_depth=at_depth, _note=note
+            past, outcome, slots, passages, will_move=will_move, _at_depth=at_depth, _note=note
         )
 
 
@@ -143,7 +152,7 @@ class Tail(Layout):
         return self._placement(
             past,
             outcome,
-            _slots(top),
+            *_slots(top),
             will_move=bool(text or past.documents),
             _by_message=True,
             _fleeting=text,
@@ -192,7 +201,7 @@ class Append(Layout):
         return self._placement(
             past,
             outcome,
-            _slots(top),
+            *_slots(top),
             will_move=bool(fleeting or past.documents),
             has_rewritten=earlier != [b for b in blocks if not newest.n == b["n"] == n],
             lingering={"began": began, "top": [entry.id for entry in top], "blocks": blocks},
@@ -261,14 +270,20 @@ def _lingering(piece: Piece, outcome: Outcome) -> Activation:
 
 def _piece(entry: CompiledEntry, outcome: Outcome) -> Piece:
     text = encodable(entry.preview(outcome.situation.scene).text)
-    return Piece(entry.id, text, outcome.catalog.cost(text))
+    return Piece(entry.id, text, sent := entry.as_sent(text), outcome.catalog.cost(sent))
 
 
-def _slots(top: dict[CompiledEntry, Piece]) -> dict[Position, str]:
+def _active_piece(fired: Activation) -> Piece:
+    return Piece(fired.id, fired.content, fired._compiled.as_sent(fired.content), fired.tokens)
+
+
+def _slots(top: dict[CompiledEntry, Piece]) -> tuple[dict[Position, str], str]:
+    """The constants of each position, and those that are passages."""
     slots: dict[Position, str] = {}
     for entry, piece in top.items():
-        slots[entry.fields.position] = joined(slots.get(entry.fields.position, ""), piece.text)
-    return slots
+        if not entry.source:
+            slots[entry.fields.position] = joined(slots.get(entry.fields.position, ""), piece.sent)
+    return slots, _text_of(piece for entry, piece in top.items() if entry.source)
 
 
 def _active(outcome: Outcome, top: dict[CompiledEntry, Piece]) -> Iterator[Piece]:
@@ -276,9 +291,9 @@ def _active(outcome: Outcome, top: dict[CompiledEntry, Piece]) -> Iterator[Piece
     for admitted in in_prompt_order(outcome):
         entry = admitted._compiled
         if admitted.content and entry not in top and entry.fields.position is not Position.OUTLET:
-            yield Piece(entry.id, admitted.content, admitted.tokens)
+            yield _active_piece(admitted)
     if outcome.note:
-        yield Piece(_NOTE, outcome.note, outcome.catalog.cost(outcome.note))
+        yield Piece(_NOTE, outcome.note, outcome.note, outcome.catalog.cost(outcome.note))
 
 
 def _all_pieces(top: dict[CompiledEntry, Piece], sent: list[_Sent]) -> list[Piece]:
@@ -286,7 +301,7 @@ def _all_pieces(top: dict[CompiledEntry, Piece], sent: list[_Sent]) -> list[Piec
 
 
 def _text_of(pieces: Iterable[Piece]) -> str:
-    return joined(*(piece.text for piece in pieces))
+    return joined(*(piece.sent for piece in pieces))
 
 
 def _question(history: History, n: int) -> _Sent:

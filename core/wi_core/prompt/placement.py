@@ -2,12 +2,13 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from wi_core.model.enums import Position, Role
 from wi_core.model.message import Message
+from wi_core.prompt.documents import best_document_first
 from wi_core.scan.outcome import Activation, Outcome
 from wi_core.scene import NOTE_DEPTH, note_of
 from wi_core.text.strings import fingerprint, joined
@@ -47,6 +48,7 @@ class Placement:
     slots: Mapping[Position, str]
     outlets: Mapping[str, str]
     context: str = ""
+    _passages: str = ""  # the end of `before`. It follows the system text, unless a template says.
     # Lore goes among the chat's messages either by depth or by message.
     _at_depth: Sequence[DepthLore] = ()
     _note: DepthLore = _NO_NOTE
@@ -108,12 +110,12 @@ def after_last_reply(placement: Placement) -> Placement:
     )
 
 
-def by_position(outcome: Outcome) -> tuple[dict[Position, str], list[DepthLore]]:
+def by_position(by_order: Iterable[Activation]) -> tuple[dict[Position, str], list[DepthLore]]:
     """The active lore where each entry's `position` says: in the six slots, and at depths."""
     slots: dict[Position, list[str]] = defaultdict(list)
     depths: dict[tuple[int, Role], list[str]] = defaultdict(list)
     in_chat = Position.AT_DEPTH  # An enum's member is slow to look up.
-    for fired in outcome.by_order:
+    for fired in by_order:
         fields, content = fired._compiled.fields, fired.content
         if content and fields.position is in_chat:
             depths[fired.depth, fields.role].append(content)
@@ -127,8 +129,11 @@ def by_position(outcome: Outcome) -> tuple[dict[Position, str], list[DepthLore]]
 def in_prompt_order(outcome: Outcome) -> list[Activation]:
     """As a reader of the whole prompt meets them, with the outlets last."""
     note = placed_note(outcome)
+    passages = {each.id: n for n, each in enumerate(best_document_first(outcome.admitted.values()))}
 
     def spot(fired: Activation) -> tuple[int, ...]:
+        if fired.id in passages:
+            return 0, Position.AFTER.number, passages[fired.id]
         match position := fired.position:
             case Position.AN_TOP | Position.AN_BOTTOM:
                 return 1, *reading_order(note.depth, note.role), position.number

@@ -79,7 +79,8 @@ class Admission:
                 self._offer_expanded(candidate)
             else:
                 content = entry.content
-                self._offer(candidate, content, self._catalog.cost(content), content)
+                sent = entry.as_sent(content) if entry.is_plain_text else content
+                self._offer(candidate, content, self._catalog.cost(sent), content)
         except MacroError as error:
             reason = Reason.MACRO_LIMIT if isinstance(error, MacroLimitError) else Reason.CONDITION
             self._ledger.refuse(Refusal(reason, candidate, str(error)), for_good=True)
@@ -110,7 +111,7 @@ class Admission:
         expansion, catalog = self._expand(candidate.entry), self._catalog
         content = encodable(expansion.text)
         cost = catalog.cost if len(content) <= LONGEST_CACHED else catalog.cost_afresh
-        if self._offer(candidate, content, cost(content), expansion.feed):
+        if self._offer(candidate, content, cost(candidate.entry.as_sent(content)), expansion.feed):
             self._macros.commit(expansion)
 
     def _offer(self, candidate: Candidate, content: str, tokens: int, fed: str) -> bool:

@@ -143,7 +143,7 @@ class Explainer:
             return self._guesses.under_floor(entry, guess.score or 0, is_named=bool(guess.match))
         if refusal.reason is Reason.PROBABILITY:
             return f"it failed its {entry.probability:g}% roll"
-        cost = catalog.cost(entry.preview(self.outcome.situation.scene).text)
+        cost = catalog.cost(entry.as_sent(entry.preview(self.outcome.situation.scene).text))
         return (
             f"it needs {counted(cost, 'token')} and an earlier entry had overflowed the budget "
             f"of {budget:,}"
