@@ -84,3 +84,18 @@ def test_all_wrong_entries_are_reported_together(file):
         "entry 2: it is 'text'",
         "entry 3: field 'depth' is 'deep'",
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "entries:\n" + "- keys: a\n" * 3,
+        "- keys: a\n" * 3,
+        "data:\n character_book:\n  entries:\n" + "  - keys: a\n" * 3,
+        "entries:\n" + "".join(f"  {n}: {{key: [a, b, c, d]}}\n" for n in range(3)),
+    ],
+)
+def test_too_many_entries_are_refused_before_the_rest_of_the_yaml_is_read(text, file):
+    assert len(Lorebook.load(file(text), max_entries=3)) == 3
+    with pytest.raises(LorebookError, match="more than 2 entries"):
+        Lorebook.load(file(text + "\nlast: [unclosed"), max_entries=2)

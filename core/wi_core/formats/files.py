@@ -27,10 +27,10 @@ def data_of(archive: ZipFile) -> Any:
     return parse_json(decode(packed.card_json(archive)))
 
 
-def parse_data(raw: bytes, suffix: str) -> Any:
+def parse_data(raw: bytes, suffix: str, max_entries: int | None = None) -> Any:
     if raw.startswith(packed.PNG_SIGNATURE):
         return parse_json(decode(packed.embedded_json(raw)))
-    return parse_text(decode(raw), named_yaml=suffix in (".yaml", ".yml"))
+    return parse_text(decode(raw), max_entries, named_yaml=suffix in (".yaml", ".yml"))
 
 
 def read_bytes(path: Path) -> bytes:
@@ -57,7 +57,7 @@ def decode(raw: bytes, *, may_be_empty: bool = False) -> str:
     return text
 
 
-def parse_text(text: str, *, named_yaml: bool = False) -> Any:
+def parse_text(text: str, max_entries: int | None = None, *, named_yaml: bool = False) -> Any:
     if text.lstrip().startswith(("//", "/*")):
         raise LorebookError(f"it starts with a comment; {NO_COMMENTS}")
     if text.lstrip()[0] in "{[":
@@ -68,4 +68,4 @@ def parse_text(text: str, *, named_yaml: bool = False) -> Any:
                 raise
     from wi_core.formats.yaml_text import parse_yaml  # Most programs never need PyYAML.
 
-    return parse_yaml(text)
+    return parse_yaml(text, max_entries)

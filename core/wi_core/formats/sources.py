@@ -44,7 +44,7 @@ def _read_bytes(raw: bytes, path: Path, asked: Asked) -> Draft:
     if suffix not in TABLES + MARKDOWN or _SAVED_BOOK.match(text := decode(raw)):
         if columns:
             raise LorebookError("columns= is for a table, whose name ends in .csv, .tsv or .xlsx")
-        return within(read_draft(parse_data(raw, suffix)), max_entries)
+        return within(read_draft(parse_data(raw, suffix, max_entries)), max_entries)
     if suffix in MARKDOWN:
         from wi_core.formats.documents.markdown import read_document
 

@@ -11,10 +11,12 @@ from typing import Any
 import yaml
 
 from wi_core.errors import LorebookError
+from wi_core.formats.draft import check_count
 from wi_core.formats.json_text import unique_pairs
 from wi_core.formats.slips import advice
 
 MAX_REPEATED = 16 * 2**20
+_ABOVE_ENTRIES = ("data", "character_book", "lorebook", "content")  # in other programs' files
 _SCALARS = {
     "null": r"~|null|",
     "bool": r"true|false",
@@ -26,6 +28,26 @@ _SCALARS = {
 
 class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012 (PyYAML's own registry)
+
+    def __init__(self, text: str, max_entries: int | None = None) -> None:
+        super().__init__(text)
+        self._max_entries = max_entries
+        self._path: list[Any] = []  # the names and the numbers that lead to the node being read
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+        """Parsing is slow, so a book is refused as soon as it has too many entries."""
+        if parent is not None and self._is_at_entries(parent):
+            check_count(len(parent.value) + 1, self._max_entries, is_all=False)
+        self._path.append(getattr(index, "value", index))
+        node = super().compose_node(parent, index)
+        self._path.pop()
+        return node
+
+    def _is_at_entries(self, node: yaml.Node) -> bool:
+        path = self._path[1:]
+        if not path:
+            return isinstance(node, yaml.SequenceNode)
+        return path[-1] == "entries" and all(name in _ABOVE_ENTRIES for name in path[:-1])
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
@@ -68,9 +90,9 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(tuple, _Dumper.represent_words)
 
 
-def parse_yaml(text: str) -> Any:
+def parse_yaml(text: str, max_entries: int | None = None) -> Any:
     try:
-        loader = _Loader(text)
+        loader = _Loader(text, max_entries)
         root = loader.get_single_node()
         if root is None:
             return None
