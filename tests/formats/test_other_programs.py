@@ -8,7 +8,7 @@ import pytest
 from cases import engine_for, has_peer, outcome, peer_turns, play
 from helpers import engine_of, entry, fired, needs_shared
 from packing import card, charx
-from wi_core import Engine, Lorebook, LorebookError, Scene, Settings
+from wi_core import Character, Engine, Lorebook, LorebookError, Scene, Settings
 
 NOVELAI = {"lorebookVersion": 4, "entries": [{"text": "Fire.", "keys": ["dragon", "wyrm"]}]}
 ROW = {"key": "dragon, wyrm", "content": "Fire."}
@@ -186,3 +186,36 @@ def test_koboldai_lites_switch_and_blocking_keys():
         ["anti", "both", "plain"],
         ["plain"],
     ]
+
+
+def test_marinaras_character_export_is_a_card(file):
+    inner = card({"keys": ["inn"], "content": "Warm."})
+    inner["data"] |= {"name": "Mira", "description": "{{char}} cooks.", "first_mes": "Hello."}
+    path = file({"type": "marinara_character", "version": 1, "data": inner | {"sprites": []}})
+    mira = Character.from_card(path)
+    assert (mira.system, mira.greetings) == ("Mira cooks.", ["Hello."])
+    assert [each.content for each in (*mira.book, *Lorebook.load(path))] == ["Warm."] * 2
+
+
+@pytest.mark.parametrize(
+    ("fields", "said", "fires"),
+    [
+        ({"keys": ["drag(on|oon)s?"]}, "Two Dragoons", True),
+        ({"keys": ["drag(on|oon)s?"], "case_sensitive": True}, "Two Dragoons", False),
+        ({"keys": [r"\d+/\d+"]}, "It is 3/4 full", True),
+        ({"keys": ["/drag.n/"]}, "a dragon", True),
+        ({"keys": ["C++"]}, "I write C++", True),
+        ({"keys": ["inn"]}, "dinner", False),
+        ({"keys": ["a|b"], "use_regex": False}, "b", False),
+        ({"keys": ["Hodd (cook)"], "extensions": {"display_index": 0}}, "Hodd (cook)", True),
+    ],
+)
+def test_use_regex_needs_no_slashes_unless_sillytavern_wrote_it(fields, said, fires):
+    book = Lorebook.from_dict(card({"content": "x", "use_regex": True, **fields}))
+    assert bool(Engine(book).scan(said).activated) is fires
+
+
+def test_the_sillytavern_dialect_still_wants_the_slashes():
+    book = Lorebook.from_dict(card({"keys": ["a|b"], "content": "x", "use_regex": True}))
+    engine = Engine(book, settings=Settings(dialect="sillytavern"))
+    assert [len(engine.scan(said).activated) for said in ("b", "a|b")] == [0, 1]

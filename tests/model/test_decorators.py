@@ -13,6 +13,8 @@ def decorated(lines, **fields):
         ("@@depth 2", ("at_depth", 2, "system")),
         ("@@depth 0\r\n@@role assistant ", ("at_depth", 0, "assistant")),
         ("@@reverse_depth 1", ("at_depth", 4, "system")),
+        ("@@depth -1", ("at_depth", 0, "system")),
+        ("@@reverse_depth -2", ("at_depth", 5, "system")),
         ("@@reverse_depth 9", ("at_depth", 0, "system")),
         ("@@depth 2\n@@position scenario", ("after", 2, "system")),
         ("@@position before_desc", ("before", 4, "system")),

@@ -19,6 +19,8 @@ def expanded(content, roll=0.99, **settings):
     ("content", "expected"),
     [
         ("{{user}} {{ CHAR }} <USER> <bot> <CHAR>", "Ada Mira Ada Mira Mira"),
+        ("{{group}} {{groupNotMuted}} {{charIfNotGroup}} {{notChar}}", "Mira Mira Mira Ada"),
+        ("a{{if group}}b{{/if}}{{if {{group}} }}c{{/if}}", "ac"),
         ("{{description}}{{personality}}{{scenario}}{{persona}}", "DPSU"),
         ("{{random::a::b}} {{random:a,b\\,c}} {{random: a, b}}", "b b,c b"),
         ("{{random::a::{{user}}}}", "Ada"),

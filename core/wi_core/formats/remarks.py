@@ -70,7 +70,7 @@ class Remarks:
                 yield Note(entry.uid, text)
         elif self._is_plain_text and (name in self._guesses or not self._guess(name)):
             self._ordinary[name] = None
-        elif name != "use_regex":  # Written as true on every entry; a key's own form decides.
+        elif name != "use_regex":  # The reader of cards has dealt with it.
             guess = self._guess(name)
             hint = f"; did you mean {guess!r}?" if guess else ""
             text = f"field {brief(name)} is kept but not acted on{hint}"

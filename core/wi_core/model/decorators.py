@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 _LINE = re.compile(r"\s*+(@@[^\r\n]*)(?:\r\n?|\n|\Z)")
 _NOTHING, _COUNT, _LIST = "", r"[0-9]{1,18}", r".*[^,\s].*"
+_DEPTH = f"-?{_COUNT}"
 _VALUES = {
     "activate": _NOTHING,
     "dont_activate": _NOTHING,
     "keep_activate_after_match": _NOTHING,
     "dont_activate_after_match": _NOTHING,
-    "depth": _COUNT,
-    "reverse_depth": _COUNT,
+    "depth": _DEPTH,
+    "reverse_depth": _DEPTH,
     "scan_depth": _COUNT,
     "activate_only_after": _COUNT,
     "activate_only_every": r"0*[1-9][0-9]{0,17}",
@@ -44,7 +45,8 @@ def parse_decorator(line: str) -> Decorator | None:
     name, value, *_ = [*line.lstrip("@").split(maxsplit=1), "", ""]
     name = name.lower()
     if name in _VALUES and re.fullmatch(_VALUES[name], value, re.IGNORECASE | re.ASCII):
-        return Decorator(name, value)
+        # A depth below zero is past the end of the chat, so it counts as that end.
+        return Decorator(name, "0" if _VALUES[name] == _DEPTH and int(value) < 0 else value)
     return None
 
 

@@ -4,14 +4,17 @@ A card may spell an entry's field in several ways. We read them all, but SillyTa
 spelling of each, so what it would read is noted too, for its dialect.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from wi_core.errors import LorebookError, brief
 from wi_core.formats.apps import risu
+from wi_core.formats.apps.patterns import as_regex, rewrite_keys
 from wi_core.formats.draft import Draft, Row, any_entry_has, child, rows_of, without
 from wi_core.model.entry import field_for, live_names
 from wi_core.model.enums import Position
+from wi_core.model.spelling import as_flag
 
 _SPELT_AS_OURS = """
 position depth role probability outlet_name group group_override group_weight use_group_scoring
@@ -59,6 +62,8 @@ _POSITIONS = {
     "after_char_defs": Position.AFTER,
 }
 _NOT_FROM_EXTENSIONS = (None, "uid", "comment", "content", "keys", "enabled", "extra", "literal")
+_FROM_SILLYTAVERN = {"position", "display_index", "exclude_recursion"}  # in an entry's extensions
+_REGEX_SYNTAX = re.compile(r"[\\^$.*+?(\[{|]")
 _SCENE_FIELDS = ("description", "personality", "scenario", "creator_notes", "tags")
 
 
@@ -82,8 +87,12 @@ def read(data: Mapping[str, Any]) -> Draft:
     rows = rows_of(list(entries.values()) if isinstance(entries, Mapping) else entries)
     for row in rows:
         row.in_sillytavern = as_sillytavern_reads(row.values)
+        # SillyTavern writes use_regex on every entry, and still wants slashes around a pattern.
+        is_sillytaverns = child(row.values, "extensions").keys() & _FROM_SILLYTAVERN
         _apply_card_defaults(row)
         _apply_extensions(row)
+        if as_flag(row.values.get("use_regex")) and not is_sillytaverns:
+            _read_patterns(row)
     settings = risu.SETTINGS if "risuai" in child(_character(data), "extensions") else {}
     container = "a character card" * is_card(data)
     return Draft(rows, without(book, "entries") | settings, container=container)
@@ -110,7 +119,8 @@ def texts_of(data: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _character(data: Mapping[str, Any]) -> Mapping[str, Any]:
-    return child(data, "data") or data
+    card = child(data, "data") if data.get("type") == "marinara_character" else data
+    return child(card, "data") or card
 
 
 def _book(data: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -129,6 +139,28 @@ def _apply_card_defaults(row: Row) -> None:
         row.values["position"] = Position.AFTER
         if position not in (None, ""):
             row.note(f"position {brief(position)} is unknown, and is read as 'after'")
+
+
+def _read_patterns(row: Row) -> None:
+    """A key with no syntax in it stays a word, and so does one that is no pattern, such as C++."""
+    from wi_core.text.javascript import parser, tree  # Few books need the regex engine.
+
+    flags = "" if as_flag(row.values.get("case_sensitive")) else "i"
+
+    def pattern(key: str) -> str:
+        bare = re.sub(r"\{\{\w+\}\}", "x", key)  # A macro's braces are no syntax.
+        if not _REGEX_SYNTAX.search(bare):
+            return key
+        try:
+            parser.parse(bare, flags)
+        except (tree.InvalidPatternError, tree.PatternLimitError):
+            return key
+        return as_regex(key, flags)
+
+    typed = row.values.get("keys")
+    rewrite_keys(row, pattern)
+    if row.values.get("keys") != typed:
+        row.in_sillytavern = {"keys": typed, **(row.in_sillytavern or {})}
 
 
 def _apply_extensions(row: Row) -> None:

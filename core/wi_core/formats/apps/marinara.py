@@ -8,7 +8,7 @@ from math import lcm
 from typing import Any
 
 from wi_core.errors import brief
-from wi_core.formats.apps.patterns import rewrite_keys
+from wi_core.formats.apps.patterns import as_regex, rewrite_keys
 from wi_core.formats.draft import Draft, Row, child, rows_of
 from wi_core.model.spelling import as_flag
 
@@ -82,7 +82,7 @@ def _translate(row: Row) -> None:
     if values.pop("useRegex", False) is True:
         flags = "" if values.get("caseSensitive") else "i"
         for name in ("keys", "secondaryKeys"):
-            rewrite_keys(row, lambda key: "/" + re.sub(r"(?<!\\)/", r"\/", key) + "/" + flags, name)
+            rewrite_keys(row, lambda key: key and as_regex(key, flags), name)
 
 
 def _set_aside_conditions(row: Row) -> None:

@@ -22,6 +22,11 @@ def whole_word(pattern: str, key: str) -> str:
     return start + pattern + end
 
 
+def as_regex(pattern: str, flags: str = "") -> str:
+    """A pattern that was written without its slashes."""
+    return "/" + re.sub(r"\\.|/", lambda found: found[0].rjust(2, "\\"), pattern) + "/" + flags
+
+
 def rewrite_keys(row: Row, rewrite: Callable[[str], str], field: str = "keys") -> None:
     keys = row.values.get(field)
     keys = split_commas(keys) if isinstance(keys, str) else keys

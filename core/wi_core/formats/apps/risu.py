@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wi_core.errors import brief
-from wi_core.formats.apps.patterns import rewrite_keys
+from wi_core.formats.apps.patterns import as_regex, rewrite_keys
 from wi_core.formats.draft import Draft, Row, any_entry_has, child, rows_of, without
 from wi_core.model.spelling import as_flag
 from wi_core.text.strings import REGEX_KEY
@@ -54,4 +54,4 @@ def _read_patterns(row: Row) -> None:
     if isinstance(keys, str) and not REGEX_KEY.search(keys):
         # Without slashes to guard it, the comma in `a{1,3}` would split the key.
         row.values["keys"] = re.split(r",(?!\d{0,9}\})", keys)
-    rewrite_keys(row, lambda key: key and "/" + re.sub(r"\\?/", r"\\/", key) + "/")
+    rewrite_keys(row, lambda key: key and as_regex(key))

@@ -99,6 +99,8 @@ def condition_of(opening: Macro) -> Value | Expression:
     typed = "".join(piece if isinstance(piece, str) else _INNER for piece in pieces).strip()
     tested = typed.removeprefix("!").strip()
     is_macro = len(value.text) == 1 and isinstance(value.text[0], Macro)
+    # A scene may well have a variable of this name, whereas the macro would always be true.
+    is_macro = is_macro and tested.lower() != "group"
     is_one_value = tested == _INNER or (is_macro and _ONE_VALUE.fullmatch(tested))
     if is_one_value or _CONSTANT.fullmatch(tested):
         return value

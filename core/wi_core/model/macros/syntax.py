@@ -140,6 +140,8 @@ _AFTER_A_SPACE = _OF_A_VARIABLE | {"roll", "reverse", "if", "#if", "#when"}
 _WITH_ARGUMENTS = _AFTER_A_SPACE | {"random", "pick", "addvar", "outlet", "comment", "hidden_key"}
 _WITH_ARGUMENTS |= {"newline", "space", *COMPARISONS}
 _ALIASES = {"#if_pure": "#if", "/if_pure": "/if", ":else": "else"}
+# A scene has one character and one user, as a SillyTavern chat that is no group does.
+_ALIASES |= {"group": "char", "groupnotmuted": "char", "charifnotgroup": "char", "notchar": "user"}
 _ALIASES |= {
     name.replace("var", "globalvar"): name for name in (*_OF_A_VARIABLE, "addvar", "/setvar")
 }
