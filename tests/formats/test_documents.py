@@ -358,6 +358,18 @@ def test_marinara():
         (1_500_000, '"$"#,##0,"K"', "$1,500K"),
         (2_500_000, '$0.0,,"M"', "$2.5M"),
         (-5, '"$"#,##0.00', "-$5.00"),
+        (501, "00000", "00501"),
+        (1234.5, '#,##0.00 "kr"', "1,234.50 kr"),
+        (2.5, "0.00", "2.50"),
+        (2.5, "0.0#", "2.5"),
+        (0.285, "0.00", "0.29"),
+        (2125550123, "[<=9999999]###-####;(###) ###-####", "(212) 555-0123"),
+        (-1200, "#,##0_);[Red](#,##0)", "(1,200)"),
+        (0, '0;-0;"none; ask"', "none; ask"),
+        (3, 'General" days"', "3 days"),
+        (12345, "0.00E+00", "1.23E+04"),
+        (1.5, "# ?/?", "1 1/2"),
+        (45000, "yyyy-mm-dd", "2023-03-15"),
         (7, "#,##0.00\\ [$€-407]", "7.00 €"),
     ],
 )
@@ -373,6 +385,18 @@ def test_a_number_is_read_as_its_cell_shows_it_beside_an_unrelated_sheet(
     book = Lorebook.load(tmp_path / "t.xlsx")
     assert book["Fee"].content == f"Fee: {shown}"
     assert "'Staff' was left out" in book.notes[0]
+
+
+def test_a_format_changes_a_key_but_no_field_that_is_a_number(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["keys", "content", "order", "delay", "probability"], [501, "A.", 1500, 2, 0.5]):
+        workbook.active.append(row)
+    styles = ["00000", "General", "#,##0", '0 "turns"', "0%"]
+    for cell, style in zip(workbook.active[2], styles, strict=True):
+        cell.number_format = style
+    workbook.save(tmp_path / "t.xlsx")
+    [row] = Lorebook.load(tmp_path / "t.xlsx")
+    assert (row.keys, row.order, row.delay, row.probability) == (("00501",), 1500, 2, 50)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ class _Loader(yaml.SafeLoader):
         self._max_entries = max_entries
         self._path: list[Any] = []  # the names and the numbers that lead to the node being read
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         """Parsing is slow, so a book is refused as soon as it has too many entries."""
         if parent is not None and self._is_at_entries(parent):
             check_count(len(parent.value) + 1, self._max_entries, is_all=False)

@@ -12,9 +12,17 @@ from wi_core.errors import LorebookError, brief
 from wi_core.formats.apps.packed import read_part
 from wi_core.formats.doubts import is_rule
 from wi_core.formats.draft import Draft, check_count, with_stable_uids
-from wi_core.formats.tables.columns import SEARCHED_ROWS, Header, is_numbered, likeness, numbers_for
+from wi_core.formats.tables.columns import (
+    DATA,
+    SEARCHED_ROWS,
+    TERM,
+    Header,
+    is_numbered,
+    likeness,
+    numbers_for,
+)
+from wi_core.formats.tables.number_formats import formats_in, with_formats
 from wi_core.formats.tables.table import numbered, read_table
-from wi_core.formats.tables.units import units_in, with_units
 
 MAX_UNPACKED, MAX_CELLS = 64 * 2**20, 10_000_000
 # A cell that only has a format ends at once, and takes no room.
@@ -24,6 +32,7 @@ _UNCALCULATED = re.compile(
     rb'(<c(?: [rs]="\w+")*)(?: t="n")?><f\b[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
 _HAS_TWO_KNOWN = 200
+_TEXTS = (None, TERM, DATA, "comment", "content", "keys", "secondary_keys", "hidden_keys", "group")
 
 
 def read_workbook(file: IO[bytes], columns: Mapping[str, str], max_entries: int | None) -> Draft:
@@ -70,7 +79,11 @@ def _take_as_shown(header: Header, rows: list[list[Any]], as_shown: list[list[An
     for row, shown in zip(rows, as_shown, strict=False):
         # A column with no meaning may be a misspelt rule. Elsewhere, an error stays a blank.
         for column, (heading, meaning) in enumerate(header.columns):
-            if is_rule(meaning or "") or (heading and not meaning) or row[column] != "":
+            is_needed = is_rule(meaning or "") or (heading and not meaning) or row[column] != ""
+            # A field such as `order` wants the number itself, and no "1,000".
+            is_number = isinstance(row[column], int | float) and meaning not in _TEXTS
+            is_share = meaning == "probability" and str(shown[column]).endswith("%")
+            if is_needed and (is_share or not is_number):
                 row[column] = shown[column]
 
 
@@ -102,13 +115,15 @@ def _as_shown(archive: zipfile.ZipFile) -> IO[bytes] | None:
     and it gives 15% as 0.15.
     """
     has_styles = "xl/styles.xml" in archive.namelist()
-    formats = units_in(archive.read("xl/styles.xml")) if has_styles else {}
+    formats = formats_in(archive.read("xl/styles.xml")) if has_styles else {}
     copy, is_changed = io.BytesIO(), False
     with zipfile.ZipFile(copy, "w") as packed:
         for name in set(archive.namelist()):
             if not name.startswith("xl/media/"):
                 data = archive.read(name)
-                shown = _UNCALCULATED.sub(rb'\1 t="str"><v>#N/A</v></c>', with_units(data, formats))
+                shown = _UNCALCULATED.sub(
+                    rb'\1 t="str"><v>#N/A</v></c>', with_formats(data, formats)
+                )
                 packed.writestr(name, shown := _ERROR_TYPE.sub(b' t="str"', shown))
                 is_changed |= shown != data
     return copy if is_changed else None
