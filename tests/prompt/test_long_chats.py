@@ -333,7 +333,7 @@ def test_each_gap_between_recalled_messages_is_marked_within_the_budget(budget):
     opening, *lines = prompt.messages[-1]["content"].splitlines()[1:-3]
     lines_at = {each.place: each.line() for each in prompt.recalled}
     every = [lines_at.get(place, "…") for place in range(min(lines_at), max(lines_at) + 1)]
-    assert "out of date" in opening
+    assert "outdated" in opening
     assert lines == [line for line, _ in groupby(every)]
     assert "…" in lines
     assert prompt.tokens["recalled"] <= budget

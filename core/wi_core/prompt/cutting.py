@@ -24,7 +24,7 @@ def next_cut(texts: Sequence[str], oldest: int, limit: int, room: int) -> int:
         step /= 2
     step *= _BYTES_A_TOKEN
     # Only the later messages' starts are needed, so a long past is measured in bulk.
-    later = (_size([text]) for text in texts[oldest:])
+    later = (FRAME * _BYTES_A_TOKEN + len(text.encode(errors="replace")) for text in texts[oldest:])
     starts = list(accumulate(later, initial=_size(texts[:oldest])))
     halfway = (len(texts) - oldest + 1) // 2 + 1
     while (cut := bisect_left(starts, -(-starts[0] // step) * step)) > halfway and step > 1:

@@ -4,13 +4,12 @@ They are ranked by BM25, as lore is. An answer seldom repeats the question's wor
 counts for the messages around the one that has it.
 """
 
-import heapq
 import re
 import threading
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 from wi_core.text.ranking import Corpus, Wording
@@ -29,7 +28,7 @@ _BRIEF = 10  # telling words. In a longer message before the question, each coun
 # Bounds on the work: words of the query, their occurrences, those of one word, and messages tried.
 _MOST_WORDS, _EFFORT, _BEST_OF_A_WORD, _MOST_TRIED = 40, 8000, 80, 60
 _CHUNK, _MOST_CACHED = 512, 16_000_000  # messages in one index, and characters in all that are kept
-OPENING = "<recalled>\nEarlier in this chat, possibly out of date:"
+OPENING = "<recalled>\nEarlier messages, possibly outdated:"
 CLOSING = "</recalled>"
 GAP = "…"  # It stands for text that was left out.
 _OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:recalled|lore|passage|journal)\b)", re.IGNORECASE)
@@ -116,26 +115,37 @@ class Recall:
     ) -> list[Recalled]:
         """In the order in which they were said. `closeness` is each one's in meaning, if known."""
         latest = filter(None, map(self._said_at, range(max(0, self._size - 30), self._size)))
-        names = {speaker: set(terms_of(speaker, self._stem)) for speaker, _ in latest}
-        names = {name: terms for name, terms in names.items() if name not in ("User", "Assistant")}
+        speakers = {speaker for speaker, _ in latest} - {"User", "Assistant"}
+        names = {speaker: set(terms_of(speaker, self._stem)) for speaker in speakers}
         asked = set(terms_of(newest_first[0], self._stem))
         named = [name for name, terms in names.items() if terms & asked]
         worth = self._worth(self._query(newest_first, set().union(*names.values())))
-        scores = {place: sum(words.values()) for place, words in worth.items()}
+        scores: dict[int, float] = {}
+        for own in worth.values():
+            for place, value in own.items():
+                scores[place] = scores.get(place, 0) + value
         if any(closeness):
             scores = self._with_meaning(scores, closeness[: self._size])
-        tried = heapq.nlargest(2 * _MOST_TRIED, scores, key=lambda place: (scores[place], place))
-        said = {place: found for place in tried if (found := self._said_at(place))}
-        for place, (speaker, _) in said.items():
-            scores[place] *= NAMED_SPEAKER if named == [speaker] else 1
+        least = min(sorted(scores.values())[-2 * _MOST_TRIED :], default=0)
+        best = sorted([(x, place) for place, x in scores.items() if x >= least], reverse=True)
+        # Reading a message is slow, so no more are read than are needed.
+        tried: Iterable[tuple[int, tuple[str, str]]] = (
+            (place, said) for _, place in best[: 2 * _MOST_TRIED] if (said := self._said_at(place))
+        )
+        if len(named) == 1:
+            tried = sorted(
+                tried,
+                key=lambda one: scores[one[0]] * (NAMED_SPEAKER if one[1][0] in named else 1),
+                reverse=True,
+            )
         typed = self._wording.spellings("\n".join(reversed(newest_first)))
         gap = count(f"{GAP}\n")
         room = budget - count(f"{OPENING}\n{CLOSING}\n\n") + gap  # The first has no gap above it.
         recalled: dict[int, Recalled] = {}
         seen = set()
-        for place in sorted(said, key=scores.__getitem__, reverse=True)[:_MOST_TRIED]:
-            speaker, text = said[place]
-            terms = sorted(worth[place], key=worth[place].__getitem__, reverse=True)
+        for place, (speaker, text) in islice(tried, _MOST_TRIED):
+            words = {term: own[place] for term, own in worth.items() if place in own}
+            terms = sorted(words, key=words.__getitem__, reverse=True)
             if count(text) > budget / 2:
                 text = self._excerpt(text, terms, min(room, budget // 3), count, any(closeness))
             back = Recalled(place, speaker, text, tuple(typed[t] for t in terms if t in typed))
@@ -174,21 +184,22 @@ class Recall:
         )
         return {term: query[term] for term in heaviest[:_MOST_WORDS]}
 
-    def _worth(self, query: dict[Term, float]) -> dict[int, dict[Term, float]]:
-        """For each message, what each word is worth to it, from where that is the most."""
-        worth: dict[int, dict[Term, float]] = defaultdict(dict)
+    def _worth(self, query: dict[Term, float]) -> dict[Term, dict[int, float]]:
+        """For each word, what it is worth to each message, from where that is the most."""
+        worth: dict[Term, dict[int, float]] = {}
         effort = 0
         for term, weight in query.items():
             scores = self._wording.scores({term: weight})
-            for having in heapq.nlargest(_BEST_OF_A_WORD, reversed(scores), key=scores.__getitem__):
+            best = sorted(scores, key=scores.__getitem__)[-_BEST_OF_A_WORD:]
+            own = worth[term] = {}
+            for having in best:
+                score = scores[having]
                 for offset, share in _AROUND.items():
-                    if 0 <= (place := having + offset) < self._size and share * scores[
-                        having
-                    ] > worth[place].get(term, 0):
-                        worth[place][term] = share * scores[having]
-            if (
-                effort := effort + len(scores) + len(_AROUND) * min(len(scores), _BEST_OF_A_WORD)
-            ) > _EFFORT:
+                    if (place := having + offset) not in own or share * score > own[place]:
+                        own[place] = share * score
+            for offset in _AROUND:  # Some neighbours lie past the ends.
+                own.pop(offset if offset < 0 else self._size + offset, None)
+            if (effort := effort + len(scores) + len(_AROUND) * len(best)) > _EFFORT:
                 break
         return worth
 

@@ -104,6 +104,7 @@ class _Fitting(Generic[M]):
         self._limit = 0 if is_chained else settings.max_context or form.model.context or 0
         context = self._limit or USUAL_CONTEXT
         self._sizes = Sizes(outcome.catalog.count_tokens if outcome else count_o200k, context)
+        self._measured: dict[int, tuple[M, int]] = {}
         recall = settings.recall_budget
         self._recall_budget = min(MOST_RECALLED, context // 8) if recall is None else recall
         self._start = count_summaries(form, chat := parts.chat)
@@ -124,7 +125,7 @@ class _Fitting(Generic[M]):
         if spare >= 0 or (room < 0 and self._settings.max_context and not self._results):
             return {}  # Either it fits, or the error should show all that was asked of it.
         older = self._parts.chat[self._start : self._question][-100:]
-        history = min(limit // 4, sum(self._sizes.of_message(self._form, m) for m in older))
+        history = min(limit // 4, sum(map(self._size_of_message, older)))
         constants = sum(each.tokens for each in lore if _last_to_go(each)[0])
         room = max(room - history, constants * (constants <= room))
         if not self._settings.max_context:  # The estimate has a margin, which a little may use.
@@ -209,7 +210,7 @@ class _Fitting(Generic[M]):
             if each.back
         }
         for place in reversed(range(self._start, self._question)):
-            room -= self._sizes.of_message(self._form, self._parts.chat[place]) + lore.get(place, 0)
+            room -= self._size_of_message(self._parts.chat[place]) + lore.get(place, 0)
             if room < 0:
                 return place + 1
         return self._start
@@ -223,7 +224,14 @@ class _Fitting(Generic[M]):
         return self._sizes.of_tools(self._form)
 
     def _size_of(self, prompt: Prompt[M]) -> int:
-        return self._tools + sum(self._sizes.of_message(self._form, m) for m in prompt.messages)
+        return self._tools + sum(map(self._size_of_message, prompt.messages))
+
+    def _size_of_message(self, message: M) -> int:
+        """Each is asked for several times. It is held, so that no other can take its id."""
+        if (known := self._measured.get(id(message))) is None:
+            size = self._sizes.of_message(self._form, message)
+            known = self._measured[id(message)] = message, size
+        return known[1]
 
     def _from(self, oldest: int, placement: Placement, recall: int) -> Prompt[M]:
         """The prompt whose history starts at this place."""
