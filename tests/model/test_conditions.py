@@ -15,6 +15,7 @@ from helpers import ROOT, engine_of, entry, fired, talk
 from wi_core import Entry, Lorebook, Scene
 
 WORLD = {"stage": 2, "inventory": ["key"], "player": {"location": "docks"}, "won": False}
+WORLD |= {"quest": None, "bag": []}
 
 
 def why(when, said="x", variables=WORLD, **settings):
@@ -47,6 +48,16 @@ def test_a_condition(when, holds, dialect):
         ("inventory and stage >= 3", "stage >= 3 is false: stage is 2"),
         ("gold > 5 or player.location == 'inn'", "gold is not set, player.location is 'docks'"),
         ("said('duel')", "said('duel') is false"),
+        ("'map' in inventory", "inventory is a list of 'key'"),
+        ("won or quest", "won is false, quest is null"),
+        ("'map' in bag", "bag is an empty list"),
+        ("not player", "player is a mapping with 'location'"),
+        ("quest > 1", "null cannot be compared with a number"),
+        ("'a' in stage", "a text cannot be sought in a number"),
+        ("inventory.key", "a text cannot pick an item of a list"),
+        ("'a' + bag", "a list cannot be added to a text"),
+        ("stage % 0", "it divides by zero"),
+        ("1e99 ** 99", "the number is too large"),
     ],
 )
 def test_the_explanation_shows_the_values(when, detail):
@@ -86,7 +97,7 @@ def test_a_type_error_leaves_the_entry_out_with_a_warning():
     engine = engine_of(entry("it", "x", when="stage >= 3"), entry("other", "x"))
     result = engine.scan("x", scene=Scene(variables={"stage": "three"}))
     assert fired(result) == ["other"]
-    assert "stage >= 3: '>=' not supported" in result.warnings[0]
+    assert "stage >= 3: a text cannot be compared with a number" in result.warnings[0]
 
 
 def test_a_scenes_variables_keep_their_types_and_macros_read_them_as_text():

@@ -27,6 +27,17 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.In: lambda item, within: item in within,
     ast.NotIn: lambda item, within: item not in within,
 }
+_IN_OUR_WORDS: dict[type, str] = {
+    ZeroDivisionError: "it divides by zero",
+    OverflowError: "the number is too large",
+}
+_KINDS = {bool: "true or false", str: "a text", list: "a list", tuple: "a tuple", dict: "a mapping"}
+
+
+def kind_of(value: object) -> str:
+    """Its type, in an author's words. An error reaches the logs, so it does not show the value."""
+    kinds = (name for kind, name in _KINDS.items() if isinstance(value, kind))
+    return "null" if value is None else next(kinds, "a number")
 
 
 class _Unset:
@@ -69,7 +80,8 @@ class Evaluation:
         try:
             return self._derived(node)
         except (TypeError, ArithmeticError) as error:
-            raise ConditionError(f"{ast.unparse(node)}: {error}") from None
+            problem = _IN_OUR_WORDS.get(type(error), error)
+            raise ConditionError(f"{ast.unparse(node)}: {problem}") from None
 
     def _derived(self, node: ast.expr) -> Any:
         match node:
@@ -94,8 +106,10 @@ class Evaluation:
             try:
                 if left is UNSET or right is UNSET or not _OPERATORS[type(sign)](left, right):
                     return False
-            except TypeError as error:
-                raise ConditionError(f"{ast.unparse(node)}: {error}") from None
+            except TypeError:
+                verb = "sought in" if isinstance(sign, ast.In | ast.NotIn) else "compared with"
+                problem = f"{kind_of(left)} cannot be {verb} {kind_of(right)}"
+                raise ConditionError(f"{ast.unparse(node)}: {problem}") from None
             left = right
         return True
 
@@ -110,6 +124,8 @@ def _item(within: Any, index: Any) -> Any:
         return within[index]
     except LookupError:
         return UNSET
+    except TypeError:
+        raise TypeError(f"{kind_of(index)} cannot pick an item of {kind_of(within)}") from None
 
 
 def _arithmetic(sign: ast.AST, *operands: Any) -> Any:
@@ -117,11 +133,13 @@ def _arithmetic(sign: ast.AST, *operands: Any) -> Any:
         return UNSET
     if isinstance(sign, ast.Add) and all(isinstance(x, str | list | tuple) for x in operands):
         if sum(map(len, operands)) > LONGEST:
-            raise OverflowError("the result is too long")
+            raise ArithmeticError("the result is too long")
+        if kind_of(operands[0]) != kind_of(operands[1]):
+            raise TypeError(f"{kind_of(operands[1])} cannot be added to {kind_of(operands[0])}")
     elif not all(isinstance(operand, int | float) for operand in operands):
         raise TypeError("arithmetic needs numbers")
     elif any(abs(x) > LARGEST for x in operands) or (type(sign) is ast.Pow and operands[1] > 400):
-        raise OverflowError("the number is too large")
+        raise OverflowError
     if isinstance(value := _OPERATORS[type(sign)](*operands), complex):
         raise ArithmeticError("the result is no real number")
     return value

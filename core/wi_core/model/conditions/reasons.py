@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from wi_core.errors import brief
-from wi_core.model.conditions.evaluate import UNSET, Evaluation
+from wi_core.model.conditions.evaluate import UNSET, Evaluation, kind_of
 from wi_core.model.conditions.syntax import LITERALS, ConditionError
+from wi_core.text.strings import listed
 
 
 def why_false(tree: ast.expr, evaluation: Evaluation) -> str:
@@ -55,7 +56,21 @@ def _shown(path: ast.expr, evaluation: Evaluation) -> str:
         value = evaluation.of(path)
     except ConditionError:  # It was never reached.
         value = UNSET
-    return "not set" if value is UNSET else brief(value)
+    return "not set" if value is UNSET else in_words(value)
+
+
+def in_words(value: object) -> str:
+    """A variable's value, for an author who need not know Python."""
+    if value is None or isinstance(value, bool):
+        return next(name for name, literal in LITERALS.items() if literal is value)
+    if isinstance(value, dict):
+        return (
+            f"a mapping with {listed(list(map(brief, value)), 5)}" if value else "an empty mapping"
+        )
+    if isinstance(value, list | tuple):
+        items = [kind_of(x) if isinstance(x, list | tuple | dict) else in_words(x) for x in value]
+        return f"a list of {listed(items, 5)}" if items else "an empty list"
+    return brief(value)
 
 
 def _compared_with_literals(part: ast.expr) -> str | None:
