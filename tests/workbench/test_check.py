@@ -152,3 +152,28 @@ def test_a_mistyped_title_gets_a_suggestion(typed):
     book = Lorebook(entries=[entry("Ellen Joe [Maid of the house]", uid=1), entry("Rina", uid=2)])
     with pytest.raises(KeyError, match=r"did you mean 'Ellen Joe \[Maid of the house]'\?"):
         book[typed]
+
+
+@pytest.mark.parametrize("field", ["constant", "ignore_budget"])
+def test_one_entrys_size_is_told_apart_from_the_sum(field):
+    def message(*sizes):
+        entries = [entry(f"e{n}", f"k{n}", content="x" * (n - 1), **{field: True}) for n in sizes]
+        report = engine_of(*entries, budget=100).check()
+        return next(found for found in report if found.code.endswith("-budget")).message
+
+    assert re.match(r"at 60 tokens, it is the largest of 3 .* take 120 ", message(20, 60, 40))
+    assert re.match(r"it is the only entry .* takes 120 tokens ", message(120))
+
+
+def test_advice_spells_a_field_as_the_authors_file_does(tmp_path):
+    book = Lorebook(entries=[entry("It", "k1", position="outlet")])
+    for name, fix in (("a.yaml", "set outlet_name"), ("a.json", "set outletName")):
+        book.save(tmp_path / name)
+        assert [found.fix for found in Engine(Lorebook.load(tmp_path / name)).check()] == [fix]
+
+
+@pytest.mark.parametrize("quoted", ["{{ name }}", "{{#each a}}", "<% a %>", "{{x" * 17 + "}}" * 17])
+def test_the_advice_for_quoted_braces_clears_the_finding(quoted):
+    report = check({"content": quoted})
+    assert {"`literal: true`" in found.fix for found in report} == {True}
+    assert check({"content": quoted, "literal": True}) == []

@@ -47,11 +47,22 @@ def constant_budget(survey: Survey) -> Iterator[Finding]:
         largest = max(constants, key=survey.tokens.__getitem__)
         severity: Severity = "error" if total > budget else "warning"
         message = (
-            f"it is the largest of {counted(len(constants), 'constant')}, "
-            f"taking {total:,} tokens of a budget of {budget:,} on every turn"
+            f"{_cost_among(constants, 'set to constant', survey)} "
+            f"of a budget of {budget:,} on every turn"
         )
-        fix = "give some of them keys instead, or raise the budget"
+        fix = "give a constant entry keys instead, shorten it, or raise the budget"
         yield finding("constant-budget", severity, largest, message, fix)
+
+
+def _cost_among(entries: list[CompiledEntry], which: str, survey: Survey) -> str:
+    """What the largest costs by itself, and what they all do."""
+    costs = [survey.tokens[entry] for entry in entries]
+    if not costs[1:]:
+        return f"it is the only entry {which}, and takes {counted(costs[0], 'token')}"
+    return (
+        f"at {counted(max(costs), 'token')}, it is the largest of {len(costs):,} entries {which}, "
+        f"which together take {sum(costs):,}"
+    )
 
 
 def _is_on_every_turn(entry: CompiledEntry) -> bool:
@@ -71,7 +82,8 @@ def cascade(survey: Survey) -> Iterator[Finding]:
             f"the content of {counted(len(sources), 'entry', 'entries')} triggers so many others "
             f"that the budget overflows, most often by {named}"
         )
-        fix = "set preventRecursion on the entries named here, or select by relevance"
+        field = survey.spelt("prevent_recursion", sources[0])
+        fix = f"set {field} on the entries named here, or select by relevance"
         yield from once(finding("cascade", "warning", entry, message, fix) for entry in sources)
 
 
@@ -90,10 +102,8 @@ def ignore_budget(survey: Survey) -> Iterator[Finding]:
     exempt = [entry for entry in survey.entries if entry.fields.ignore_budget]
     total, budget = sum(survey.tokens[entry] for entry in exempt), survey.catalog.budget
     if total > budget or len(exempt) > max(3, len(survey.entries) / 10):
-        message = (
-            f"it is the largest of {counted(len(exempt), 'entry', 'entries')} with ignoreBudget, "
-            f"which can add {total:,} tokens on top of a budget of {budget:,}"
-        )
         largest = max(exempt, key=survey.tokens.__getitem__)
+        cost = _cost_among(exempt, f"with {survey.spelt('ignore_budget', largest)}", survey)
+        message = f"{cost} on top of a budget of {budget:,}"
         fix = "keep it for a few vital entries"
         yield finding("ignore-budget", "warning", largest, message, fix)

@@ -14,6 +14,7 @@ from wi_core.text.keys import Key
 from wi_core.workbench.check.findings import Finding, Severity, finding, once
 from wi_core.workbench.check.survey import Survey, is_open_at_first
 
+_IF_QUOTED = "; or, if it is meant as plain text, set `literal: true` on the entry"
 _TAG_ID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\d{10,}", re.IGNORECASE)
 
 
@@ -30,7 +31,7 @@ def _dead_end(entry: CompiledEntry, survey: Survey) -> tuple[str, str] | None:
     if not (is_open_at_first(entry) or survey.is_open_in_recursion(entry)):
         if survey.recursion:
             return "it both waits for recursion and is excluded from it", "clear one of the two"
-        fix = "clear delayUntilRecursion, or turn recursion on"
+        fix = f"clear {survey.spelt('delay_until_recursion', entry)}, or turn recursion on"
         return "it waits for recursion, which is off", fix
     if entry.always_on or entry.fields.vectorized or is_switched_off(entry):
         return None
@@ -70,7 +71,8 @@ def unnamed_outlet(survey: Survey) -> Iterator[Finding]:
     for entry in survey.entries:
         if entry.fields.position is Position.OUTLET and not entry.fields.outlet_name:
             message = "it is an outlet with no name, so its content goes nowhere"
-            yield finding("unnamed-outlet", "error", entry, message, "set outletName")
+            fix = f"set {survey.spelt('outlet_name', entry)}"
+            yield finding("unnamed-outlet", "error", entry, message, fix)
 
 
 def unrun_code(survey: Survey) -> Iterator[Finding]:
@@ -80,7 +82,7 @@ def unrun_code(survey: Survey) -> Iterator[Finding]:
     for entry in survey.entries:
         if entry.unrun_code:
             message = f"it has {entry.unrun_code}, which cannot be run, so {effect}"
-            fix = "rewrite it with {{if}} or `when`"
+            fix = "rewrite it with {{if}} or `when`" + _IF_QUOTED
             yield finding("unrun-code", severity, entry, message, fix)
 
 
@@ -89,11 +91,12 @@ def unknown_macro(survey: Survey) -> Iterator[Finding]:
         try:
             unknown = _unknown_macros(entry)
         except MacroLimitError as error:
-            yield finding("macro-limit", "error", entry, str(error), "simplify the macros")
+            fix = "simplify the macros" + _IF_QUOTED
+            yield finding("macro-limit", "error", entry, str(error), fix)
             continue
         if unknown:
             message = f"{', '.join(unknown)} will stay as typed"
-            fix = "correct the name, or ignore this if the braces are meant as text"
+            fix = "correct the name" + _IF_QUOTED
             yield finding("unknown-macro", "warning", entry, message, fix)
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from wi_core.errors import brief
 from wi_core.lorebook import Lorebook, id_of
+from wi_core.model.conditions.reasons import in_words
 from wi_core.model.note import Note
 from wi_core.model.spelling import BOOK_SETTINGS
 from wi_core.workbench.check.findings import Finding, Severity, finding, once
@@ -30,7 +30,7 @@ def _finding(book: Lorebook, note: Note, survey: Survey) -> Finding:
     elif note.code == "unreadable-rule":
         severity, fix = "warning", "correct the rule"
     elif setting := BOOK_SETTINGS.get(note.code):
-        message = f"its {note.code} is {brief(book.extra.get(note.code))}, which is not in force"
+        message = f"its {note.code} is {in_words(book.extra.get(note.code))}, which is not in force"
         fix = f"start from the book's own settings, or set {setting} yourself"
     if note.entry is None:
         return Finding("load-note", severity, None, book.name, message, fix)

@@ -6,8 +6,10 @@ from functools import cached_property
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, is_switched_off
 from wi_core.index.gates import NO_RECURSION, first_shut
+from wi_core.lorebook import id_of
 from wi_core.model.chance import NoChance
 from wi_core.model.macros.expand import Expansion, Macros
+from wi_core.model.spelling import SILLYTAVERN_NAMES
 from wi_core.scan.passes import deepest_recursion
 from wi_core.scene import Scene
 from wi_core.text.allowance import Allowance
@@ -49,8 +51,19 @@ class Survey:
         self._timed_out.update(allowance.timed_out)
         return found is not None
 
+    def spelt(self, field: str, entry: CompiledEntry) -> str:
+        """A field's name as the entry's own file has it. Only SillyTavern's differs from ours."""
+        return SILLYTAVERN_NAMES[field] if entry.id in self._from_sillytavern else field
+
     def is_open_in_recursion(self, entry: CompiledEntry) -> bool:
         return bool(self.recursion and not first_shut(entry.recursion_gates, self.recursion))
+
+    @cached_property
+    def _from_sillytavern(self) -> set[str]:
+        origins = (
+            (book, origin) for book in self.catalog.books for origin in book._origins.values()
+        )
+        return {id_of(book, origin.entry) for book, origin in origins if "key" in origin.row.values}
 
     @cached_property
     def _contents(self) -> dict[CompiledEntry, Expansion]:
