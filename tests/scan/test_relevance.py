@@ -60,7 +60,12 @@ def test_an_entry_that_does_not_fit_is_skipped():
     ("settings", "age", "reason", "detail"),
     [
         ({}, 5, "recalled", "key 'dragon' was named 5 messages ago"),
-        ({"score_floor": 0.3}, 15, "below_floor", "ago, but 0.26 is under the floor of 0.3"),
+        (
+            {"score_floor": 0.3},
+            15,
+            "below_floor",
+            "score of 0.26 is under the floor of 0.3 (score_floor)",
+        ),
         ({}, 15, "recalled", "15 messages ago"),
         ({"look_back": 5}, 5, "no_match", "beyond the scan depth"),
     ],

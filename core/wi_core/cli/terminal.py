@@ -11,14 +11,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from wi_core.model.enums import Reason
 from wi_core.model.note import Note
 from wi_core.model.progress import Progress
 from wi_core.result import ScanResult
-from wi_core.scan.outcome import Activation
 from wi_core.text.strings import counted, listed, printable, shortened
 from wi_core.workbench.check.findings import BRIEF, Report, summary, totals
 from wi_core.workbench.evaluate.measure import Evaluation
 from wi_core.workbench.explain.explanation import Explanation
+from wi_core.workbench.explain.scores import score_of
 from wi_core.workbench.explain.trace import near_misses, trigger_chain
 from wi_core.workbench.replay.timeline import LEGEND, SIGNS, Track, marks, tracks
 from wi_core.workbench.replay.turns import Replay
@@ -74,8 +75,11 @@ def _title(name: str, level: int = 0) -> Text:
     return _plain("  " + "  " * min(level, 6) + "↳ " * bool(level) + name, "bold")
 
 
-def _detail(why: Explanation, admitted: Activation) -> Text:
-    return _plain(why.detail + ("" if admitted.score is None else f" (score {admitted.score:.2f})"))
+def _detail(result: ScanResult, why: Explanation) -> Text:
+    score = score_of(result._explainer, result._outcome.catalog[why.id])
+    is_told = score is None or why.reason is Reason.BELOW_FLOOR
+    more = "; ".join(filter(None, [why.origin, "" if is_told else str(score)]))
+    return _plain(f"{why.detail} ({more})" if more else why.detail)
 
 
 def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
@@ -84,13 +88,13 @@ def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:
     overflowed = ", overflowed" * result.overflowed
     say(f"{fired} fired: {result.tokens:,} tokens, budget {result.budget:,}{overflowed}", "bold")
     _table(
-        (_title(name(why.id), level), _plain(item.position, "blue"), _detail(why, item))
+        (_title(name(why.id), level), _plain(item.position, "blue"), _detail(result, why))
         for level, item, why in trigger_chain(result._explainer)
     )
     if not explanations and (misses := near_misses(result._explainer)):
         say("Near misses", "bold")
         _table(
-            (_title(name(m.id)), _plain(m.reason, "yellow"), _plain(m.detail))
+            (_title(name(m.id)), _plain(m.reason, "yellow"), _detail(result, m))
             for m in misses[:MAX_LISTED]
         )
         if misses[MAX_LISTED:]:

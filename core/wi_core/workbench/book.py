@@ -1,11 +1,14 @@
 """A book as a list that can be searched, and one entry in full."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from wi_core.lorebook import Lorebook
 from wi_core.model.entry import Entry, set_fields
 from wi_core.model.enums import Position, Role
+from wi_core.model.metadata import PASSAGE_OF
+from wi_core.workbench.origins import file_of, origin_of
 from wi_core.workbench.render import MAX_ROWS, render
 
 _SHOWN_ELSEWHERE = {
@@ -28,15 +31,25 @@ class Card(NamedTuple):
 def book_html(book: Lorebook) -> str:
     cards = list(map(card_of, book.entries[:MAX_ROWS]))
     kinds = Counter(kind for card in cards for kind in card.kinds())
-    return render("book", book=book, cards=cards, kinds=sorted(kinds.items()))
+    return render(
+        "book", book=book, cards=cards, origins=list(_origins(book)), kinds=sorted(kinds.items())
+    )
 
 
 def entry_html(entry: Entry) -> str:
-    return render("entry", card=card_of(entry))
+    return render("entry", card=card_of(entry), file=file_of(entry))
 
 
 def card_of(entry: Entry) -> Card:
     return Card(entry, _destination(entry), _rules(entry))
+
+
+def _origins(book: Lorebook) -> Iterator[str]:
+    notes = [str(entry.extra.get(PASSAGE_OF, "")) for entry in book]
+    sizes, so_far = Counter(filter(None, notes)), Counter[str]()
+    for entry, note in zip(book.entries[:MAX_ROWS], notes, strict=False):
+        so_far[note] += 1
+        yield origin_of(entry, so_far[note], sizes[note])
 
 
 def _destination(entry: Entry) -> str:
@@ -50,6 +63,7 @@ def _rules(entry: Entry) -> dict[str, str]:
     for name, value in set_fields(entry).items():
         if name not in _SHOWN_ELSEWHERE:
             shown = ", ".join(value) if isinstance(value, tuple) else str(value)
+            shown = "no" if value is False else shown
             label = name.replace("_", " ")
             rules[label] = label if value is True else f"{label}: {shown}"
     if (rule := entry.character_filter) and (rule.names or rule.tags):

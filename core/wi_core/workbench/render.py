@@ -55,15 +55,30 @@ _templates.globals["style_sheet"] = Markup(asset("views.css"))
 
 
 def settings_line(catalog: Catalog, **in_force: object) -> str:
-    """The settings that matter most, and any other that is not at its default."""
+    return " · ".join(settings_shown(catalog, **in_force))
+
+
+def settings_shown(catalog: Catalog, *also: str, **in_force: object) -> list[str]:
+    """The settings that matter most, those named, and any other that is not at its default."""
+    shown = ("selection", "layout", "scan_depth", *also, *changed_settings(catalog))
+    settings = catalog.settings_in_force()
+    values = {name: getattr(settings, name) for name in shown}
+    values |= {"budget": f"{catalog.budget:,}", **in_force}
+    return [f"{name.replace('_', ' ')} {_setting(value)}" for name, value in values.items()]
+
+
+def changed_settings(catalog: Catalog) -> list[str]:
     settings, defaults = catalog.settings, Settings()
     names = (field.name for field in fields(Settings))
-    changed = (name for name in names if getattr(settings, name) != getattr(defaults, name))
-    shown = ("selection", "layout", "scan_depth", *changed)
-    values = {name: getattr(catalog.settings_in_force(), name) for name in shown}
-    values |= {"budget": f"{catalog.budget:,}", **in_force}
-    values = {name: ", ".join(v) if isinstance(v, tuple) else v for name, v in values.items()}
-    return " · ".join(f"{name.replace('_', ' ')} {value}" for name, value in values.items())
+    return [name for name in names if getattr(settings, name) != getattr(defaults, name)]
+
+
+def _setting(value: object) -> object:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, tuple):
+        return ", ".join(value) or "off"
+    return "not set" if value is None else value
 
 
 def render(template: str, books: Sequence[Lorebook] = (), **values: Any) -> str:

@@ -3,5 +3,6 @@ const id = event.target.closest("[data-entry-of]")?.dataset.entryOf;
 const entry = [...this.querySelectorAll("[data-entry]")].find((row) => row.dataset.entry === id);
 if (entry) {
   entry.open = true;
-  entry.scrollIntoView({ block: "center" });
+  entry.firstElementChild.focus({ preventScroll: true });
+  entry.scrollIntoView({ block: "start" });
 }

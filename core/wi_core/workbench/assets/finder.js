@@ -25,4 +25,5 @@ if (!found.length && typed.length > 2) {
   found.sort((a, b) => b.title.includes(typed) - a.title.includes(typed));
 }
 list.replaceChildren(...found.map(({ node }) => node));
+list.scrollTop = 0;
 this.querySelector("output").textContent = told;

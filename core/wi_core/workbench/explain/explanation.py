@@ -21,6 +21,7 @@ from wi_core.scan.outcome import (
 from wi_core.scan.search import Match
 from wi_core.text.strings import counted
 from wi_core.workbench.explain.hindsight import Hindsight
+from wi_core.workbench.origins import origin_of
 
 if TYPE_CHECKING:
     from wi_core.workbench.explain.guesses import GuessExplainer
@@ -37,7 +38,8 @@ class Explanation:
     """What became of one entry. `str()` gives it as a sentence, and `detail` is its second half.
 
     If one of its keys matched, `key` is that key, and either `message` is the number of the
-    message that had it or `via` is the id of the entry whose content did.
+    message that had it or `via` is the id of the entry whose content did. For an entry from a note
+    or a document, `origin` is as in "refunds.md, passage 2 of 7".
     """
 
     id: str
@@ -48,10 +50,18 @@ class Explanation:
     key: str | None = None
     message: int | None = None
     via: str | None = None
+    origin: str = ""
 
     def __str__(self) -> str:
         outcome = "fired" if self.activated else "did not fire"
         return f"{self.title or self.id} {outcome}: {self.detail}."
+
+
+def is_chosen_by_wording(candidate: Candidate) -> bool:
+    """Whether it is a passage whose note the chat named, under selection by relevance."""
+    source = candidate.match and candidate.match[1]
+    is_named = source is not None and source.kind != "entry"
+    return is_named and candidate.score is not None and bool(candidate.entry.passages)
 
 
 class Explainer:
@@ -82,6 +92,7 @@ class Explainer:
                 f"it is still in the prompt from an earlier turn; on this one, {detail}",
             )
         key, source = match or (None, None)
+        passages = entry.passages or [entry]
         return Explanation(
             id=entry.id,
             title=entry.fields.comment,
@@ -91,22 +102,25 @@ class Explainer:
             key=key.text if key else None,
             message=self.hindsight.number(source) if source and source.kind == "message" else None,
             via=str(source.place) if source and source.kind == "entry" else None,
+            origin=origin_of(entry.written, passages.index(entry) + 1, len(passages)),
         )
 
     @cached_property
-    def _guesses(self) -> "GuessExplainer":
+    def guesses(self) -> "GuessExplainer":
         from wi_core.workbench.explain.guesses import GuessExplainer
 
         return GuessExplainer(self.outcome, self.hindsight)
 
     def _cause(self, candidate: Candidate) -> str:
         outcome, entry_id = self.outcome, candidate.entry.id
-        if candidate.match and candidate.reason is Reason.RECALLED:
-            return self._guesses.recalled(candidate.match)
+        entry = outcome.catalog[entry_id]  # A result that was pickled has a catalog built anew.
         if candidate.reason is Reason.RELATED:
-            return self._guesses.related(outcome.catalog[entry_id])
-        if candidate.match:
-            return self._sighting(candidate.match)
+            return self.guesses.related(entry)
+        if match := candidate.match:
+            is_recalled = candidate.reason is Reason.RECALLED
+            cause = self.guesses.recalled(match) if is_recalled else self._sighting(match)
+            is_chosen = is_chosen_by_wording(candidate)
+            return cause + self.guesses.put_first(entry) if is_chosen else cause
         if candidate.reason is Reason.STICKY:
             return f"it is sticky {until(outcome.sticky[entry_id], outcome.situation.n)}"
         if candidate.reason is Reason.SIMILAR:
@@ -140,7 +154,7 @@ class Explainer:
                 return problem
         if refusal.reason is Reason.BELOW_FLOOR:
             guess = refusal.candidate
-            return self._guesses.under_floor(entry, guess.score or 0, is_named=bool(guess.match))
+            return self.guesses.under_floor(entry, guess.score or 0, is_named=bool(guess.match))
         if refusal.reason is Reason.PROBABILITY:
             return f"it failed its {entry.probability:g}% roll"
         cost = catalog.cost(entry.as_sent(entry.preview(self.outcome.situation.scene).text))
@@ -175,10 +189,12 @@ class Explainer:
         if entry.id in outcome.similar:
             return self._unreached(self._ranked(entry.id), by_similarity=True)
         is_guessing = self.outcome.catalog.by_relevance
-        guessed = self._guesses.not_guessed(entry) if is_guessing else None
+        guessed = self.guesses.not_guessed(entry) if is_guessing else None
         reason, detail = guessed or (Reason.NO_MATCH, self._miss(entry))
         if entry.fields.exact and not guessed:
             return reason, f"{detail}; it is exact, so only a key can bring it"
+        if is_guessing and not guessed and entry not in outcome.catalog.scripted:
+            detail += "; none of the chat's words counts for it"
         verdict = outcome.verdict(entry) if outcome.verdict else ""
         return reason, f"{detail}; {verdict}" if verdict else detail
 

@@ -1,5 +1,6 @@
 """The words for a guess: why it came, or why it did not."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 from wi_core.errors import brief
@@ -7,11 +8,13 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.model.enums import Reason
 from wi_core.scan.guesses import floor_of
 from wi_core.scan.outcome import Outcome
-from wi_core.scan.scores import Topic, age_of_question
+from wi_core.scan.scores import WORDING_MESSAGES, Topic, age_of_question
 from wi_core.scan.search import Match, ScanText
 from wi_core.text.strings import counted
 from wi_core.text.words import Term
 from wi_core.workbench.explain.hindsight import Hindsight
+
+MOST_WORDS = 4  # that one reason names
 
 
 class GuessExplainer:
@@ -26,14 +29,43 @@ class GuessExplainer:
         return f"key {brief(key.text)} was named {counted(int(source.place), 'message')} ago"
 
     def related(self, entry: CompiledEntry) -> str:
-        shared = self._topic.shared(entry)
-        words = [brief(self._as_typed.get(term, "…")) for term in shared[:4]]
-        return f"it shares the word{'s' * (len(words) > 1)} {', '.join(words)} with the chat"
+        return f"it shares {self._quoted(self.shared(entry))} with the chat"
+
+    def put_first(self, entry: CompiledEntry) -> str:
+        """All the passages of a note have its keys, so wording chooses among them."""
+        if not (terms := self.deciding(entry)):
+            return ""
+        return f", and {self._quoted(terms)} put{'s' * (len(terms) == 1)} this passage first"
+
+    def shared(self, entry: CompiledEntry) -> list[Term]:
+        return self._topic.shared(entry)[:MOST_WORDS]
+
+    def deciding(self, entry: CompiledEntry) -> list[Term]:
+        """The words that make it the best passage of its note, if it is."""
+        passages, topic = entry.passages or [], self._topic
+        if not (passages[1:] and topic.leads(entry) and topic.wording(entry)):
+            return []
+        shared = in_all = topic.shared(entry)
+        for passage in passages:
+            in_all = in_all and self._catalog.wording.shared(passage, dict.fromkeys(in_all, 1))
+        return ([term for term in shared if term not in in_all] or shared)[:MOST_WORDS]
+
+    def as_typed(self, terms: Collection[Term], age: int) -> list[str]:
+        """Those of the words that one message has."""
+        spellings = self._spellings[age] if age < len(self._spellings) else {}
+        return [typed for term, typed in spellings.items() if term in terms]
+
+    def wording(self, entry: CompiledEntry) -> float:
+        return self._topic.wording(entry)
 
     def under_floor(self, entry: CompiledEntry, score: float, *, is_named: bool) -> str:
-        floor = floor_of(entry, self._catalog.settings, is_named=is_named)
+        settings = self._catalog.settings
+        floor = floor_of(entry, settings, is_named=is_named)
         digits = next((n for n in range(2, 9) if round(score, n) < floor), 9)
-        return f"{score:.{digits}f} is under the floor of {floor:g}"
+        whence = "score_floor"
+        if floor > settings.score_floor:
+            whence = "twice score_floor, as none of its keys was said"
+        return f"its score of {score:.{digits}f} is under the floor of {floor:g} ({whence})"
 
     def not_guessed(self, entry: CompiledEntry) -> tuple[Reason, str] | None:
         """For an entry that never was a candidate, if anything pointed to it."""
@@ -54,7 +86,11 @@ class GuessExplainer:
         if score < floor_of(entry, self._catalog.settings, is_named=False):
             why = self.under_floor(entry, score, is_named=False)
             return Reason.BELOW_FLOOR, f"{self.related(entry)}, but {why}"
-        return Reason.NO_MATCH, f"{self.related(entry)}, but better entries fill the budget"
+        return Reason.BUDGET, f"{self.related(entry)}, but better entries fill the budget"
+
+    def _quoted(self, terms: list[Term]) -> str:
+        newest = (next(filter(None, (s.get(term) for s in self._spellings)), "…") for term in terms)
+        return f"the word{'s' * (len(terms) > 1)} {', '.join(map(brief, newest))}"
 
     @cached_property
     def _recallable(self) -> ScanText:
@@ -69,6 +105,6 @@ class GuessExplainer:
         return Topic(self._catalog, texts, question=age_of_question(self._messages))
 
     @cached_property
-    def _as_typed(self) -> dict[Term, str]:
-        said = "\n".join(reversed(self._topic.texts))
-        return self._catalog.wording.spellings(said)
+    def _spellings(self) -> list[dict[Term, str]]:
+        """For each message whose words count, newest first."""
+        return list(map(self._catalog.wording.spellings, self._topic.texts[:WORDING_MESSAGES]))

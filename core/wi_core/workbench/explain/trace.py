@@ -8,6 +8,9 @@ from wi_core.model.enums import Reason
 from wi_core.scan.outcome import Activation
 from wi_core.workbench.explain.explanation import Explainer, Explanation
 from wi_core.workbench.explain.hindsight import Hindsight
+from wi_core.workbench.explain.scores import Score, score_of
+
+NEAR = 0.5  # of its floor. An entry that scores less is no near miss, unless a key called for it.
 
 
 class Link(NamedTuple):
@@ -42,28 +45,37 @@ def stopped(explainer: Explainer) -> list[Explanation]:
 
 
 def near_misses(explainer: Explainer) -> list[Explanation]:
-    """Those that were stopped, and those whose key all but matched. The nearest come first."""
-    hindsight, misses = explainer.hindsight, stopped(explainer)
+    """Those that were stopped, and those that all but matched. The nearest come first."""
+    catalog, misses = explainer.outcome.catalog, stopped(explainer)
     known = {*explainer.outcome.admitted, *(miss.id for miss in misses)}
-    others = (entry for entry in explainer.outcome.catalog.entries if entry.id not in known)
-    hints = {entry: _how_near(entry, hindsight) for entry in others}
+    others = [entry for entry in catalog.entries if entry.id not in known]
+    hints = {entry: _how_near(entry, explainer.hindsight) for entry in others}
     almost = {explainer.explain(entry): hint for entry, hint in hints.items() if hint}
+    misses += [*almost, *(explainer.explain(e) for e in others if _is_nearly_related(explainer, e))]
     # Forty entries may share a key, or be named by one entry. One of each speaks for the rest.
     seen: Counter[object] = Counter()
-    places, scores = {}, scores_of_refused(explainer)
-    for miss in [*misses, *almost]:
+    places = {}
+    for miss in dict.fromkeys(misses):
         seen[cause := almost.get(miss) or miss.via or miss.id] += 1
         place = (_is_faint(miss), seen[cause] > 1, *_remoteness(miss))
-        # Those with a score go by it, after any that the chat named and a rule stopped.
-        tier = 1 if miss.id in scores else 2 if any(place) else 0
-        places[miss] = (tier, -scores.get(miss.id, 0), place)
+        places[miss] = (*_standing(score_of(explainer, catalog[miss.id]), any(place)), place)
     return sorted(places, key=places.__getitem__)
 
 
-def scores_of_refused(explainer: Explainer) -> dict[str, float]:
-    """By id. Under selection by order there are none."""
-    refusals = explainer.outcome.refusals.items()
-    return {i: score for i, each in refusals if (score := each.candidate.score) is not None}
+def _standing(score: Score | None, is_remote: bool) -> tuple[float, ...]:
+    """What the chat named and a rule stopped, then what only lacked room, then the rest."""
+    if score is None:
+        return (2 if is_remote else 0), 0, 0
+    return (1 if score.reach >= NEAR else 3), -score.reach, -score.value
+
+
+def _is_nearly_related(explainer: Explainer, entry: CompiledEntry) -> bool:
+    catalog = explainer.outcome.catalog
+    least = NEAR * catalog.settings.score_floor  # This spares most entries their explanation.
+    if not (catalog.by_relevance and explainer.guesses.wording(entry) > least):
+        return False
+    score = score_of(explainer, entry)
+    return score is not None and score.reach >= NEAR
 
 
 def _how_near(entry: CompiledEntry, hindsight: Hindsight) -> object:

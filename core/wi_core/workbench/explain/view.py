@@ -4,20 +4,25 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from wi_core.index.compiled import CompiledEntry
 from wi_core.model.enums import Position, Reason
 from wi_core.prompt.placement import SLOTS
 from wi_core.result import ScanResult
 from wi_core.text.strings import shortened
 from wi_core.workbench.explain.explanation import Explainer, Explanation
-from wi_core.workbench.explain.highlight import highlighted
-from wi_core.workbench.explain.trace import near_misses, scores_of_refused, trigger_chain
+from wi_core.workbench.explain.highlight import highlighted, word_key
+from wi_core.workbench.explain.scores import score_of, words_of
+from wi_core.workbench.explain.trace import near_misses, trigger_chain
 from wi_core.workbench.render import MAX_ROWS, MAX_TEXT, render, settings_line
 
 
 def result_html(result: ScanResult, asked: Sequence[Explanation] = ()) -> str:
     explainer, scan = result._explainer, scan_data(result)
     catalog = explainer.outcome.catalog
-    every = list(map(explainer.explain, islice(catalog.entries, MAX_ROWS)))
+    every = [
+        (explainer.explain(entry), score_of(explainer, entry), entry.written)
+        for entry in islice(catalog.entries, MAX_ROWS)
+    ]
     return render(
         "result", catalog.books, scan=scan, asked=asked, everything=every, total=catalog.size
     )
@@ -25,39 +30,56 @@ def result_html(result: ScanResult, asked: Sequence[Explanation] = ()) -> str:
 
 def scan_data(result: ScanResult) -> dict[str, Any]:
     explainer = result._explainer
-    misses = near_misses(explainer)
+    catalog, misses = explainer.outcome.catalog, near_misses(explainer)
     active = explainer.outcome.admitted.values()
+    missed = [catalog[miss.id] for miss in misses]
+    listed = [*(catalog[each.id] for each in active), *missed]
+    scores = {entry: score for entry in listed if (score := score_of(explainer, entry))}
+    words = {term for entry in scores for term in words_of(explainer, entry)}
     counted = [each for each in active if not each._compiled.fields.ignore_budget]
     return {
         "result": result,
-        "chat": list(_chat(explainer, [miss.id for miss in misses])),
+        "chat": list(_chat(explainer, missed, words)),
+        "has_words": bool(words),
         "chain": trigger_chain(explainer),
         "misses": [miss for miss in misses if miss.reason is not Reason.LINGERING],
         "lingering": [(explainer.explain(entry), n) for entry, n in explainer.lingering.items()],
-        "scores": scores_of_refused(explainer),
-        "settings": settings_line(explainer.outcome.catalog),
+        "scores": {entry.id: score for entry, score in scores.items()},
+        "settings": settings_line(catalog),
         "counted": counted,
         "spent": sum(admitted.tokens for admitted in counted),
         "places": list(_places(result)),
     }
 
 
-def _chat(explainer: Explainer, missed: list[str]) -> Iterator[dict[str, Any]]:
+def _chat(
+    explainer: Explainer, missed: list[CompiledEntry], words: set[int]
+) -> Iterator[dict[str, Any]]:
     outcome, hindsight = explainer.outcome, explainer.hindsight
-    styles = dict.fromkeys(outcome.admitted, "hit") | dict.fromkeys(missed, "near")
-    matched = [a._cause.match for a in outcome.admitted.values() if a._cause.match]
+    matching = outcome.catalog.matching
+    styles = {outcome.catalog[entry_id]: "hit" for entry_id in outcome.admitted}
+    styles |= dict.fromkeys(missed, "near")
+    # A recalled key stands past the scan depth, where only its candidate knows of it.
+    matched = [(each._cause.match, "hit") for each in outcome.admitted.values()]
+    matched += [(each.candidate.match, "near") for each in outcome.refusals.values()]
     keys = [
-        (entry, key, styles[entry.id])
-        for entry in map(outcome.catalog.__getitem__, styles)
+        (entry, key, style)
+        for entry, style in styles.items()
         for key, _ in hindsight.matches(entry, entry.keys)
     ]
     for age, source in reversed(list(enumerate(hindsight.text.messages))):
-        causes = [
-            (key, "hit") for key, at in matched if at and (at.kind, at.place) == ("message", age)
+        marked = [
+            (match[0], style)
+            for match, style in matched
+            if match and match[1] and (match[1].kind, match[1].place) == ("message", age)
         ]
-        seen = [(key, style) for entry, key, style in keys if hindsight.text.shows(source, entry)]
+        marked += [
+            (key, style) for entry, key, style in keys if hindsight.text.shows(source, entry)
+        ]
+        typed = explainer.guesses.as_typed(words, age) if words else []
+        marked += [(word_key(word, source.passage, matching), "word") for word in typed]
         text = shortened(whole := source.text(), MAX_TEXT)
-        pieces = highlighted(text, dict.fromkeys(causes + seen), outcome.catalog.matching)
+        pieces = highlighted(text, dict.fromkeys(marked), matching)
         is_scanned = age < outcome.passes[-1].depth or len(pieces) > 1
         number, is_cut = hindsight.number(source), len(whole) > MAX_TEXT
         yield {"number": number, "is_scanned": is_scanned, "pieces": pieces, "is_cut": is_cut}
