@@ -9,6 +9,7 @@ _HOMES = {
     "errors": ["LorebookError", "PromptTooLongError"],
     "character": ["Character"],
     "workbench.evaluate.measure": ["Comparison", "Evaluation"],
+    "journal.facts": ["Fact", "Journal"],
     "lorebook": ["Lorebook"],
     "model.entry": ["CharacterFilter", "Entry"],
     "model.enums": ["Position", "Reason", "Role", "SelectiveLogic"],
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from wi_core.character import Character
     from wi_core.engine import Engine
     from wi_core.errors import LorebookError, PromptTooLongError
+    from wi_core.journal.facts import Fact, Journal
     from wi_core.lorebook import Lorebook
     from wi_core.model.entry import CharacterFilter, Entry
     from wi_core.model.enums import Position, Reason, Role, SelectiveLogic
@@ -76,8 +78,10 @@ __all__ = [
     "Entry",
     "Evaluation",
     "Explanation",
+    "Fact",
     "Finding",
     "Graph",
+    "Journal",
     "Lorebook",
     "LorebookError",
     "Message",

@@ -120,13 +120,15 @@ class Engine:
         """The `k` best entries for a query: by title or key first, and then by their wording.
 
         It leaves out disabled entries and those that the scene's filters reject. It moves no timer.
+        The best facts of a journal follow the entries.
         """
-        from wi_core.scan.lookup import Asker, look_up
+        from wi_core.scan.lookup import Asker, facts_beside, look_up
 
         expect(isinstance(query, str), "the query to be a text", query)
         if type(k) is not int or k < 0:
             raise ValueError(f"k is a count, not {brief(k)}")
-        return look_up(Asker(self._catalog_with(books), query.strip(), scene_or_empty(scene)), k)
+        asker = Asker(self._catalog_with(books), query.strip(), scene_or_empty(scene))
+        return [*(hits := look_up(asker, k)), *facts_beside(asker, hits, k)]
 
     def count_tokens(self, text: str) -> int:
         """A text's tokens, as the budget and the fitting of a prompt count them."""

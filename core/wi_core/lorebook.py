@@ -17,6 +17,7 @@ from wi_core.errors import LorebookError, brief, errors_naming, expect
 from wi_core.formats import PathLike
 from wi_core.model.directory import Directory, assign_uids
 from wi_core.model.entry import Entry, edited
+from wi_core.model.metadata import JOURNAL
 from wi_core.model.note import Note
 from wi_core.model.progress import Progress
 from wi_core.model.values import complaints
@@ -203,8 +204,10 @@ class Lorebook:
 
         with errors_naming(path):
             file_format = format or saving.format_for(Path(path).suffix)
-            heading = {"name": self.name, **self.extra}
-            text, notes = saving.render(file_format, heading, self.entries, self._origins)
+            heading, entries = {"name": self.name, **self.extra}, self.entries
+            if heading.pop(JOURNAL, None):  # Its facts become entries for an author to work on.
+                entries = [edited(entry, extra={}) for entry in entries]
+            text, notes = saving.render(file_format, heading, entries, self._origins)
             write_file(Path(path), text, BOOKS[file_format], overwrite=overwrite)
         return notes
 
@@ -235,6 +238,10 @@ class Lorebook:
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self.entries)
+
+    def __hash__(self) -> int:
+        """A chat's own books are looked up by it on every turn, so it reads only one entry."""
+        return hash((self.name, len(self.entries), *self.entries[-1:]))
 
     def __len__(self) -> int:
         return len(self.entries)

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, cast, overloa
 from wi_core.errors import brief, expect
 from wi_core.model.enums import Position
 from wi_core.model.message import MessageLike, Messages
-from wi_core.model.metadata import metadata_of
+from wi_core.model.metadata import messages_in_words, metadata_of
 from wi_core.prompt.messages import CacheMark, Dicts, Parts, SystemAtDepth, as_dicts
 from wi_core.prompt.placement import SLOTS, DepthLore, Placement, by_position
 from wi_core.prompt.providers import Model, provider_by_shape
 from wi_core.prompt.requests import for_anthropic, in_bedrocks_blocks
 from wi_core.prompt.whole import Prompt, whole_prompt
+from wi_core.scan.facts import active_facts
 from wi_core.scan.outcome import Activation, Outcome
-from wi_core.text.strings import counted
+from wi_core.text.strings import counted, joined
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
     from wi_core.workbench.explain.diff import Diff
@@ -80,7 +81,8 @@ class ScanResult:
                 f"text() takes one of {', '.join(SLOTS)}, not {brief(position)}; "
                 "the rest is in .at_depth and .outlets"
             )
-        return by_position(self._outcome.by_order)[0].get(Position(position), "")
+        facts = active_facts(self._outcome) if position == Position.BEFORE else ""
+        return joined(by_position(self._outcome.by_order)[0].get(Position(position), ""), facts)
 
     def explain(self, entry_id: str) -> "Explanation":
         """Why the entry with this id or unique title fired, or what stopped it."""
@@ -197,6 +199,11 @@ def describe(admitted: Activation) -> dict[str, Any]:
     source = admitted._cause.match and admitted._cause.match[1]
     return {
         **(metadata_of(fields, admitted.id) if is_from_text else {}),
+        **(
+            {"source": messages_in_words(fact["messages"])}
+            if (fact := admitted._compiled.fact)
+            else {}
+        ),
         **({"via": source.place} if source and source.kind == "entry" else {}),
         "lore_id": admitted.id,
         "title": fields.comment,

@@ -23,6 +23,7 @@ from wi_core.index.compiled import CompiledEntry, by_rank, sets_variables
 from wi_core.model.message import Message
 from wi_core.prompt.layouts import Layout, layout_of
 from wi_core.prompt.placement import Placement
+from wi_core.scan.facts import scan_with_facts
 from wi_core.scan.request import Request
 from wi_core.scan.run import run_scan
 from wi_core.scan.search import ScanText
@@ -50,7 +51,11 @@ def scan_and_place(
         start = None if is_lost else moment.before
         if rebuilt := _rebuilt(catalog, layout, moment, request, start, warnings):
             moment = moment_of(catalog, history, rebuilt, trigger, moment.clock.n)
-    return layout.lay_out(run_scan(catalog, moment, request), moment, request), moment, warnings
+    if journal := catalog.journal:
+        outcome = scan_with_facts(catalog, journal, moment, request)
+    else:
+        outcome = run_scan(catalog, moment, request)
+    return layout.lay_out(outcome, moment, request), moment, warnings
 
 
 def _is_rewound_too_far(moment: Moment, catalog: Catalog) -> bool:

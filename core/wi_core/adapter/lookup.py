@@ -9,8 +9,9 @@ from wi_core.adapter.turn import Scanned
 from wi_core.engine import Engine, shelf_of
 from wi_core.lorebook import Lorebook
 from wi_core.prompt.answers import for_character
+from wi_core.scan.facts import block_of
 from wi_core.scene import Scene, overridden
-from wi_core.text.strings import cut_to
+from wi_core.text.strings import cut_to, joined
 
 NOTHING = "Nothing is known about that."
 
@@ -39,7 +40,7 @@ class Lookup:
         Without the turn, entries that depend on the chat's length, words or variables are withheld.
         An answer in a chat names the character that it is for, so that no other is sent it.
         """
-        from wi_core.scan.lookup import ModelInChat, ModelInTheDark, look_up
+        from wi_core.scan.lookup import Asker, ModelInChat, ModelInTheDark, facts_beside, look_up
 
         engine = Options(engine=self.engine).current_engine()
         call = chat.call if isinstance(chat, Scanned) else chat or Call()
@@ -49,18 +50,22 @@ class Lookup:
             turn = chat.result._outcome
             scene = overridden(self.scene, turn.situation.scene)
             char = turn.situation.scene.char
-            hits = look_up(ModelInChat(catalog, query.strip(), scene, turn), self.k)
+            asker: Asker = ModelInChat(catalog, query.strip(), scene, turn)
         else:
             scene = overridden(self.scene, call.scene)
             char = scene.char
-            hits = look_up(ModelInTheDark(catalog, query.strip(), scene), self.k)
+            asker = ModelInTheDark(catalog, query.strip(), scene)
+        hits = look_up(asker, self.k)
         is_personal = char or any(hit.entry.character_filter for hit in hits)
         sent = partial(for_character, char=char) if chat and is_personal else str
         count, answer = engine._catalog.count_tokens, ""
-        room = self.max_tokens - count(sent(""))
+        lines = [catalog[h.id].as_sent(h.content) for h in facts_beside(asker, hits, self.k)]
+        while lines and count(block_of(lines)) > self.max_tokens // 2:
+            lines.pop()
+        room = self.max_tokens - count(sent(facts := block_of(lines))) - bool(facts)
         # Part of the best entry is a better answer than the whole of a worse one.
         for text in (hit.content for hit in hits):
             longer = f"{answer}\n\n{text}" if answer else cut_to(text, room, count)
             if count(longer) <= room:
                 answer = longer
-        return sent(answer) if answer else NOTHING
+        return sent(joined(answer, facts)) if answer or facts else NOTHING

@@ -55,7 +55,9 @@ def search(
     from wi_core.adapter.vectors import searched  # It needs numpy.
 
     done = yield from searched(semantic, catalog, query)
-    return Found(done.hits(), [], done.verdict) if done else Found([], [])
+    facts = (yield from searched(semantic, catalog.journal, query)) if catalog.journal else None
+    hits = [hit for each in (done, facts) if each for hit in each.hits()]
+    return Found(hits, [], done.verdict if done else None)
 
 
 def _not_returned(entry: object) -> str:

@@ -99,7 +99,8 @@ class Search:
 def searched(model: Any, catalog: Catalog, query: str) -> Steps[Search | None]:
     """None if the books have nothing to find."""
     base, *own = catalog.parts
-    found = [_matrix(model, base, is_engines=True), *(_matrix(model, part) for part in own)]
+    is_engines = not base.holds_facts
+    found = [_matrix(model, base, is_engines=is_engines), *(_matrix(model, part) for part in own)]
     if not (matrices := [matrix for matrix in found if matrix.entries]):
         return None
     return Search((yield from query_vector(model, query)), matrices)

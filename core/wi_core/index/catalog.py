@@ -19,6 +19,7 @@ from wi_core.index.compiled import (
     asks_for_relevance,
     forbids_recursion,
     has_timer,
+    is_journal,
     is_password,
     is_plain_constant,
     is_switched_off,
@@ -101,7 +102,8 @@ MAX_REPORTED = 20
 READ_AHEAD = 24_000_000
 COMPILE_AHEAD = 700
 CACHED_STEMMINGS = 4
-_RESTS_ON_SETTINGS = ("budget", "lasting", "_stemmed")
+_RESTS_ON_SETTINGS = ("budget", "lasting", "_stemmed", "journal")
+LEAST_FOR_FACTS, MOST_FOR_FACTS = 256, 1024  # tokens
 T = TypeVar("T")
 
 
@@ -113,6 +115,8 @@ class SceneKeys(NamedTuple):
 
 
 class Catalog:
+    holds_facts = False
+
     def __init__(
         self,
         books: Sequence[Lorebook],
@@ -123,8 +127,9 @@ class Catalog:
         """The books `beside` these will be scanned with them, and have a say in the settings."""
         self.books, self.count_tokens = books, count_tokens
         self.settings = settings
+        books = [book for book in books if is_journal(book) == self.holds_facts]
         self.by_relevance = _by_relevance(settings, [*beside, *books])
-        self._stemming = self.languages, same_word = _stemming(settings, [*beside, *books])
+        self._stemming = self.languages, same_word = self._stemming_for([*beside, *books])
         self.dialect = DIALECTS[settings.dialect]
         self.matching, self._stem = _matching(self.languages, same_word, self.dialect)
         compiler = Compiler(settings, self.dialect, self.matching, is_guessing=self.by_relevance)
@@ -146,7 +151,7 @@ class Catalog:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The automaton does not pickle, so a copy builds its own."""
-        return Catalog, (self.books, self.settings, self.count_tokens)
+        return type(self), (self.books, self.settings, self.count_tokens)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -165,7 +170,7 @@ class Catalog:
 
     def beside(self, books: Sequence[Lorebook]) -> "Catalog":
         """As it would be in an engine with these too. A book of documents changes the stemming."""
-        stemming = _stemming(self.settings, [*self.books, *books])
+        stemming = self._stemming_for([*self.books, *books])
         if stemming == self._stemming:
             return self
         kept = self._stemmed
@@ -179,12 +184,28 @@ class Catalog:
     def _stemmed(self) -> dict[tuple[tuple[str, ...], bool], "Catalog"]:
         return {}
 
+    def _stemming_for(self, books: Sequence[Lorebook]) -> tuple[tuple[str, ...], bool]:
+        return _stemming(self.settings, [b for b in books if is_journal(b) == self.holds_facts])
+
+    @cached_property
+    def journal(self) -> "FactCatalog | None":
+        """A journal's facts have an index and a budget of their own, and so displace no entry."""
+        if self.holds_facts or not (
+            books := [b for b in self.books if is_journal(b) and b.entries]
+        ):
+            return None
+        # Most facts name a speaker, so a speaker's name says nothing of which are wanted.
+        budget = budget_for_facts(self.settings)
+        settings = Settings(selection="relevance", budget=budget, include_names=False)
+        return FactCatalog(books, settings, self.count_tokens)
+
     def __getitem__(self, name: str) -> CompiledEntry:
-        return self.entries[self._directory[name]]
+        return self.get(name) or self.entries[self._directory[name]]
 
     def get(self, name: str) -> CompiledEntry | None:
-        place = self._directory.get(name)
-        return None if place is None else self.entries[place]
+        if (place := self._directory.get(name)) is not None:
+            return self.entries[place]
+        return self.journal.get(name) if self.journal else None
 
     def identity_of(self, entry: CompiledEntry) -> list[int]:
         """What a chat's state keeps beside the entry's id, so that `find` can tell it again."""
@@ -283,14 +304,9 @@ class Catalog:
     def budget_in(self, scene: Scene) -> int:
         """Unless the caller has sized the budget, the constants come on top of the default."""
         settings = self.settings
-        if settings.budget is not None:
-            return settings.budget
-        percent = USUAL_PERCENT if settings.budget_percent is None else settings.budget_percent
-        context = USUAL_CONTEXT if settings.max_context is None else settings.max_context
-        share = max(1, math.floor(percent * context / 100 + 0.5))
         is_sized = has_budget(settings) or settings.max_context is not None
         if is_sized or not self.dialect.favours_constants:
-            return min(share, settings.budget_cap or share)
+            return _share(settings)
         dearest: dict[object, int] = {}  # Only one member of a group can be active.
         for entry in self.always_on:
             if not (entry.fields.ignore_budget or is_switched_off(entry)):
@@ -299,11 +315,12 @@ class Catalog:
                 cost = max(self.cost(entry.as_sent(text)) for text in texts)
                 rivals = entry.groups[0] if entry.groups else entry
                 dearest[rivals] = max(cost, dearest.get(rivals, 0))
-        return share + sum(dearest.values())
+        return _share(settings) + sum(dearest.values())
 
     def settings_in_force(self) -> Settings:
         settings = self.settings
-        forbidden = {forbids_recursion(book, settings) for book in self.books} or {False}
+        books = [book for book in self.books if not is_journal(book)]
+        forbidden = {forbids_recursion(book, settings) for book in books} or {False}
         # Where it holds only for some books, or only for links, no one value would say so.
         is_mixed = len(forbidden) > 1 or any(asks_for_relevance(b, settings) for b in self.books)
         recursive = settings.recursive
@@ -377,6 +394,36 @@ class Catalog:
         return SceneKeys(KeyIndex(owners), unindexed)
 
 
+class FactCatalog(Catalog):
+    holds_facts = True
+
+    def amending(self, entry: CompiledEntry) -> list[CompiledEntry]:
+        names = dict.fromkeys([entry.id, entry.fields.comment])
+        return [fact for name in names for fact in self._amendments.get(name, ())]
+
+    @cached_property
+    def _amendments(self) -> dict[str, list[CompiledEntry]]:
+        """By the id or the title of an entry, the facts that amend it."""
+        amendments = defaultdict(list)
+        for entry in self.enabled:
+            if entry.fact and entry.fact["amends"]:
+                amendments[entry.fact["amends"]].append(entry)
+        return dict(amendments)
+
+
+def budget_for_facts(settings: Settings) -> int:
+    return max(LEAST_FOR_FACTS, min(MOST_FOR_FACTS, _share(settings) // 2))
+
+
+def _share(settings: Settings) -> int:
+    if settings.budget is not None:
+        return settings.budget
+    percent = USUAL_PERCENT if settings.budget_percent is None else settings.budget_percent
+    context = USUAL_CONTEXT if settings.max_context is None else settings.max_context
+    share = max(1, math.floor(percent * context / 100 + 0.5))
+    return min(share, settings.budget_cap or share)
+
+
 def _by_relevance(settings: Settings, books: Iterable[Lorebook]) -> bool:
     has_documents = any(asks_for_relevance(book, settings) for book in books)
     return settings.selection == "relevance" if settings.selection else has_documents
@@ -387,7 +434,7 @@ def _stemming(settings: Settings, books: Sequence[Lorebook]) -> tuple[tuple[str,
 
     An author who asks for stemming gets all of it. Nobody chose the keys of documents.
     """
-    documents = [book for book in books if asks_for_relevance(book, settings)]
+    documents = [book for book in books if asks_for_relevance(book, settings) or is_journal(book)]
     if settings.stemming is not None or not documents:
         return tuple(settings.stemming or ()), bool(settings.stemming) and documents == books
     from wi_core.text.languages import MOST_SAMPLED, in_full, languages_of

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import compress, product
@@ -42,7 +42,7 @@ from wi_core.model.macros.syntax import (
     uses_any,
     without_macros,
 )
-from wi_core.model.metadata import PASSAGE_OF, PLAIN_TEXT, metadata_of
+from wi_core.model.metadata import FACT, JOURNAL, PASSAGE_OF, PLAIN_TEXT, metadata_of
 from wi_core.model.spelling import as_flag
 from wi_core.scene import Scene
 from wi_core.settings import Settings
@@ -57,7 +57,7 @@ from wi_core.text.keys import (
     plain_key,
 )
 from wi_core.text.strings import encodable, split_commas
-from wi_core.text.tags import cited
+from wi_core.text.tags import cited, defused
 from wi_core.text.terms import term_key
 
 # In the order in which they join the scan text.
@@ -74,6 +74,7 @@ _KEY_DECORATORS = {"exclude_keys": ExcludeKeys, "additional_keys": AdditionalKey
 # In characters. A shorter text, such as "Yes" or a price, says something new under each heading.
 _LEAST_REPEATED = 150
 _ENDING = re.compile(r"(?:e?[sdn]|ing|ers?|i?ans?|ish)?(?![a-z])")
+_NEW_FACT = {"amends": None, "messages": None, "wording": ""}
 _EXCLUDED, _FORBIDDEN = (gates.ExcludedFromRecursion(),), (gates.RecursionForbidden(),)
 
 
@@ -102,6 +103,7 @@ class CompiledEntry:
     unrun_code: str | None  # what in it would choose a branch, but cannot be run
     is_plain_text: bool  # It is from a document, a note or a table, and nobody wrote rules for it.
     source: str | None  # for the model to cite, unless somebody gave the entry a position
+    fact: Mapping[str, Any] | None  # what a journal says of it, if it is a journal's
     only_links_trigger: bool
     passages: list["CompiledEntry"] | None  # all those of its note, itself among them
     repeats: list["CompiledEntry"] | None  # those with its text under any heading, and itself
@@ -112,6 +114,9 @@ class CompiledEntry:
 
     def as_sent(self, content: str) -> str:
         """What a prompt has of it, and what the budget counts, when this is its text."""
+        if self.fact:
+            change = " (this corrects the lore)" if self.fact["amends"] else ""
+            return defused(f"- {self.fields.comment}{change}: {content}")
         return cited(content, self.source) if self.source and content else content
 
     @property
@@ -180,6 +185,8 @@ class Compiler:
         from_oldest = None if "depth" in values else values.get("reverse_depth")
         code = _unrun_code(written)
         is_plain_text = asks_for_relevance(book, self._settings)
+        fact = _NEW_FACT | written.extra.get(FACT, {}) if is_journal(book) else None
+        amends = (gates.Amends(fact["amends"]),) if fact and fact["amends"] else ()
         note = written.extra.get(PASSAGE_OF) if written.extra else None
         passages = None if note is None else self._passages[book.name, str(note)]
         body = written.content.partition("\n")[2] if is_plain_text else ""
@@ -198,7 +205,7 @@ class Compiler:
             scan_depth=fields.scan_depth,
             scene_fields=tuple(compress(SCENE_FIELDS, flags)) if any(flags) else (),
             always_on=_always_on(written, values),
-            gates=tuple(self._gates(entry_id, fields, values, code)),
+            gates=(*self._gates(entry_id, fields, values, code), *amends),
             recursion_gates=self._recursion_gates(fields, book),
             key_gates=self._key_gates(fields, decorators, secondary_keys),
             when=when_of(written.when, partial(self._keys, entry=written))
@@ -208,7 +215,8 @@ class Compiler:
             probability=written.probability if written.use_probability else 100,
             reverse_depth=None if from_oldest is None else int(from_oldest),
             unrun_code=code,
-            is_plain_text=is_plain_text,
+            is_plain_text=is_plain_text or bool(fact),
+            fact=fact,
             source=_source(fields, entry_id) if is_plain_text else None,
             only_links_trigger=is_plain_text and self._settings.recursive is None,
             passages=passages,
@@ -368,6 +376,10 @@ def asks_for_relevance(book: Lorebook, settings: Settings) -> bool:
     return book.extra.get(PLAIN_TEXT) is True and DIALECTS[settings.dialect].obeys_books
 
 
+def is_journal(book: Lorebook) -> bool:
+    return JOURNAL in book.extra
+
+
 def forbids_recursion(book: Lorebook, settings: Settings) -> bool:
     """Card V3 says that a book's `recursive_scanning: false` must be obeyed."""
     is_asked = as_flag(book.extra.get("recursive_scanning")) is False
@@ -382,11 +394,14 @@ def wording_of(entry: CompiledEntry) -> str:
     # The title counts twice. A passage's path of headings says less, and is in its text already.
     title = entry.fields.comment
     times = int(not content.startswith(title)) if entry.passages else 2 - entry.is_plain_text
-    return "\n".join([title] * times + [content])
+    earlier = [entry.fact["wording"]] if entry.fact else []
+    return "\n".join([*[title] * times, content, *earlier])
 
 
 def is_password(entry: CompiledEntry, matching: Matching) -> bool:
     """Whether its keys are in neither its title nor its text, so that they have to be known."""
+    if entry.fact:
+        return False
     content = without_macros(entry.content) if entry.has_macros else entry.content
     text = f"{entry.fields.comment}\n{content}"
     folded = text.casefold()

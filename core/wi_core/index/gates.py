@@ -40,6 +40,8 @@ class Situation(NamedTuple):
     replies: int
     cooling: Mapping[str, int]  # by id, the last message of each running cooldown
     variables: Mapping[str, Any]
+    # For a journal's facts: why the entry with this id is withheld, or nothing if it is not
+    why_withheld: Callable[[str], str] | None = None
 
 
 class Recursion(NamedTuple):
@@ -95,6 +97,21 @@ class UnrunCode(Disabled):
 
     def why(self, now: Situation) -> str:
         return f"it has {self.code}, which cannot be run, so we cannot tell what it may show"
+
+
+@dataclass(frozen=True, slots=True)
+class Amends(Gate[Situation]):
+    """A fact that corrects an entry would give that entry away."""
+
+    reason = Reason.WITHHELD
+    entry_id: str
+
+    def is_shut(self, now: Situation) -> bool:
+        return not now.why_withheld or bool(now.why_withheld(self.entry_id))
+
+    def why(self, now: Situation) -> str:
+        cause = now.why_withheld(self.entry_id) if now.why_withheld else "was not scanned"
+        return f"it amends {brief(self.entry_id)}, which {cause}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,7 @@ class JoinedCatalog(Catalog):
         self._base = base = base.beside(books)
         self._own = own = Catalog(books, base.settings, base.count_tokens, base.books)
         self._interleave()
+        self.journal = own.journal or base.journal
         self.books, self.parts, self.size = (*base.books, *books), (base, own), base.size + own.size
         self.settings, self.dialect, self.matching = own.settings, base.dialect, base.matching
         self.by_relevance, self.languages = own.by_relevance, own.languages
@@ -63,7 +64,8 @@ class JoinedCatalog(Catalog):
     def get(self, name: str) -> CompiledEntry | None:
         found = [entry for part in self.parts if (entry := part.get(name))]
         by_id = [entry for entry in found if entry.id == name]
-        return by_id[0] if by_id else found[0] if len(found) == 1 else None
+        found = by_id or [entry for entry in found if not entry.fact] or found
+        return found[0] if by_id or len(found) == 1 else None
 
     def scene_keys(self, scene: Scene) -> list[SceneKeys]:
         own_keys = SceneKeys(self._own._finder, [])

@@ -62,7 +62,7 @@ class SelectiveLogic(Numbered):
 
 
 class Reason(StrEnum):
-    """Why an entry is in the prompt (the first nine), or what stopped it."""
+    """Why an entry is in the prompt (the first ten), or what stopped it."""
 
     KEY = auto()
     CONSTANT = auto()
@@ -73,6 +73,7 @@ class Reason(StrEnum):
     RECALLED = auto()
     RELATED = auto()
     LINGERING = auto()
+    AMENDS = auto()
 
     DISABLED = auto()
     TRIGGER = auto()
@@ -90,3 +91,4 @@ class Reason(StrEnum):
     PROBABILITY = auto()
     BUDGET = auto()
     MACRO_LIMIT = auto()
+    WITHHELD = auto()

@@ -8,6 +8,8 @@ A provider reuses its work on a prompt's opening, up to the first token that dif
   message. It is gone from there on the next turn.
 - `Append` leaves lore with the message at which it fired, so that each prompt extends the last.
 
+A journal's facts may be replaced at any time, so they never linger.
+
 A turn is laid out once, here, and whatever reports on the prompt reads that one result.
 """
 
@@ -31,6 +33,7 @@ from wi_core.prompt.placement import (
     is_question,
     placed_note,
 )
+from wi_core.scan.facts import active_facts
 from wi_core.scan.outcome import Activation, Candidate, Outcome, Shortfall
 from wi_core.scan.request import Request
 from wi_core.text.strings import encodable, fingerprint, joined
@@ -138,6 +141,8 @@ class Positions(Layout):
         passages = ""
         if len(authored) < len(outcome.by_order):
             passages = _text_of(map(_active_piece, best_document_first(outcome.admitted.values())))
+        if outcome.facts:
+            passages = joined(passages, active_facts(outcome))
         has_note = outcome.note or Position.AN_TOP in slots or Position.AN_BOTTOM in slots
         will_move, note = bool(at_depth or has_note), placed_note(outcome)
         return self._placement(
@@ -148,7 +153,7 @@ class Positions(Layout):
 class Tail(Layout):
     def place(self, past: Past, outcome: Outcome) -> Placement:
         top = _constants(outcome, (fired.id for fired in outcome.by_order))
-        text = _text_of(_active(outcome, top))
+        text = joined(_text_of(_active(outcome, top)), active_facts(outcome))
         return self._placement(
             past,
             outcome,
@@ -156,7 +161,7 @@ class Tail(Layout):
             will_move=bool(text or past.documents),
             _by_message=True,
             _fleeting=text,
-            _room_to_vary=outcome.budget,
+            _room_to_vary=outcome.budget + (outcome.facts.budget if outcome.facts else 0),
         )
 
 
@@ -191,6 +196,7 @@ class Append(Layout):
         earlier = before["blocks"] if before else []
         sent = [_still_true(block, outcome, active, top) for block in earlier]
         fleeting = self._send_what_is_new(sent, newest, active, outcome)
+        fleeting = joined(fleeting, active_facts(outcome))
         cap = self._cap(outcome.catalog, outcome.budget)
         if sum(piece.tokens for piece in _all_pieces(top, sent)) > cap:
             sent = _only_active(sent, active)
@@ -208,6 +214,7 @@ class Append(Layout):
             _by_message=True,
             _attachments=_attachments(sent, newest, active),
             _fleeting=fleeting,
+            _room_to_vary=outcome.facts.budget if outcome.facts else 0,
             _lingering=[_lingering(piece, outcome) for piece in inactive],
         )
 
@@ -290,7 +297,8 @@ def _active(outcome: Outcome, top: dict[CompiledEntry, Piece]) -> Iterator[Piece
     """The lore that goes with a user's message, in the order of its positions. The note is last."""
     for admitted in in_prompt_order(outcome):
         entry = admitted._compiled
-        if admitted.content and entry not in top and entry.fields.position is not Position.OUTLET:
+        is_elsewhere = entry in top or entry.fact or entry.fields.position is Position.OUTLET
+        if admitted.content and not is_elsewhere:
             yield _active_piece(admitted)
     if outcome.note:
         yield Piece(_NOTE, outcome.note, outcome.note, outcome.catalog.cost(outcome.note))
@@ -350,7 +358,10 @@ def _still_true(
 def _may_linger(entry: CompiledEntry, outcome: Outcome) -> bool:
     refusal = outcome.refusals.get(entry.id)
     is_refused = refusal and (refusal.reason is Reason.SECONDARY_KEYS or _gave_way(entry, outcome))
-    return is_plain_fact(entry) and not is_refused and entry.fields.position is not Position.OUTLET
+    journal = outcome.catalog.journal
+    if is_refused or (journal and journal.amending(entry)):  # Alone, it would be out of date.
+        return False
+    return is_plain_fact(entry) and entry.fields.position is not Position.OUTLET
 
 
 def _is_tied(admitted: Activation | None, outcome: Outcome) -> bool:

@@ -48,7 +48,8 @@ class Placement:
     slots: Mapping[Position, str]
     outlets: Mapping[str, str]
     context: str = ""
-    _passages: str = ""  # the end of `before`. It follows the system text, unless a template says.
+    # The passages and facts that end `before`. They follow the system text, unless a template says.
+    _passages: str = ""
     # Lore goes among the chat's messages either by depth or by message.
     _at_depth: Sequence[DepthLore] = ()
     _note: DepthLore = _NO_NOTE
@@ -127,7 +128,7 @@ def by_position(by_order: Iterable[Activation]) -> tuple[dict[Position, str], li
 
 
 def in_prompt_order(outcome: Outcome) -> list[Activation]:
-    """As a reader of the whole prompt meets them, with the outlets last."""
+    """As a reader of the whole prompt meets them, but with outlets and a journal's facts last."""
     note = placed_note(outcome)
     passages = {each.id: n for n, each in enumerate(best_document_first(outcome.admitted.values()))}
 
@@ -142,7 +143,7 @@ def in_prompt_order(outcome: Outcome) -> list[Activation]:
             case _:
                 return 2 if position is Position.OUTLET else 0, position.number
 
-    return sorted(outcome.by_order, key=spot)
+    return [*sorted(outcome.by_order, key=spot), *(outcome.facts.by_order if outcome.facts else ())]
 
 
 def is_question(message: Message, mark: int) -> bool:

@@ -1,10 +1,10 @@
 """Looking entries up by a query, for an application or for a model's tool."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from wi_core.index.catalog import Catalog
@@ -17,6 +17,7 @@ from wi_core.model.enums import Reason
 from wi_core.model.macros.expand import Macros
 from wi_core.model.macros.syntax import MacroError
 from wi_core.model.message import Message
+from wi_core.scan.facts import Withholding
 from wi_core.scan.outcome import Outcome
 from wi_core.scan.scores import ASKED_FOR, Topic
 from wi_core.scan.search import ScanText
@@ -141,6 +142,23 @@ class _Known(dict[str, Any]):
 
 def look_up(asker: Asker, k: int) -> list[SearchHit]:
     return list(islice(_hits(asker, _scores(asker)), k))
+
+
+def facts_beside(asker: Asker, hits: Sequence[SearchHit], k: int) -> list[SearchHit]:
+    """A journal's `k` best facts. Those that amend the entries which were found come first."""
+    catalog = asker.catalog
+    if not (journal := catalog.journal):
+        return []
+    withholding = Withholding(catalog, asker.now, {hit.id for hit in hits})
+
+    def why_withheld(name: str) -> str:
+        return withholding(name) or ("" if asker.content_of(catalog[name]) else "is not shown")
+
+    own = Asker(journal, asker.query, asker.now.scene)
+    own.now = own.now._replace(why_withheld=why_withheld)
+    amending = {fact: hit.score for hit in hits for fact in journal.amending(catalog[hit.id])}
+    others = {fact: score for fact, score in _scores(own).items() if fact not in amending}
+    return list(islice(chain(_hits(own, amending), _hits(own, others)), max(k, len(amending))))
 
 
 def _hits(asker: Asker, scores: Mapping[CompiledEntry, float]) -> Iterator[SearchHit]:

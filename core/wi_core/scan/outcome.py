@@ -148,6 +148,8 @@ class Outcome(NamedTuple):
     note: str  # the Author's Note, expanded
     warnings: tuple[str, ...]
     state: State  # the scan's part of the next state
+    # The scan of the journal. Its active facts are in `admitted` too, but have no position.
+    facts: "Outcome | None" = None
 
 
 class Ledger:
@@ -182,8 +184,11 @@ def _is_same_defeat(earlier: Refusal | None, later: Refusal) -> bool:
 
 def without(outcome: Outcome, shortfalls: Mapping[str, Shortfall]) -> Outcome:
     """As if the budget had cut these entries. So they start no timer, and are not spent."""
-    refusals = dict(outcome.refusals)
+    refusals, facts = dict(outcome.refusals), outcome.facts
     for entry_id, shortfall in shortfalls.items():
+        if facts and entry_id in facts.admitted:
+            facts = without(facts, {entry_id: shortfall})
+            continue
         fired = outcome.admitted.get(entry_id)
         cause = fired._cause if fired else Candidate(outcome.catalog[entry_id], Reason.CONSTANT)
         refusals[entry_id] = Refusal(Reason.BUDGET, cause, shortfall)
@@ -199,6 +204,7 @@ def without(outcome: Outcome, shortfalls: Mapping[str, Shortfall]) -> Outcome:
         outlets=outlets_of(by_order),
         refusals=refusals,
         overflowed=True,
+        facts=facts,
         state={**outcome.state, "timers": timers},
     )
 

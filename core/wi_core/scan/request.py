@@ -31,6 +31,8 @@ class Request(NamedTuple):
     forced: tuple[CompiledEntry, ...] = ()
     similar: tuple[CompiledEntry, ...] = ()  # best first
     verdict: Verdict | None = None
+    amending: tuple[CompiledEntry, ...] = ()  # a journal's facts whose entries are active
+    why_withheld: Callable[[str], str] | None = None  # as a `Situation` has it
     warnings: tuple[str, ...] = ()
     rng: Rng | None = None
     chance: type[Chance] = Chance

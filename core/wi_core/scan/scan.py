@@ -54,7 +54,13 @@ class Scan:
         variables = {name: v for name, v in kept.items() if v is not None}
         variables |= given.scene.variables
         self.situation = Situation(
-            given.scene, moment.trigger, clock.n, clock.replies, timers.cooling, variables
+            given.scene,
+            moment.trigger,
+            clock.n,
+            clock.replies,
+            timers.cooling,
+            variables,
+            given.why_withheld,
         )
         # A hit that a rule refuses must not use up another's place.
         self.hits = list(filter(self._is_open, given.similar)) if given.similar else []
@@ -161,6 +167,7 @@ class Scan:
         catalog, given = self.catalog, self.given
         keyless = {catalog[entry_id]: Reason.STICKY for entry_id in self.moment.timers.sticky}
         keyless |= catalog.always_on
+        keyless |= dict.fromkeys(given.amending, Reason.AMENDS)
         if given.similar or given.forced:
             forced_hits = catalog.settings.max_similar * catalog.dialect.similar_are_forced
             asked = dict.fromkeys(self.hits[:forced_hits], Reason.SIMILAR)

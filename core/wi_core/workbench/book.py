@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wi_core.journal.facts import Journal
 from wi_core.lorebook import Lorebook
 from wi_core.model.entry import Entry, set_fields
 from wi_core.model.enums import Position, Role
-from wi_core.model.metadata import PASSAGE_OF
+from wi_core.model.metadata import PASSAGE_OF, messages_in_words
 from wi_core.workbench.origins import file_of, origin_of
 from wi_core.workbench.render import MAX_ROWS, render
 
@@ -34,6 +35,15 @@ def book_html(book: Lorebook) -> str:
     return render(
         "book", book=book, cards=cards, origins=list(_origins(book)), kinds=sorted(kinds.items())
     )
+
+
+def journal_html(journal: Journal) -> str:
+    in_force, facts = set(map(id, journal.facts)), journal._facts.all
+    rows = [
+        (fact, messages_in_words(fact.messages), id(fact) in in_force)
+        for fact in facts[::-1][:MAX_ROWS]
+    ]
+    return render("journal", rows=rows, in_force=len(in_force), total=len(facts))
 
 
 def entry_html(entry: Entry) -> str:

@@ -39,7 +39,7 @@ class Diff:
 
 
 def diff(first: Explainer, second: Explainer) -> Diff:
-    before, after = first.outcome.admitted, second.outcome.admitted
+    before, after = first.active, second.active
     both = (now for entry_id, now in after.items() if entry_id in before)
     changed = (now for now in both if _sent(now) != _sent(before[now.id]))
     return Diff(

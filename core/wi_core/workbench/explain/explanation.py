@@ -1,7 +1,7 @@
 """Why an entry fired, or what stopped it. Worked out on request, so a scan pays nothing for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
 from wi_core.index.gates import NO_RECURSION, Gate, Recursion, World, first_shut, quoted, until
 from wi_core.model.enums import Reason
+from wi_core.model.metadata import messages_in_words
 from wi_core.scan.outcome import (
     Activation,
     Candidate,
@@ -67,6 +68,10 @@ def is_chosen_by_wording(candidate: Candidate) -> bool:
 class Explainer:
     def __init__(self, outcome: Outcome, lingering: Sequence[Activation] = ()) -> None:
         self.lingering = {admitted._compiled: admitted.tokens for admitted in lingering}
+        self.active = outcome.admitted
+        if outcome.facts:  # They had a scan of their own, which has an explainer of its own.
+            entries = {name: each for name, each in self.active.items() if not each._compiled.fact}
+            outcome = outcome._replace(admitted=entries)
         self.outcome, self.hindsight = outcome, Hindsight(outcome)
         self._settings = outcome.catalog.settings
         self._told: dict[CompiledEntry, Explanation] = {}
@@ -76,7 +81,15 @@ class Explainer:
             self._told[entry] = self._explanation(entry)
         return self._told[entry]
 
+    @cached_property
+    def of_facts(self) -> "Explainer":
+        return Explainer(self.outcome.facts) if self.outcome.facts else self
+
     def _explanation(self, entry: CompiledEntry) -> Explanation:
+        if entry.fact and self.of_facts is not self:
+            told, origin = self.of_facts.explain(entry), messages_in_words(entry.fact["messages"])
+            detail = f"{told.detail}; it is a fact of the journal, from {origin}"
+            return replace(told, detail=detail, origin=f"the journal, from {origin}")
         if admitted := self.outcome.admitted.get(entry.id):
             candidate = admitted._cause
             reason, match, detail = candidate.reason, candidate.match, self._cause(candidate)
@@ -121,6 +134,8 @@ class Explainer:
             cause = self.guesses.recalled(match) if is_recalled else self._sighting(match)
             is_chosen = is_chosen_by_wording(candidate)
             return cause + self.guesses.put_first(entry) if is_chosen else cause
+        if entry.fact and candidate.reason is Reason.AMENDS:
+            return f"it amends {brief(entry.fact['amends'])}, which is active"
         if candidate.reason is Reason.STICKY:
             return f"it is sticky {until(outcome.sticky[entry_id], outcome.situation.n)}"
         if candidate.reason is Reason.SIMILAR:

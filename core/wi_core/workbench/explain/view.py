@@ -8,11 +8,12 @@ from wi_core.index.compiled import CompiledEntry
 from wi_core.model.enums import Position, Reason
 from wi_core.prompt.placement import SLOTS
 from wi_core.result import ScanResult
+from wi_core.scan.outcome import Activation
 from wi_core.text.strings import shortened
 from wi_core.workbench.explain.explanation import Explainer, Explanation
 from wi_core.workbench.explain.highlight import highlighted, word_key
 from wi_core.workbench.explain.scores import score_of, words_of
-from wi_core.workbench.explain.trace import near_misses, trigger_chain
+from wi_core.workbench.explain.trace import near_misses, stopped, trigger_chain
 from wi_core.workbench.render import MAX_ROWS, MAX_TEXT, render, settings_line
 
 
@@ -40,6 +41,7 @@ def scan_data(result: ScanResult) -> dict[str, Any]:
     return {
         "result": result,
         "chat": list(_chat(explainer, missed, words)),
+        "facts": _facts(explainer),
         "has_words": bool(words),
         "chain": trigger_chain(explainer),
         "misses": [miss for miss in misses if miss.reason is not Reason.LINGERING],
@@ -50,6 +52,14 @@ def scan_data(result: ScanResult) -> dict[str, Any]:
         "spent": sum(admitted.tokens for admitted in counted),
         "places": list(_places(result)),
     }
+
+
+def _facts(explainer: Explainer) -> list[tuple[Explanation, Activation | None]]:
+    """A journal's active facts, and then those that were called for and stopped."""
+    if not (facts := explainer.outcome.facts):
+        return []
+    names = [*facts.admitted, *(miss.id for miss in stopped(explainer.of_facts))]
+    return [(explainer.explain(facts.catalog[name]), facts.admitted.get(name)) for name in names]
 
 
 def _chat(

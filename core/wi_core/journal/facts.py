@@ -1,0 +1,340 @@
+"""A list of facts that only grows, and which of them are in force."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar, NamedTuple, Self
+
+from wi_core.chat.calls import EXCHANGE
+from wi_core.errors import LorebookError, UnknownEntryError, brief, expect
+from wi_core.journal.timeline import Shown, Timeline
+from wi_core.lorebook import Lorebook
+from wi_core.model.entry import Entry
+from wi_core.model.message import Messages
+from wi_core.model.metadata import FACT, JOURNAL
+from wi_core.prompt.messages import Dicts, as_dicts
+from wi_core.text.strings import counted, encodable
+
+VERSION = 1
+BOOK_NAME = "chat-journal"
+MOST_FACTS, MOST_KEYS = 5000, 10  # Every version of a fact counts.
+LONGEST_TITLE, LONGEST_TEXT = 100, 500  # characters. A key is limited as a title is.
+_MOST_EARLIER = 5  # versions whose words still find a fact
+_COMMON_KEY = 20  # facts. A key that more of them have, such as the user's name, is only wording.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fact:
+    """One version of a fact.
+
+    `messages` are the numbers of the first and the last message that it came from, or None if it is
+    the application's own. It `is_void` once any of them has been edited or taken back.
+    """
+
+    title: str
+    text: str
+    keys: tuple[str, ...] = ()
+    amends: str | None = None
+    messages: tuple[int, int] | None = None
+    is_learned: bool = False
+    is_void: bool = False
+    _checksum: int = field(default=0, repr=False)  # of those messages
+    _chat: str = field(default="", repr=False)  # theirs, in a journal that is kept for a user
+
+
+def fact_of(title: Any, text: Any, keys: Any, amends: Any) -> Fact:
+    """Refuses what is past a limit, since to cut a fact short could change its meaning."""
+    keys = [keys] if isinstance(keys, str) else keys
+    expect(isinstance(keys, Iterable), "a fact's keys to be a list", keys)
+    expect(isinstance(amends, str | None), "amends= to be an entry's id", amends)
+    keys = tuple(dict.fromkeys(" ".join(_text("key", key, LONGEST_TITLE).split()) for key in keys))
+    if len(keys) > MOST_KEYS:
+        raise LorebookError(f"a fact is limited to {MOST_KEYS} keys, and this has {len(keys):,}")
+    title = " ".join(_text("title", title, LONGEST_TITLE).split())
+    return Fact(
+        title=title, text=_text("text", text, LONGEST_TEXT), keys=keys, amends=amends or None
+    )
+
+
+def _text(name: str, value: Any, longest: int) -> str:
+    expect(isinstance(value, str), f"a fact's {name} to be a text", value)
+    if not 0 < len(text := encodable(value.strip())) <= longest:
+        raise LorebookError(f"a fact's {name} has 1 to {longest} characters, unlike {brief(text)}")
+    return text
+
+
+def fact_to_json(fact: Fact) -> dict[str, Any]:
+    values = ((name.lstrip("_"), getattr(fact, name)) for name in Fact.__slots__)
+    return {name: list(x) if type(x) is tuple else x for name, x in values if x}
+
+
+def fact_from_json(data: Mapping[str, Any]) -> Fact:
+    fact = fact_of(data["title"], data["text"], data.get("keys", ()), data.get("amends"))
+    first, last = data.get("messages") or (0, 0)
+    return dataclasses.replace(
+        fact,
+        messages=(int(first), int(last)) if last else None,
+        is_learned=bool(data.get("is_learned")),
+        is_void=bool(data.get("is_void")),
+        _checksum=data.get("checksum", 0),
+        _chat=data.get("chat", ""),
+    )
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The list, with what is worked out from it. A chat's journals share one until it changes."""
+
+    all: tuple[Fact, ...] = ()
+
+    @cached_property
+    def void(self) -> list[int]:
+        return [place for place, fact in enumerate(self.all) if fact.is_void]
+
+    @cached_property
+    def versions(self) -> dict[str, list[Fact]]:
+        """By title, those that are not void. The last is true, and the newest title comes last."""
+        versions: dict[str, list[Fact]] = {}
+        for fact in self.all:
+            if not fact.is_void:
+                own = versions.pop(title := fact.title.casefold(), [])
+                place = len(own)
+                # Messages that are read again after an edit are older than what followed them.
+                while place and _is_later(own[place - 1], fact):
+                    place -= 1
+                own.insert(place, fact)
+                versions[title] = own
+        return versions
+
+    @cached_property
+    def book(self) -> Lorebook:
+        having = Counter(key.casefold() for own in self.versions.values() for key in own[-1].keys)
+        entries = [
+            _entry(
+                fact,
+                tuple(earlier[-_MOST_EARLIER:]),
+                tuple(key for key in fact.keys if having[key.casefold()] <= _COMMON_KEY),
+            )
+            for *earlier, fact in self.versions.values()
+        ]
+        return Lorebook(name=BOOK_NAME, scope="chat", entries=entries, extra={JOURNAL: True})
+
+
+def _is_later(one: Fact, other: Fact) -> bool:
+    if not (one.messages and other.messages and one._chat == other._chat):
+        return False
+    return one.messages[0] > other.messages[1]
+
+
+@lru_cache(2 * MOST_FACTS)
+def _entry(fact: Fact, earlier: tuple[Fact, ...], keys: tuple[str, ...]) -> Entry:
+    all_keys = dict.fromkeys(key for each in (fact, *earlier) for key in each.keys)
+    about = {
+        "amends": fact.amends,
+        "messages": fact.messages and list(fact.messages),
+        "wording": "\n".join([*all_keys, *(each.text for each in earlier)]),
+    }
+    return Entry(
+        uid=fact.title,
+        comment=fact.title,
+        content=fact.text,
+        keys=list(dict.fromkeys([fact.title, *keys])),
+        literal=True,
+        prevent_recursion=True,
+        extra={FACT: about},
+    )
+
+
+class Reading(NamedTuple):
+    """The chat, and how far a model has read it."""
+
+    timeline: Timeline = Timeline()
+    read: int = 0  # the number of the newest message that it has read
+    again: tuple[int, ...] = ()  # older ones that have changed since, or whose facts are void
+    failures: int = 0  # of the batch that is next
+    # The newest unread messages, each after its number. They may be trimmed before they are read.
+    unread: tuple[tuple[int, str], ...] = ()
+    chat: str = ""  # its name, in a journal that is kept for a user
+
+    def to_json(self) -> dict[str, Any]:
+        marks, opening = self.timeline
+        unread = list(map(list, self.unread))
+        read = {"read": self.read, "again": list(self.again), "failures": self.failures}
+        return {"marks": list(marks), "opening": opening, **read, "unread": unread, "id": self.chat}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Reading":
+        timeline = Timeline(tuple(data["marks"]), data["opening"])
+        unread = tuple((int(number), str(line)) for number, line in data["unread"])
+        return cls(
+            timeline, data["read"], tuple(data["again"]), data["failures"], unread, data["id"]
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Journal:
+    """What one chat has established since its books were written. Every edit gives a new journal.
+
+    The newest fact under a title is the true one. A fact is void once the messages that it came
+    from are edited or taken back, and then the one before it is true again.
+    """
+
+    _facts: Facts = field(default_factory=Facts)
+    _reading: Reading = field(default_factory=Reading)
+
+    # LlamaIndex stores an object that has this name by calling its `to_dict` and `from_dict`.
+    class_name: ClassVar[str] = "Journal"
+
+    @property
+    def facts(self) -> list[Fact]:
+        """Those in force when the journal last saw the chat, the newest last."""
+        return [own[-1] for own in self._facts.versions.values()]
+
+    def write(
+        self,
+        title: str,
+        text: str,
+        *,
+        keys: Iterable[str] = (),
+        amends: str | None = None,
+        chat: Messages | None = None,
+    ) -> Self:
+        """A journal with this fact, which comes from the last two messages of the `chat`.
+
+        With no chat it is the application's, and nothing voids it. `amends` is the id of an entry
+        that it corrects. A new version amends what the last one did.
+        """
+        fact = fact_of(title, text, keys, amends)
+        if chat is None:
+            return self._with([fact], None)
+        journal = self.follow(chat)
+        timeline = journal._reading.timeline
+        if not (last := len(timeline.marks)):
+            raise ValueError("the chat has no messages. Leave chat= out for a fact of your own")
+        first = max(1, last - EXCHANGE + 1)
+        return journal._with([fact], (first, last, timeline.checksum(first, last)))
+
+    def book(self, chat: Messages | None = None) -> Lorebook:
+        """The facts in force in this chat, for `books=`. Saved, it is an ordinary lorebook."""
+        return (self if chat is None else self.follow(chat))._facts.book
+
+    def follow(self, chat: Messages) -> Self:
+        """A journal that has seen this chat, and so remembers an edit after it is trimmed away.
+
+        A bare text is only the newest message.
+        """
+        shown = Shown.of(Dicts(), as_dicts(chat))
+        return self._followed(shown, is_partial=isinstance(chat, str))[0]
+
+    def history(self, title: str) -> list[Fact]:
+        """Every version of a fact, void ones too, the oldest first."""
+        expect(isinstance(title, str), "a fact's title", title)
+        wanted = " ".join(title.split()).casefold()
+        if not (found := [fact for fact in self._facts.all if fact.title.casefold() == wanted]):
+            raise UnknownEntryError(f"the journal has no fact titled {brief(title)}")
+        return found
+
+    def remove(self, title: str) -> Self:
+        """A journal with no version of this fact."""
+        gone = set(self.history(title))
+        kept = tuple(fact for fact in self._facts.all if fact not in gone)
+        return dataclasses.replace(self, _facts=Facts(kept))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The journal as plain JSON."""
+        facts = list(map(fact_to_json, self._facts.all))
+        return {"version": VERSION, "facts": facts, "chat": self._reading.to_json()}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """Reads what `to_dict` gave."""
+        expect(isinstance(data, Mapping), "what Journal.to_dict gave", data)
+        check_version(data.get("version"))
+        try:
+            _check_room(len(data["facts"]))
+            facts = Facts(tuple(map(fact_from_json, data["facts"])))
+            return cls(facts, Reading.from_json(data["chat"]) if "chat" in data else Reading())
+        except (KeyError, TypeError, ValueError) as error:
+            lacks = "it lacks " * isinstance(error, KeyError)
+            raise LorebookError(f"the journal cannot be read: {lacks}{error}") from None
+
+    def __repr__(self) -> str:
+        return f"<Journal: {counted(len(self._facts.versions), 'fact')} in force>"
+
+    def _repr_html_(self) -> str:
+        from wi_core.workbench.book import journal_html
+
+        return journal_html(self)
+
+    def _with(self, facts: Sequence[Fact], origin: tuple[int, int, int] | None) -> Self:
+        """`origin` has the first and last message that the facts came from, and their checksum."""
+        if not facts:
+            return self
+        _check_room(len(self._facts.all) + len(facts))
+        more: dict[str, Any] = {}
+        if origin:
+            first, last, checksum = origin
+            is_void = checksum != self._reading.timeline.checksum(first, last)
+            more = {"messages": (first, last), "is_void": is_void, "_checksum": checksum}
+            more["_chat"] = self._reading.chat
+        amended = {fact.title.casefold(): fact.amends for fact in self.facts if fact.amends}
+        added = (
+            dataclasses.replace(
+                fact, amends=fact.amends or amended.get(fact.title.casefold()), **more
+            )
+            for fact in facts
+        )
+        return dataclasses.replace(self, _facts=Facts((*self._facts.all, *added)))
+
+    def _followed(self, shown: Shown, *, is_partial: bool) -> tuple[Self, Sequence[int]]:
+        """Also gives the number of each of the chat's messages."""
+        reading, old = self._reading, self._reading.timeline.marks
+        timeline, numbers = reading.timeline.followed(shown, is_partial=is_partial)
+        new, facts = timeline.marks, self._facts
+        has_only_grown = new[: len(old)] == old
+        # Only a void fact can change as the chat grows: a reply that was swiped away may come back.
+        changes = {}
+        for place in facts.void if has_only_grown else range(len(facts.all)):
+            fact = facts.all[place]
+            if fact.messages and fact._chat == reading.chat:
+                is_new = not has_only_grown or len(old) < fact.messages[1] <= len(new)
+                if is_new and fact.is_void == (timeline.checksum(*fact.messages) == fact._checksum):
+                    changes[place] = dataclasses.replace(fact, is_void=not fact.is_void)
+        if changes:
+            facts = Facts(tuple(changes.get(place, fact) for place, fact in enumerate(facts.all)))
+        reading = reading._replace(timeline=timeline)
+        if not has_only_grown:
+            reading = _taken_back(reading, old, changes.values())
+        return type(self)(facts, reading), numbers
+
+
+def _taken_back(reading: Reading, old: Sequence[int], changed: Iterable[Fact]) -> Reading:
+    """What has changed is to be read again, and so is the rest of a void fact's batch."""
+    new = reading.timeline.marks
+    differing = {n for n, mark in enumerate(old, 1) if new[n - 1 : n] != (mark,)}
+    spans = (
+        fact.messages for fact in changed if fact.messages and fact.is_learned and fact.is_void
+    )
+    again = differing.union(reading.again, *(range(first, last + 1) for first, last in spans))
+    read = reading.read
+    while read in again:
+        read -= 1
+    unread = tuple(pair for pair in reading.unread if pair[0] not in differing)
+    return reading._replace(
+        read=read, again=tuple(sorted(n for n in again if n < read)), unread=unread
+    )
+
+
+def check_version(version: object) -> None:
+    if version != VERSION:
+        cure = "upgrade worldinfo" if type(version) is int else "is it from Journal.to_dict?"
+        raise LorebookError(f"the journal has version {brief(version)}, not {VERSION}: {cure}")
+
+
+def _check_room(count: int) -> None:
+    if count > MOST_FACTS:
+        raise LorebookError(
+            f"a journal is limited to {MOST_FACTS:,} facts, with their versions. Remove some"
+        )
