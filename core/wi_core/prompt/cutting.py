@@ -7,6 +7,7 @@ The possible cuts are far apart, so that most prompts extend the one before.
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate, filterfalse
+from typing import NamedTuple
 
 from wi_core.prompt.messages import M, MessageFormat, role_of, sent_role, with_text_changed
 from wi_core.prompt.sizes import FRAME, Sizes
@@ -15,6 +16,16 @@ from wi_core.text.strings import cut_to
 SHORTENED = "[The rest of this result was left out, for lack of room.]"
 _BYTES_A_TOKEN = 4
 _NOTICE = 20  # tokens, with some to spare
+
+
+class Cut(NamedTuple):
+    """How a cut was found. Each place is that of the oldest message kept, after one more step."""
+
+    room: int  # tokens, for the messages before the question and the lore that stays with them
+    fits: int
+    steady: int  # where it can stay put
+    at_a_turn: int
+    kept_for_lore: int  # tokens, for lore that the next turn may bring
 
 
 def next_cut(texts: Sequence[str], oldest: int, limit: int, room: int) -> int:

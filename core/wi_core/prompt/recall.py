@@ -6,16 +6,19 @@ counts for the messages around the one that has it.
 
 import re
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import groupby, islice, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from wi_core.errors import brief
 from wi_core.text.ranking import Corpus, Wording
 from wi_core.text.stems import stem_for_chat
-from wi_core.text.words import Stem, Term, all_terms_of, terms_of
+from wi_core.text.tags import defused
+from wi_core.text.words import Stem, Term, all_terms_of, spellings, terms_of
 
+T = TypeVar("T")
 # What a word is worth to the message that stands this far after the one that has it.
 _AROUND = (
     {0: 1.0} | {n + 1: 0.7 * 0.85**n for n in range(4)} | {-n - 1: 0.5 * 0.85**n for n in range(4)}
@@ -31,12 +34,12 @@ _CHUNK, _MOST_CACHED = 512, 16_000_000  # messages in one index, and characters 
 OPENING = "<recalled>\nEarlier messages, possibly outdated:"
 CLOSING = "</recalled>"
 GAP = "…"  # It stands for text that was left out.
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:recalled|lore|passage|journal)\b)", re.IGNORECASE)
 # Dictated text has no full stops, so a stretch of it stands in for a sentence.
 _SENTENCE = re.compile(
     r"\S.{0,240}?(?:[.!?](?=\s)|[。！？]|$)|\S.{0,240}(?=\s)|\S.{0,80}", re.MULTILINE
 )
 _SHORTEST_EXCERPT = 20  # tokens
+_WORTH_TELLING = 1 / 3  # of the strongest cause
 
 
 class Recalled(NamedTuple):
@@ -48,7 +51,7 @@ class Recalled(NamedTuple):
     words: tuple[str, ...]
 
     def line(self) -> str:
-        return _OUR_TAG.sub("&lt;", f"{self.speaker}: {self.text}")
+        return defused(f"{self.speaker}: {self.text}")
 
 
 def block_of(recalled: Sequence[Recalled]) -> str:
@@ -88,9 +91,10 @@ _indexes = _Indexes()
 
 
 class Recall:
-    """`texts` are those of the messages that were cut.
+    """The messages that were cut, whose texts are `texts`, ranked for the newest ones.
 
     `said_at` gives the speaker and the words of one of them, or None if it is no part of the talk.
+    `closeness` is each one's in meaning, if that is known.
     """
 
     def __init__(
@@ -98,57 +102,44 @@ class Recall:
         texts: Sequence[str],
         said_at: Callable[[int], tuple[str, str] | None],
         languages: tuple[str, ...],
+        newest_first: Sequence[str],
+        closeness: Sequence[float] = (),
     ) -> None:
-        self._stem = stem_for_chat(languages, texts)
-        self._said_at = cache(said_at)
+        self._texts = texts
         self._size = len(texts)
+        self._said_at = cache(said_at)
+        self._question = newest_first[0]
+        self._closeness = closeness[: self._size] if any(closeness) else ()
+        self._stem = stem_for_chat(languages, texts)
         starts = range(0, len(texts), _CHUNK)
         corpora = [_indexes.of(at, tuple(texts[at : at + _CHUNK]), self._stem) for at in starts]
         self._wording = Wording(corpora, self._stem)
-
-    def best(
-        self,
-        newest_first: Sequence[str],
-        budget: int,
-        count: Callable[[str], int],
-        closeness: Sequence[float] = (),
-    ) -> list[Recalled]:
-        """In the order in which they were said. `closeness` is each one's in meaning, if known."""
-        latest = filter(None, map(self._said_at, range(max(0, self._size - 30), self._size)))
-        speakers = {speaker for speaker, _ in latest} - {"User", "Assistant"}
-        names = {speaker: set(terms_of(speaker, self._stem)) for speaker in speakers}
-        asked = set(terms_of(newest_first[0], self._stem))
+        self._typed = self._wording.spellings("\n".join(reversed(newest_first)))
+        names = self._names()
+        asked = set(terms_of(self._question, self._stem))
         named = [name for name, terms in names.items() if terms & asked]
-        worth = self._worth(self._query(newest_first, set().union(*names.values())))
+        self._named = named[0] if len(named) == 1 else None
+        self._having = self._best_of(self._query(newest_first, set().union(*names.values())))
+        self._worth = {term: self._spread(having) for term, having in self._having.items()}
         scores: dict[int, float] = {}
-        for own in worth.values():
+        for own in self._worth.values():
             for place, value in own.items():
                 scores[place] = scores.get(place, 0) + value
-        if any(closeness):
-            scores = self._with_meaning(scores, closeness[: self._size])
-        least = min(sorted(scores.values())[-2 * _MOST_TRIED :], default=0)
-        best = sorted([(x, place) for place, x in scores.items() if x >= least], reverse=True)
-        # Reading a message is slow, so no more are read than are needed.
-        tried: Iterable[tuple[int, tuple[str, str]]] = (
-            (place, said) for _, place in best[: 2 * _MOST_TRIED] if (said := self._said_at(place))
-        )
-        if len(named) == 1:
-            tried = sorted(
-                tried,
-                key=lambda one: scores[one[0]] * (NAMED_SPEAKER if one[1][0] in named else 1),
-                reverse=True,
-            )
-        typed = self._wording.spellings("\n".join(reversed(newest_first)))
+        self._scores = self._with_meaning(scores, self._closeness) if self._closeness else scores
+
+    def best(self, budget: int, count: Callable[[str], int]) -> list[Recalled]:
+        """In the order in which they were said."""
         gap = count(f"{GAP}\n")
         room = budget - count(f"{OPENING}\n{CLOSING}\n\n") + gap  # The first has no gap above it.
         recalled: dict[int, Recalled] = {}
         seen = set()
-        for place, (speaker, text) in islice(tried, _MOST_TRIED):
-            words = {term: own[place] for term, own in worth.items() if place in own}
-            terms = sorted(words, key=words.__getitem__, reverse=True)
+        for place, (speaker, text) in islice(self._best_first(), _MOST_TRIED):
+            worth = {term: own[place] for term, own in self._worth.items() if place in own}
+            terms = sorted(worth, key=worth.__getitem__, reverse=True)
             if count(text) > budget / 2:
-                text = self._excerpt(text, terms, min(room, budget // 3), count, any(closeness))
-            back = Recalled(place, speaker, text, tuple(typed[t] for t in terms if t in typed))
+                text = self._excerpt(text, terms, min(room, budget // 3), count)
+            words = tuple(self._typed[term] for term in terms if term in self._typed)
+            back = Recalled(place, speaker, text, words)
             gaps = 1 - (place - 1 in recalled) - (place + 1 in recalled)
             tokens = count(back.line() + "\n") + gaps * gap
             if text and text not in seen and tokens <= room:
@@ -156,6 +147,65 @@ class Recall:
                 recalled[place] = back
                 seen.add(text)
         return sorted(recalled.values())
+
+    def why(self, place: int, first: int) -> str:
+        """The chief causes of a message's score. `first` is the number of the first message."""
+        causes = self._causes(place)
+        told: dict[int, list[str]] = defaultdict(list)
+        for source, what in _chief(causes):
+            told[source].append(what)
+        reasons = []
+        for source, whats in told.items():
+            what = " and ".join(whats)
+            side = "follows" if source < place else "comes before"
+            beside = f"{side} message {source + first:,}, which {what}"
+            reasons.append(what.removeprefix("is ") if source == place else beside)
+        if (said := self._said_at(place)) and said[0] == self._named:
+            reasons.append(f"said by {self._named}, whom the question names")
+        return "; ".join(reasons)
+
+    def _causes(self, place: int) -> dict[tuple[int, str], float]:
+        """The parts of its score, by the message that each comes from and what is so of that."""
+        causes = {}
+        for offset, share in ((0, 1.0), (1, _CLOSE_BEFORE), (-1, _CLOSE_AFTER)):
+            if 0 <= (source := place - offset) < len(self._closeness):
+                causes[source, "is close in meaning"] = MEANING * share * self._closeness[source]
+        words: dict[int, dict[Term, float]] = defaultdict(dict)
+        for term, having in self._having.items():
+            offers = {place - n: share * having.get(place - n, 0) for n, share in _AROUND.items()}
+            if offers[source := max(offers, key=offers.__getitem__)]:
+                words[source][term] = offers[source]
+        # What the meaning does not account for is the wording's, on the same scale.
+        rest = self._scores[place] - sum(causes.values())
+        total = sum(sum(worth.values()) for worth in words.values())
+        for source, worth in words.items():
+            causes[source, self._has(source, _chief(worth))] = rest * sum(worth.values()) / total
+        return causes
+
+    def _has(self, place: int, terms: Sequence[Term]) -> str:
+        """As that message spells them, since the question may have another form, or a typo."""
+        spelt = self._typed | spellings(self._texts[place], self._stem)
+        words = ", ".join(brief(spelt.get(term, GAP)) for term in terms)
+        is_asked = self._wording.words(self._question).rarities.keys() & terms
+        return f"has {words}" if is_asked else f"has {words} (said just before the question)"
+
+    def _names(self) -> dict[str, set[Term]]:
+        latest = filter(None, map(self._said_at, range(max(0, self._size - 30), self._size)))
+        speakers = {speaker for speaker, _ in latest} - {"User", "Assistant"}
+        return {speaker: set(terms_of(speaker, self._stem)) for speaker in speakers}
+
+    def _best_first(self) -> Iterable[tuple[int, tuple[str, str]]]:
+        """Reading a message is slow, so no more are read than are needed."""
+        scores = self._scores
+        least = min(sorted(scores.values())[-2 * _MOST_TRIED :], default=0)
+        best = sorted([(x, place) for place, x in scores.items() if x >= least], reverse=True)
+        tried = ((at, said) for _, at in best[: 2 * _MOST_TRIED] if (said := self._said_at(at)))
+
+        def favoured(each: tuple[int, tuple[str, str]]) -> float:
+            place, (speaker, _) = each
+            return scores[place] * (NAMED_SPEAKER if speaker == self._named else 1)
+
+        return sorted(tried, key=favoured, reverse=True) if self._named else tried
 
     def _with_meaning(
         self, wording: dict[int, float], closeness: Sequence[float]
@@ -184,36 +234,35 @@ class Recall:
         )
         return {term: query[term] for term in heaviest[:_MOST_WORDS]}
 
-    def _worth(self, query: dict[Term, float]) -> dict[Term, dict[int, float]]:
-        """For each word, what it is worth to each message, from where that is the most."""
-        worth: dict[Term, dict[int, float]] = {}
+    def _best_of(self, query: dict[Term, float]) -> dict[Term, dict[int, float]]:
+        """For each word, the messages in which it counts the most, and their scores."""
+        having = {}
         effort = 0
         for term, weight in query.items():
             scores = self._wording.scores({term: weight})
             best = sorted(scores, key=scores.__getitem__)[-_BEST_OF_A_WORD:]
-            own = worth[term] = {}
-            for having in best:
-                score = scores[having]
-                for offset, share in _AROUND.items():
-                    if (place := having + offset) not in own or share * score > own[place]:
-                        own[place] = share * score
-            for offset in _AROUND:  # Some neighbours lie past the ends.
-                own.pop(offset if offset < 0 else self._size + offset, None)
+            having[term] = {place: scores[place] for place in best}
             if (effort := effort + len(scores) + len(_AROUND) * len(best)) > _EFFORT:
                 break
+        return having
+
+    def _spread(self, having: dict[int, float]) -> dict[int, float]:
+        """What a word is worth to each message, from where that is the most."""
+        worth: dict[int, float] = {}
+        for source, score in having.items():
+            for offset, share in _AROUND.items():
+                if (place := source + offset) not in worth or share * score > worth[place]:
+                    worth[place] = share * score
+        for offset in _AROUND:  # Some neighbours lie past the ends.
+            worth.pop(offset if offset < 0 else self._size + offset, None)
         return worth
 
     def _excerpt(
-        self,
-        text: str,
-        terms: Sequence[Term],
-        room: int,
-        count: Callable[[str], int],
-        is_close: bool,
+        self, text: str, terms: Sequence[Term], room: int, count: Callable[[str], int]
     ) -> str:
         """The sentences of a long message that have the most of the words, as far as they fit.
 
-        If it has none of them, but `is_close` in meaning, those are its first sentences.
+        If it has none of them, but may be close in meaning, those are its first sentences.
         """
         if room < _SHORTEST_EXCERPT:
             return ""
@@ -223,7 +272,7 @@ class Recall:
         ]
         kept = set()
         for number in sorted(range(len(shared)), key=shared.__getitem__, reverse=True):
-            is_wanted = shared[number] or (is_close and not any(shared))
+            is_wanted = shared[number] or (self._closeness and not any(shared))
             if is_wanted and (tokens := count(sentences[number]) + 2) <= room:
                 room -= tokens
                 kept.add(number)
@@ -232,3 +281,9 @@ class Recall:
             for is_kept, run in groupby(range(len(sentences)), kept.__contains__)
         )
         return " ".join(pieces) if kept else ""
+
+
+def _chief(weights: dict[T, float]) -> list[T]:
+    """The strongest few."""
+    best = sorted(weights, key=weights.__getitem__, reverse=True)[:3]
+    return [each for each in best if weights[each] >= _WORTH_TELLING * weights[best[0]]]

@@ -13,15 +13,15 @@ there the prompt is sent all the same.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Generic
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Generic, NamedTuple
 
 from wi_core.errors import PromptTooLongError
 from wi_core.index.compiled import sets_variables
 from wi_core.model.message import CHAT_ROLES, Message, spoken
 from wi_core.prompt.answers import without_others_answers
 from wi_core.prompt.assemble import assemble, count_summaries, place_of_question
-from wi_core.prompt.cutting import next_cut, turn_from, with_shorter_results
+from wi_core.prompt.cutting import Cut, next_cut, turn_from, with_shorter_results
 from wi_core.prompt.messages import M, MessageFormat, Parts, message_of, role_of, surrounded
 from wi_core.prompt.placement import Placement, after_last_reply, without_lingering
 from wi_core.prompt.providers import mark_on
@@ -42,6 +42,23 @@ _LORE_TAGS = 12  # tokens, around the lore of one message
 Render = Callable[[Placement], Parts[M]]  # A template may have places of its own for some lore.
 # Given a way to get the texts of the old messages, how close each is in meaning to the question
 Meaning = Callable[[Callable[[], Sequence[str]]], Sequence[float]]
+# The messages that are brought back, their text in the prompt, and the reason for each place
+_Recollection = tuple[Sequence["Recalled"], str, Callable[[], dict[int, str]]]
+_NOTHING_RECALLED: _Recollection = (), "", dict
+
+
+class Fit(NamedTuple, Generic[M]):
+    """How a prompt was fitted, for its view. Places are those in the chat of the `parts`."""
+
+    form: MessageFormat[M]
+    parts: Parts[M]
+    placement: Placement  # as it was sent
+    limit: int  # or 0
+    size_of: "Callable[[Prompt[M]], int]"
+    start: int  # of what may be cut
+    oldest: int  # that was kept
+    kept_for_recall: int
+    cut: Cut | None
 
 
 @dataclass(frozen=True)
@@ -60,11 +77,23 @@ class Prompt(Generic[M]):
     _tokens: Callable[[], dict[str, int]] = field(repr=False, compare=False)
     _fleeting: int = field(repr=False)  # how many of the last messages the next turn will change
     _placement: Placement = field(repr=False, compare=False)
+    _fit: Fit[M] = field(repr=False, compare=False)
+    _why: Callable[[], dict[int, str]] = field(repr=False, compare=False)
 
     @cached_property
     def tokens(self) -> dict[str, int]:
         """By part: "system", "examples", "tools", "lore", "documents", "recalled" and "history"."""
         return self._tokens()
+
+    @cached_property
+    def why_recalled(self) -> dict[int, str]:
+        """By its `place`, why each message was recalled. In these texts, the first is message 1."""
+        return self._why()
+
+    def _repr_html_(self) -> str:
+        from wi_core.workbench.prompt.view import prompt_html
+
+        return prompt_html(self)
 
 
 def whole_prompt(
@@ -188,18 +217,22 @@ class _Fitting(Generic[M]):
     def _with_most_history(self, placement: Placement, room: int, recall: int) -> Prompt[M]:
         form, chat, question = self._form, self._parts.chat, self._question
         oldest = self._oldest_that_fits(placement, room - recall * bool(self._parts.earlier))
+        cut = None
         if oldest > self._start:
             # Lore that will be gone next turn must not move the cut, so the most is kept free.
             varies = max(0, placement._room_to_vary - self._sizes.of_text(placement._fleeting))
-            room -= recall + min(varies, (room - recall) // 2)
-            oldest = self._oldest_that_fits(placement, room)
-            cut = next_cut(self._texts[:question], oldest, self._limit, room)
-            oldest = turn_from(form, chat, cut, question)
-        prompt = self._from(oldest, placement, recall)
+            varies = min(varies, (room - recall) // 2)
+            room -= recall + varies
+            fits = self._oldest_that_fits(placement, room)
+            steady = next_cut(self._texts[:question], fits, self._limit, room)
+            oldest = turn_from(form, chat, steady, question)
+            cut = Cut(room, fits, steady, oldest, varies)
+        prompt = self._from(oldest, placement, recall, cut)
         # Texts that are joined can take a token or two more than they did apart.
         while oldest < question and self._size_of(prompt) > self._limit:
+            cut = cut or Cut(room, oldest, oldest, oldest, 0)
             oldest = turn_from(form, chat, oldest + 1, question)
-            prompt = self._from(oldest, placement, recall)
+            prompt = self._from(oldest, placement, recall, cut)
         return prompt
 
     def _oldest_that_fits(self, placement: Placement, room: int) -> int:
@@ -233,7 +266,9 @@ class _Fitting(Generic[M]):
             known = self._measured[id(message)] = message, size
         return known[1]
 
-    def _from(self, oldest: int, placement: Placement, recall: int) -> Prompt[M]:
+    def _from(
+        self, oldest: int, placement: Placement, recall: int, cut: Cut | None = None
+    ) -> Prompt[M]:
         """The prompt whose history starts at this place."""
         form, parts, chat = self._form, self._parts, self._parts.chat
         if oldest > self._start:
@@ -243,7 +278,8 @@ class _Fitting(Generic[M]):
         left_out = len(parts.earlier) + oldest - self._start
         unchanged_for = 0 if left_out else placement._unchanged_for
         chat = kept = without_stale_thinking(form, chat, unchanged_for)
-        recalled, block = self._recall(oldest, recall) if left_out and recall else ((), "")
+        recall = recall if left_out else 0
+        recalled, block, why = self._recall(oldest, recall) if recall else _NOTHING_RECALLED
         if block:
             chat, question = list(chat), place_of_question(form, chat)
             chat[question] = surrounded(form, chat[question], block + "\n", "", mark_on)
@@ -258,15 +294,19 @@ class _Fitting(Generic[M]):
             lambda: self._tokens(lore, [*kept, *parts.closing], block),
             fleeting + len(parts.closing),
             self._placement,
+            Fit(
+                form, parts, placement, self._limit, self._size_of, self._start, oldest, recall, cut
+            ),
+            why,
         )
 
-    def _recall(self, oldest: int, budget: int) -> "tuple[Sequence[Recalled], str]":
+    def _recall(self, oldest: int, budget: int) -> _Recollection:
         from wi_core.prompt.recall import Recall, block_of
 
         form, chat, earlier = self._form, self._parts.chat, self._parts.earlier
         question = place_of_question(form, chat)
         if question < oldest or role_of(form, chat[question]) != "user":
-            return (), ""
+            return _NOTHING_RECALLED
         cut = [*earlier, *chat[self._start : oldest]]
         texts = [*form.texts(earlier), *self._texts[self._start : oldest]]
         in_prompt = set(self._texts[oldest:])
@@ -285,12 +325,19 @@ class _Fitting(Generic[M]):
 
         newest_first = self._texts[max(0, question - 2) : question + 1][::-1]
         outcome = self._placement._outcome
-        recall = Recall(texts, said_at, outcome.catalog.languages if outcome else ())
+        languages = outcome.catalog.languages if outcome else ()
         closeness = self._meaning(talk) if self._meaning else ()
-        found = recall.best(newest_first, budget, self._sizes.of_text, closeness)
+        ranked = partial(Recall, texts, said_at, languages, newest_first, closeness)
+        found = ranked().best(budget, self._sizes.of_text)
         shift = 0 if earlier else self._start
+
+        def why() -> dict[int, str]:
+            """They are ranked again, since a ranking is too large for every prompt to keep."""
+            again = ranked()
+            return {each.place + shift: again.why(each.place, shift + 1) for each in found}
+
         recalled = [each._replace(place=each.place + shift) for each in found]
-        return recalled, block_of(recalled)
+        return recalled, block_of(recalled), why
 
     def _tokens(self, lore: Sequence[str], history: Sequence[M], recalled: str) -> dict[str, int]:
         """Lore and documents that a template has put in its own messages count there."""
