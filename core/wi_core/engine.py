@@ -199,6 +199,7 @@ class Engine:
         self,
         chat: Messages = (),
         *,
+        system: str = "",
         scene: Scene | None = None,
         semantic: Any = None,
         similarity_cutoff: float | None = None,
@@ -206,6 +207,7 @@ class Engine:
         """A live notebook widget, in which to try chats, settings and edits.
 
         It needs the `notebook` extra. Its `book`, `books`, `settings` and `result` follow it.
+        `system` is the prompt's system text, which system messages that open the chat add to.
         `semantic` and `similarity_cutoff` are as for `replay`.
         """
         from wi_core.workbench.explore.experiment import Experiment
@@ -213,7 +215,7 @@ class Engine:
         from wi_core.workbench.replay.turns import dialogue
         from wi_core.workbench.searching import Searcher
 
-        said = dialogue([chat] if isinstance(chat, str) else chat)
+        said = dialogue([chat] if isinstance(chat, str) else chat, system)
         search = Searcher(semantic, similarity_cutoff)
         return Explorer(Experiment(self._catalog, said, scene_or_empty(scene), search))
 

@@ -1,13 +1,16 @@
 """Comparing scans, and the widget's side in Python. test_jupyterlab.py has the browser's."""
 
+import html
 import pickle
+import re
 from types import SimpleNamespace
 
 import pytest
 
-from helpers import engine_of, entry, fired
-from wi_core import Engine, Scene
+from helpers import chat, engine_of, entry, fired
+from wi_core import Engine, Message, Scene
 from wi_core.index import catalog
+from wi_core.workbench.explore.editor import fields_of
 
 INN, KING = entry("Inn", "inn", order=2), entry("King", "king")
 
@@ -40,7 +43,13 @@ def turn(explorer, **inputs):
 
 @pytest.mark.parametrize(
     "knobs",
-    [{"budget": 8}, {"scan_depth": 3}, {"selection": "relevance"}, {"layout": "append"}],
+    [
+        {"budget": 8},
+        {"max_context": 32},
+        {"scan_depth": 3},
+        {"selection": "relevance"},
+        {"layout": "append"},
+    ],
     ids=str,
 )
 def test_a_knob_gives_what_an_engine_with_that_setting_does(knobs):
@@ -167,3 +176,90 @@ def test_a_mistyped_title_is_found():
     explorer._query = "Roswen"
     assert "Did you mean" in explorer._panes["found"]
     assert "Captain Rhoswen" in explorer._panes["found"]
+
+
+def test_the_widget_cuts_what_the_application_does():
+    said, system = chat(*(f"Line {n}." for n in range(61))), "Be brief. " * 20
+    engine = engine_of(INN, max_context=600)
+    why = engine.scan(said).prompt(said, system=system)._repr_html_().partition("figures")[2]
+    typed = engine_of(INN).explore(said)
+    turn(typed, max_context="600")
+    assert why.splitlines()[0] not in typed._panes["prompt"]
+    turn(typed, system=system)
+    assert typed._experiment.last_change == "the system text changed"
+    given = engine.explore(said, system=system), engine.explore([Message(system, "system"), *said])
+    for explorer in (typed, *given):
+        assert why.removesuffix("</div>") in explorer._panes["prompt"]
+        assert "not counted" not in explorer._panes["prompt"]
+
+
+def test_a_budget_that_is_not_set_follows_the_context():
+    explorer = engine_of(INN).explore("inn")
+    turn(explorer, max_context="400")
+    turn(explorer, scan_depth="1")
+    assert (explorer.settings.budget, explorer.result.budget) == (None, 100)
+    turn(explorer, max_context="")
+    assert explorer._experiment.last_change == "max context 400 → not set"
+
+
+def test_the_widget_says_what_it_cannot_count_and_what_cannot_be_sent():
+    explorer = engine_of(INN).explore(["inn", Message("Sunny.", "tool"), "Yes.", "So?"])
+    assert "1 message of tools" in explorer._panes["prompt"]
+    turn(explorer, system="x" * 99, max_context="90")
+    assert "system text 99" in explorer._panes["prompt"]
+    assert explorer._panes["error"] == ""
+
+
+def drafted(explorer, entry_id="world.Inn", **typed):
+    explorer._chosen = entry_id
+    fields = fields_of(explorer.book[entry_id]) | typed
+    explorer._drafts = explorer._drafts | {entry_id: fields}
+    return fields
+
+
+@pytest.mark.parametrize("field", ["keys", "secondary_keys"])
+@pytest.mark.parametrize(
+    ("key", "warning"),
+    [
+        ("inn, pub, tavern", "'inn, pub, tavern' is one key"),
+        ("酒馆，客栈", "is one key"),
+        ("/(inn/", "is matched as plain text, because"),
+        ("tavern*", "not a wildcard"),
+        *((key, "") for key in ("1,000 nights", "/a{1,2}/", "*sighs*", "{{random:a,b}}", "inn")),
+    ],
+)
+def test_the_editor_warns_of_a_doubtful_key_before_and_after_it_is_applied(field, key, warning):
+    explorer = engine_of(entry("Inn", "inn", enabled=False)).explore()
+    fields = drafted(explorer, **{field: key})
+    before = explorer._panes["warnings"]
+    assert warning in html.unescape(before)
+    assert before.count("Fix:") == bool(warning)
+    explorer._on_message(explorer, {"id": "world.Inn", "fields": fields}, [])
+    assert (explorer._panes["warnings"], explorer._drafts) == (before, {})
+
+
+@pytest.mark.parametrize(
+    ("fields", "rule", "fires"),
+    [
+        ({}, "it also needs one of them", True),
+        ({"selective": False}, "it also needs one of them", True),
+        ({"selective_logic": "not_any"}, "any one of them blocks it", False),
+        ({"selective_logic": "not_all"}, "all of them together block it", False),
+        ({"selective": False, "secondary_keys": ["x"]}, "they are not used", True),
+    ],
+)
+def test_the_editor_says_what_secondary_keys_do(fields, rule, fires):
+    explorer = engine_of(entry("Inn", "inn", **fields)).explore("The inn at night")
+    typed = drafted(explorer, secondary_keys="night")
+    explorer._on_message(explorer, {"id": "world.Inn", "fields": typed}, [])
+    assert rule in explorer._panes["editor"]
+    assert ("Inn" in explorer.result) == fires
+
+
+def test_entries_with_edits_that_were_not_applied_are_named():
+    explorer = engine_of(INN, KING).explore()
+    drafted(explorer, content="New.")
+    drafted(explorer, "world.King", keys="queen")
+    assert re.findall("<u>(.*?)</u>", explorer._panes["edits"]) == ["Inn", "King"]
+    drafted(explorer)  # as it was
+    assert re.findall("<u>(.*?)</u>", explorer._panes["edits"]) == ["King"]

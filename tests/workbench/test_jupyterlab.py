@@ -74,7 +74,7 @@ def test_an_author_explores_edits_and_takes_the_book_back(lab, tmp_path):
     widget.locator("[data-pane=found] .row").first.click()
     expect(widget.locator("[data-pane=why]")).to_contain_text("Place 5")
     widget.get_by_label("Budget").fill("900")
-    expect(widget.locator(".head")).to_contain_text("of 900 tokens")
+    expect(widget.locator("[data-pane=scan] .head")).to_contain_text("of 900 tokens")
     widget.get_by_label("Keys, one to a line", exact=True).fill("has\nowns")
     widget.get_by_role("button", name="Apply").click()
     expect(widget.locator("[data-pane=why]")).to_contain_text("key 'has' matched")
@@ -123,10 +123,17 @@ def test_the_widget_at_the_keyboard(lab, tmp_path):
     keyboard.press("Backspace")
     keyboard.press("Control+z")
     expect(keys).to_have_value(typed)
-    expect(widget.get_by_text("Not applied yet")).to_be_visible()
     open_entry("Place 7")
-    open_entry("Place 5")
+    keys.press("Control+End")
+    keyboard.type("\na, b, c\n/(kite/\nkite*")
+    warnings = widget.locator("[data-pane=warnings] > div")
+    expect(warnings).to_contain_text(["'a, b, c' is one key", "plain text", "not a wildcard"])
+    unapplied = widget.locator(".unapplied [data-id]")
+    expect(unapplied).to_have_text(["Place 5", "Place 7"])
+    page.screenshot(path=tmp_path / "warnings.png")
+    unapplied.first.press("Enter")
     expect(keys).to_have_value(typed)
+    expect(warnings).to_have_count(0)
     widget.get_by_role("button", name="Apply").press("Enter")
     expect(widget.locator("[data-pane=why]")).to_contain_text("key 'kite' matched")
     expect(widget.locator("[data-pane=edits]")).to_contain_text("explorer.book.save(")
@@ -134,7 +141,7 @@ def test_the_widget_at_the_keyboard(lab, tmp_path):
     widget.get_by_label("Message", exact=True).press("Enter")
     widget.get_by_label("Remove this message").last.press("Enter")
     expect(widget.get_by_role("button", name="Add a message")).to_be_focused()
-    expect(widget.get_by_text("Not applied yet")).to_be_hidden()
+    expect(unapplied).to_have_text(["Place 7"])
     page.screenshot(path=tmp_path / "keyboard.png")
     run_cell(page, 1)
     expect(page.locator(".jp-OutputArea").last).to_contain_text("kite")
@@ -149,6 +156,39 @@ def test_the_widget_at_the_keyboard(lab, tmp_path):
     for label in ("Message", "Find"):
         widget.get_by_label(label, exact=True).evaluate("(node) => node.scrollIntoView()")
         expect(widget.get_by_role("status")).to_be_in_viewport(ratio=0.9)
+
+
+def test_a_long_chats_prompt_and_its_timeline_at_the_keyboard(lab, tmp_path):
+    start = """
+from wi_core import Engine, Lorebook
+chat = ["My sister keeps place5.", "Eel pie?", *(f"Step {n}." for n in range(98)), "My sister?"]
+engine = Engine(Lorebook.load("atlas.json"))
+engine.explore(chat)
+"""
+    page = lab("long.ipynb", start, "engine.replay(chat[:9])")
+    run_cell(page, 0)
+    widget, keyboard = page.locator(".explorer"), page.keyboard
+    prompt = widget.locator("[data-pane=prompt]")
+    expect(prompt).to_contain_text("context is not known")
+    widget.get_by_label("Max context").press_sequentially("600")
+    expect(prompt.locator(".figures")).to_contain_text("= 600")
+    expect(prompt.locator("[data-number='2'] .why")).to_contain_text("follows message 1")
+    cut = prompt.locator(".why-cut").inner_text()
+    widget.get_by_label("System text").press_sequentially("Be brief. " * 30)
+    expect(prompt.locator(".figures")).to_contain_text("system 91")
+    expect(prompt.locator(".why-cut")).not_to_have_text(cut)
+    prompt.locator("summary").first.press("Enter")
+    expect(prompt.locator("[data-number='20']")).to_be_visible()
+    prompt.screenshot(path=tmp_path / "prompt.png")
+
+    run_cell(page, 1)
+    page.locator(".wi table").first.focus()
+    for key in ("ArrowDown", "ArrowUp", "ArrowDown", "Enter"):
+        keyboard.press(key)
+    expect(page.locator(".sought")).to_be_focused()
+    expect(page.locator(".sought")).to_contain_text("key 'place5' matched in message 1")
+    keyboard.press("Escape")
+    expect(page.locator("td.fired").first).to_be_focused()
 
 
 def test_a_notebook_that_is_not_trusted_keeps_its_chips_and_its_graph(lab, tmp_path):

@@ -1,6 +1,11 @@
+import re
+
 import pandas
+import pytest
 
 from helpers import chat, engine_of, entry
+from wi_core import Message, PromptTooLongError
+from wi_core.workbench.replay import view
 
 ENGINE = engine_of(
     entry("Inn", "inn", content="A dragon."),
@@ -53,8 +58,46 @@ def test_a_sillytavern_chat_gives_its_names_and_hides_its_system_lines(file):
     ]
     engine = engine_of(entry("Hello", "hello", content="{{user}}, {{char}}"), entry("F", "ferry"))
     for line_end in ("\n", "\r\n", "\r"):
-        [result] = engine.replay(file("\ufeff" + line_end.join(lines))).results
+        replay = engine.replay(file("\ufeff" + line_end.join(lines)))
+        [result] = replay.results
+        assert "system" not in replay._repr_html_().partition("A prompt of")[2]
         assert result.text("before") == "Ada, Mira"
+
+
+@pytest.mark.parametrize("budget", [None, 200])
+def test_every_turn_that_would_raise_is_a_failure(budget, monkeypatch):
+    monkeypatch.setattr(view, "MAX_PROMPTS", 2)
+    engine = engine_of(entry("Saga", "saga", content="x" * 50), max_context=240, budget=budget)
+    said = chat("a", "b" * 999, "c" * 150, "d", "saga " * 20, "e", "f", "g", "h")
+    history = [Message("s" * 100, "system"), *said]
+    replay, raised = engine.replay(history), {}
+    for turn, result in enumerate(replay.results, 1):
+        try:
+            result.prompt(history[: 2 * turn])
+        except PromptTooLongError as error:
+            raised[turn] = error.limit
+    assert {turn: error.limit for turn, error in replay.failures.items()} == raised
+    assert list(raised) == ([2, 3] if budget else [2])
+    html = replay._repr_html_()
+    assert f"{'Turns 2, 3' if budget else 'Turn 2'} would raise PromptTooLongError" in html
+    assert "size is given from turn 4 on" in html
+    assert html.count("A prompt of") == html.count(">system 100<") == 2
+
+
+def test_a_replay_with_no_trouble_reports_none():
+    assert not ENGINE.replay(CHAT).failures
+    assert not re.search(
+        "fails|linger_cap|given from|not counted", ENGINE.replay(CHAT)._repr_html_()
+    )
+
+
+def test_a_replay_says_when_the_linger_cap_was_passed_and_what_went():
+    entries = [entry(key, key, content=key * 5) for key in ("inn", "oak", "elm")]
+    said = chat("inn", "Yes.", "oak", "Yes.", "elm", "Yes.", "So.")
+    html = engine_of(*entries, layout="append", linger_cap=40).replay(said)._repr_html_()
+    assert "Turn 3 passed it" in html
+    assert re.findall("this lore was dropped: (.*?)<", html) == ["inn, oak."]
+    assert "passed it" not in engine_of(*entries, layout="append").replay(said)._repr_html_()
 
 
 def test_the_graph_has_the_triggers_that_recursion_can_follow():

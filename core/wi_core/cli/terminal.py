@@ -131,6 +131,8 @@ def show_replay(replay: Replay) -> None:
     say(f"{replay.tokens:,} tokens of lore; {replay.tokens_saved:,} saved against the whole book")
     bills = ", ".join(f"{layout} {bill:,}" for layout, bill in replay.bills().items())
     say(f"Input tokens that Anthropic would bill, by layout: {bills}")
+    for turn, error in list(replay.failures.items())[:MAX_LISTED]:
+        say(f"Turn {turn:,} fails, one of {len(replay.failures):,} that do: {error}", "red")
     if titles := list(replay.never_fired.values()):
         say(f"Never fired: {listed(titles, MAX_LISTED)}")
 

@@ -9,7 +9,6 @@ function render({ model, el }) {
   const knobs = [...el.querySelectorAll(".knob")];
   const [chat, search, banner] = [part(".chat"), part("[name=search]"), part(".silent")];
   const shown = {};
-  const drafts = new Map(); // by entry, what was typed in the editor and is not applied yet
   let timer, burst, waiting;
   let sought; // the entry that was opened by keyboard, until its editor has the focus
 
@@ -28,11 +27,9 @@ function render({ model, el }) {
     model.send(message);
   }
 
-  function onAnswer({ applied }) {
+  function onAnswer() {
     waiting = clearTimeout(waiting);
     banner.hidden = true;
-    drafts.delete(applied);
-    showDraft();
   }
 
   function set(name, value) {
@@ -45,10 +42,6 @@ function render({ model, el }) {
   const editedId = () => JSON.parse(part("[data-action=apply]")?.dataset.entry ?? "null");
   const editedFields = () =>
     Object.fromEntries(editorBoxes().map((box) => [box.name, box.value.toWellFormed()]));
-
-  function showDraft() {
-    if (part(".draft")) part(".draft").hidden = !drafts.has(editedId());
-  }
 
   function addMessage(message) {
     const row = part("template").content.firstElementChild.cloneNode(true);
@@ -70,7 +63,8 @@ function render({ model, el }) {
       role: row.querySelector("select").value,
       name: row.speaker,
     }));
-    return { ...Object.fromEntries(knobs.map((knob) => [knob.name, knob.value])), chat: messages };
+    const values = knobs.map((knob) => [knob.name, knob.value.toWellFormed()]);
+    return { ...Object.fromEntries(values), chat: messages };
   }
 
   function sendSoon(target) {
@@ -96,7 +90,6 @@ function render({ model, el }) {
     for (const [name, html] of Object.entries(model.get("_panes"))) {
       if (html !== shown[name]) redraw(part(`[data-pane=${name}]`), (shown[name] = html));
     }
-    showDraft();
     focusEditor();
   }
 
@@ -121,7 +114,7 @@ function render({ model, el }) {
     all(boxes).forEach((box, at) => (box.scrollTop = scrolled[at] ?? 0));
     for (const row of all("[data-id]")) row.tabIndex = 0;
     for (const box of all("[data-text]")) {
-      box.value = drafts.get(editedId())?.[box.name] ?? JSON.parse(box.dataset.text);
+      box.value = model.get("_drafts")[editedId()]?.[box.name] ?? JSON.parse(box.dataset.text);
     }
     const again = all("[data-id], button, textarea").find((node) => nameOf(node) === focused);
     again?.focus({ preventScroll: true });
@@ -143,11 +136,13 @@ function render({ model, el }) {
   };
 
   el.addEventListener("input", ({ target }) => {
-    if (target === search) set("_query", search.value);
-    else if (target.closest(".knob, .chat")) sendSoon(target);
-    else if (editorBoxes().includes(target)) {
-      drafts.set(editedId(), editedFields());
-      showDraft();
+    if (target === search) {
+      part("[data-pane=found] [style*=overflow]").scrollTop = 0;
+      set("_query", search.value);
+    } else if (target.closest(".knob, .chat")) {
+      sendSoon(target);
+    } else if (editorBoxes().includes(target)) {
+      set("_drafts", { ...model.get("_drafts"), [editedId()]: editedFields() });
     }
   });
   el.addEventListener("click", ({ target }) => {

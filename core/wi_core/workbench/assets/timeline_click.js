@@ -8,4 +8,9 @@ if (turn) {
   this.querySelector(".sought")?.classList.remove("sought");
   reason?.classList.add("sought");
   (reason ?? turn).scrollIntoView({ block: "center" });
+  const shown = reason ?? turn.querySelector("summary");
+  if (reason) reason.tabIndex = -1;
+  shown.focus({ preventScroll: true });
+  cell.tabIndex = -1;
+  this.lastMark = cell;
 }

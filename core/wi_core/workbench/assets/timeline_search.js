@@ -5,3 +5,4 @@ for (const row of this.querySelectorAll("tr[data-entry]")) {
   row.style.display = names.includes(typed) ? "" : "none";
 }
 this.querySelector(".kept-out")?.toggleAttribute("open", Boolean(typed));
+for (const table of this.querySelectorAll("table")) table.parentNode.scrollTop = 0;

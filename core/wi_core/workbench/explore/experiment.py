@@ -20,10 +20,11 @@ from wi_core.model.values import complaints
 from wi_core.model.variables import assignment
 from wi_core.result import ScanResult
 from wi_core.scene import Scene
-from wi_core.workbench.replay.turns import played, turn_ends
+from wi_core.workbench.explore.editor import changes_to
+from wi_core.workbench.replay.turns import Dialogue, played, turn_ends
 from wi_core.workbench.searching import Searcher
 
-KNOBS = ("budget", "scan_depth", "selection", "layout")
+KNOBS = ("budget", "max_context", "scan_depth", "selection", "layout")
 
 
 class _Tried(NamedTuple):
@@ -34,12 +35,11 @@ class _Tried(NamedTuple):
 class Experiment:
     """A change that is refused, or whose scan fails, leaves everything as it was."""
 
-    def __init__(
-        self, catalog: Catalog, chat: Sequence[Message], scene: Scene, search: Searcher
-    ) -> None:
-        self.catalog, self.chat, self.scene = catalog, chat, scene
+    def __init__(self, catalog: Catalog, said: Dialogue, scene: Scene, search: Searcher) -> None:
+        self.catalog, self.scene = catalog, scene
+        self.system, self.chat, self.others = said
         self._search = search
-        self.result = self.previous = self._played(catalog, chat, scene)
+        self.result = self.previous = self._played(catalog, self.chat, scene)
         self.edited: dict[str, None] = {}  # the titles of the entries that were edited here
         self.last_change = ""
         self._burst: object = None
@@ -51,19 +51,20 @@ class Experiment:
         return self.chat[: max(turn_ends(self.chat), default=len(self.chat))]
 
     def inputs(self) -> dict[str, Any]:
-        """As a form shows them."""
+        """As a form shows them. A setting that is not set is blank."""
+        knobs = {name: getattr(self.catalog.settings, name) for name in KNOBS}
         values = self.scene.variables.items()
         return {
-            **{name: str(getattr(self.catalog.settings, name)) for name in KNOBS},
+            **{name: "" if value is None else str(value) for name, value in knobs.items()},
             "selection": "relevance" if self.catalog.by_relevance else "order",
-            "budget": str(self.catalog.budget),
+            "system": self.system,
             "variables": "\n".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in values),
             "chat": [dataclasses.asdict(message) for message in self.chat],
         }
 
     def change(self, inputs: Mapping[str, Any]) -> None:
         was = self.inputs()
-        knobs = {name: inputs[name] for name in KNOBS if inputs[name] != was[name]}
+        knobs = {name: inputs[name] or None for name in KNOBS if inputs[name] != was[name]}
         variables = dict(map(assignment, filter(str.strip, inputs["variables"].splitlines())))
         chat = [Message(**row) for row in inputs["chat"] if row["text"].strip()]
         try:
@@ -71,22 +72,23 @@ class Experiment:
             scene = dataclasses.replace(self.scene, variables=variables)
         except ValidationError as error:
             raise LorebookError("; ".join(complaints(error))) from None
-        if knobs or chat != self.chat or scene.variables != self.scene.variables:
-            self._adopt(catalog, chat, scene, inputs.get("burst"))
+        system = inputs["system"]
+        if knobs or (system, chat, scene.variables) != (
+            self.system,
+            self.chat,
+            self.scene.variables,
+        ):
+            self._adopt(catalog, system, chat, scene, inputs.get("burst"))
 
     def edit(self, entry_id: str, fields: Mapping[str, str]) -> None:
-        """Keys come one to a line."""
         old, catalog = self.catalog[entry_id].written, self.catalog
-        changes: dict[str, Any] = {
-            name: _keys(fields[name], getattr(old, name)) for name in ("keys", "secondary_keys")
-        }
-        if fields["content"] != _as_a_form_has(old.content):
-            changes["content"] = fields["content"]
+        changes = changes_to(old, fields)
         books = [
             book.edit(entry_id, **changes) if id_of(book, old) == entry_id else book
             for book in catalog.books
         ]
-        self._adopt(Catalog(books, catalog.settings, catalog.count_tokens), self.chat, self.scene)
+        catalog = Catalog(books, catalog.settings, catalog.count_tokens)
+        self._adopt(catalog, self.system, self.chat, self.scene)
         self.edited[title := self.catalog[entry_id].label] = None
         self.last_change = f"{title} was edited"
 
@@ -102,11 +104,11 @@ class Experiment:
         return [entry for entry in entries if entry.label in titles], False
 
     def _adopt(
-        self, catalog: Catalog, chat: Sequence[Message], scene: Scene, burst: object = None
+        self, catalog: Catalog, system: str, chat: list[Message], scene: Scene, burst: object = None
     ) -> None:
         """A burst of keystrokes is one change: 500 is compared with 2000, and not with 50."""
         self.result = self._played(catalog, chat, scene)
-        self.catalog, self.chat, self.scene = catalog, chat, scene
+        self.catalog, self.system, self.chat, self.scene = catalog, system, chat, scene
         if burst is None or burst != self._burst:
             del self._tried[:-1]
         now, before = _Tried(self.inputs(), self.result), self._tried[0]
@@ -135,22 +137,15 @@ def _typed(value: str | list[dict[str, str]]) -> str:
 def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
     for name in (name for name in after if before[name] != after[name]):
         if name in KNOBS:
-            old, new = (f"{int(v):,}" if v.isdecimal() else v for v in (before[name], after[name]))
+            old, new = (
+                f"{int(v):,}" if v.isdecimal() else v or "not set"
+                for v in (before[name], after[name])
+            )
             yield f"{name.replace('_', ' ')} {old} → {new}"
         else:
-            yield f"the {name} changed"
+            yield f"the {'system text' if name == 'system' else name} changed"
 
 
 def _names(entry: CompiledEntry) -> str:
     names = [entry.id, f"#{entry.written.uid}", entry.fields.comment, *entry.written.keys]
     return "\n".join(names).casefold()
-
-
-def _keys(typed: str, old: Sequence[str]) -> Sequence[str]:
-    if typed == _as_a_form_has("\n".join(old)):
-        return old
-    return [key for line in typed.splitlines() if (key := line.strip())]
-
-
-def _as_a_form_has(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -10,13 +10,14 @@ except ImportError as error:
 
 from wi_core.errors import LorebookError, PromptTooLongError
 from wi_core.lorebook import Lorebook
-from wi_core.model.entry import Entry
 from wi_core.result import ScanResult
 from wi_core.settings import Settings
 from wi_core.text.strings import counted, encodable
 from wi_core.workbench.book import card_of
 from wi_core.workbench.explain.view import scan_data
+from wi_core.workbench.explore.editor import changes_to, fields_of, secondary_rule, warnings_for
 from wi_core.workbench.explore.experiment import Experiment
+from wi_core.workbench.prompt.view import prompt_data
 from wi_core.workbench.render import asset, render
 
 MAX_FOUND = 100
@@ -31,6 +32,7 @@ class Explorer(anywidget.AnyWidget):
     _inputs = traitlets.Dict().tag(sync=True)
     _query = traitlets.Unicode().tag(sync=True)
     _chosen = traitlets.Unicode().tag(sync=True)
+    _drafts = traitlets.Dict().tag(sync=True)  # by entry, what was typed and is not applied yet
     _panes = traitlets.Dict().tag(sync=True)
 
     def __init__(self, experiment: Experiment) -> None:
@@ -38,7 +40,8 @@ class Explorer(anywidget.AnyWidget):
         self._experiment = experiment
         self.observe(self._on_inputs, "_inputs")
         self.observe(lambda _: self._show(self._found()), "_query")
-        self.observe(lambda _: self._show(self._entry()), "_chosen")
+        self.observe(lambda _: self._show(self._entry() | self._edits()), "_chosen")
+        self.observe(lambda _: self._show(self._edits()), "_drafts")
         self.on_msg(self._on_message)
         self._show_all()
 
@@ -82,21 +85,19 @@ class Explorer(anywidget.AnyWidget):
 
     def _on_message(self, widget: object, content: dict[str, Any], buffers: object) -> None:
         """Any message is answered, which tells the page that the kernel is still there."""
-        applied = None
         if "fields" in content:
             try:
                 self._experiment.edit(content["id"], content["fields"])
             except Exception as error:
                 self._show({"edits": self._pane("error", problem=_problem(error))})
             else:
-                applied = content["id"]
+                self._drafts = {k: v for k, v in self._drafts.items() if k != content["id"]}
                 self._on_inputs(None)  # What the form holds may still be refused.
-        self.send({"applied": applied})
+        self.send({})
 
     def _show_all(self, problem: str = "") -> None:
         error = {"error": problem and self._pane("error", problem=problem)}
-        edits = {"edits": self._pane("edits", edited=list(self._experiment.edited))}
-        self._show(error | edits | self._scan() | self._found() | self._entry())
+        self._show(error | self._edits() | self._scan() | self._found() | self._entry())
 
     def _show(self, panes: dict[str, str]) -> None:
         self._panes = self._panes | panes
@@ -105,10 +106,17 @@ class Explorer(anywidget.AnyWidget):
         now = self._experiment
         diff = None if now.previous is now.result else now.previous.diff(now.result)
         try:
-            whole, unsent = now.result.prompt(now.asked), len(now.chat) - len(now.asked)
-            prompt = self._pane("prompt", prompt=whole, outlets=now.result.outlets, unsent=unsent)
+            whole = now.result.prompt(now.asked, system=now.system)
         except PromptTooLongError as error:
-            prompt = self._pane("error", problem=str(error))
+            prompt = self._pane("too long", problem=str(error))
+        else:
+            prompt = self._pane(
+                "prompt",
+                view=prompt_data(whole),
+                outlets=now.result.outlets,
+                unsent=len(now.chat) - len(now.asked),
+                others=now.others,
+            )
         scan = self._pane("scan", scan=scan_data(now.result), diff=diff, change=now.last_change)
         return {"scan": scan, "prompt": prompt}
 
@@ -123,7 +131,28 @@ class Explorer(anywidget.AnyWidget):
         card = card_of(entry.written)
         return {
             "why": self._pane("why", why=self.result.explain(entry.id), card=card),
-            "editor": self._pane("editor", id=entry.id, texts=_editable(entry.written)),
+            "editor": self._pane(
+                "editor",
+                id=entry.id,
+                texts=fields_of(entry.written),
+                rule=secondary_rule(entry.written),
+            ),
+        }
+
+    def _edits(self) -> dict[str, str]:
+        now = self._experiment
+        changes = {
+            entry: changes_to(entry.written, fields)
+            for entry_id, fields in self._drafts.items()
+            if (entry := now.catalog.get(entry_id))
+        }
+        unapplied = [entry for entry in changes if changes[entry]]
+        warnings: list[str] = []
+        if entry := now.catalog.get(self._chosen):
+            warnings += warnings_for(entry.written, changes.get(entry, {}), now.catalog, now.scene)
+        return {
+            "edits": self._pane("edits", edited=list(now.edited), unapplied=unapplied),
+            "warnings": self._pane("warnings", warnings=list(dict.fromkeys(warnings))),
         }
 
     def _pane(self, name: str, **values: Any) -> str:
@@ -135,11 +164,7 @@ def _problem(error: Exception) -> str:
     return str(error) if isinstance(error, LorebookError) else f"The scan failed with {error!r}"
 
 
-def _editable(entry: Entry) -> dict[str, str]:
-    keys = {name: "\n".join(getattr(entry, name)) for name in ("keys", "secondary_keys")}
-    return {**keys, "content": entry.content}
-
-
 def _sendable(inputs: dict[str, Any]) -> dict[str, Any]:
     chat = [{**row, "text": encodable(row["text"])} for row in inputs["chat"]]
-    return {**inputs, "chat": chat, "variables": encodable(inputs["variables"])}
+    texts = {name: encodable(inputs[name]) for name in ("system", "variables")}
+    return {**inputs, **texts, "chat": chat}

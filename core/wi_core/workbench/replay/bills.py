@@ -20,20 +20,22 @@ Billed = Literal["anthropic", "bedrock", "openai", "automatic"]
 Prompt = list[dict[str, Any]]
 
 
-def bills(outcomes: Sequence[Outcome], chat: Sequence[Message], provider: Billed) -> dict[str, int]:
+def bills(
+    outcomes: Sequence[Outcome], system: str, chat: Sequence[Message], provider: Billed
+) -> dict[str, int]:
     if provider not in get_args(Billed):
         raise ValueError(f"the provider is one of {get_args(Billed)}, not {brief(provider)}")
     if not outcomes:
         return dict.fromkeys(LAYOUTS, 0)
     count, form = cache(outcomes[0].catalog.count_tokens), Dicts(model=Model(provider))
     return {
-        name: round(bill(_prompts(outcomes, chat, layout, form), count, provider))
+        name: round(bill(_prompts(outcomes, system, chat, layout, form), count, provider))
         for name, layout in LAYOUTS.items()
     }
 
 
 def _prompts(
-    outcomes: Sequence[Outcome], chat: Sequence[Message], layout: Layout, form: Dicts
+    outcomes: Sequence[Outcome], system: str, chat: Sequence[Message], layout: Layout, form: Dicts
 ) -> Iterator[Prompt]:
     """No layout changes what fires, so one set of scans serves them all."""
     messages = as_dicts(chat)
@@ -43,8 +45,9 @@ def _prompts(
         request = Request(history := History(chat[:n]), outcome.situation.scene)
         moment = moment_of(outcome.catalog, history, state, message_count=n)
         state = (placement := layout.lay_out(outcome, moment, request))._state
+        preamble = form.fill_outlets(placement, [form.make("system", system)])
         with suppress(PromptTooLongError):  # It would never be sent.
-            yield form.weave(placement, [], messages[:n])
+            yield form.weave(placement, preamble, messages[:n])
 
 
 def bill(prompts: Iterable[Prompt], count: Callable[[str], int], provider: Billed) -> float:

@@ -4,9 +4,12 @@ import dataclasses
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from wi_core.errors import PromptTooLongError
 from wi_core.formats import PathLike
 from wi_core.formats.apps.chat_log import ChatLog, read_chat
 from wi_core.index.catalog import Catalog
@@ -15,12 +18,20 @@ from wi_core.model.message import CHAT_ROLES, Message, MessageLike, taking_turns
 from wi_core.model.progress import Progress, tracked
 from wi_core.result import ScanResult
 from wi_core.scene import Scene
-from wi_core.text.strings import counted
+from wi_core.text.strings import counted, joined
 from wi_core.workbench.check.survey import Survey
 from wi_core.workbench.replay.bills import Billed, bills
 from wi_core.workbench.replay.timeline import marks
 
 Scanner = Callable[..., ScanResult]
+
+
+class Dialogue(NamedTuple):
+    """A chat as the tools play it."""
+
+    system: str  # that opened it
+    messages: list[Message]  # that are scanned and counted
+    others: int  # tools' messages and later system ones, which only the application's prompt has
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +42,7 @@ class Replay:
     results: list[ScanResult]
     never_fired: dict[str, str]
     book_tokens: int
-    _chat: Sequence[Message] = field(default=(), kw_only=True)
+    _chat: Dialogue = field(kw_only=True)
     _chat_name: str = field(default="", kw_only=True)
 
     @property
@@ -44,13 +55,28 @@ class Replay:
         """Against sending the whole book on every turn."""
         return self.book_tokens * len(self.results) - self.tokens
 
+    @cached_property
+    def failures(self) -> dict[int, PromptTooLongError]:
+        """By turn, from 1, the error that its prompt would raise under `max_context`."""
+        failures = {}
+        for turn, result in enumerate(self.results, 1):
+            # Older messages can all be cut, so they have no say in it.
+            newest = self._chat.messages[result._outcome.situation.n - 1]
+            try:
+                if result._outcome.catalog.settings.max_context:
+                    result.prompt([newest], system=self._chat.system)
+            except PromptTooLongError as error:
+                failures[turn] = error.with_traceback(None)
+        return failures
+
     def bills(self, provider: Billed = "anthropic") -> dict[str, int]:
         """By layout, the input tokens that the chat and its lore would be billed as.
 
         It follows that provider's rules for its cache, with any surcharge for storing. "openai" is
         GPT-5.6 and later. "automatic" is any that reuses a common opening for nothing.
         """
-        return bills([result._outcome for result in self.results], self._chat, provider)
+        outcomes = [result._outcome for result in self.results]
+        return bills(outcomes, self._chat.system, self._chat.messages, provider)
 
     def records(self, *, blocked: bool = False) -> list[dict[str, Any]]:
         """Rows for `pandas.DataFrame`: what was fired, sticky, lingering, cooling or cut, by turn.
@@ -93,19 +119,23 @@ def replay(
     if isinstance(chat, str | os.PathLike):
         log, name = read_chat(chat), Path(chat).name
         chat, scene = log.messages, with_names(scene, log)
-    messages = dialogue(chat)
+    said = dialogue(chat)
+    messages = said.messages
     ends = turn_ends(messages) or [len(messages)] * bool(messages)  # or only a greeting
     results = list(played(scan, messages, scene, tracked(ends, progress)))
     survey = Survey(catalog, scene)
     fired = {activation.id for result in results for activation in result.activated}
     never_fired = {entry.id: entry.label for entry in survey.entries if entry.id not in fired}
     tokens = sum(survey.tokens.values())
-    return Replay(results, never_fired, tokens, _chat=messages, _chat_name=name)
+    return Replay(results, never_fired, tokens, _chat=said, _chat_name=name)
 
 
-def dialogue(chat: Iterable[MessageLike]) -> list[Message]:
-    """The messages that are scanned and counted."""
-    return [message for message in taking_turns(list(chat)) if message.role in CHAT_ROLES]
+def dialogue(chat: Iterable[MessageLike], system: str = "") -> Dialogue:
+    # A message that SillyTavern hides is read as a system message with a name. It is never sent.
+    sent = [each for each in taking_turns(list(chat)) if not (each.role == "system" and each.name)]
+    opening = [each.text for each in takewhile(lambda each: each.role == "system", sent)]
+    messages = [each for each in sent if each.role in CHAT_ROLES]
+    return Dialogue(joined(system, *opening), messages, len(sent) - len(opening) - len(messages))
 
 
 def turn_ends(messages: Sequence[Message]) -> list[int]:
