@@ -193,6 +193,23 @@ def test_the_widget_cuts_what_the_application_does():
         assert "not counted" not in explorer._panes["prompt"]
 
 
+def test_with_an_embedding_model_the_widget_recalls_by_meaning_and_a_replay_says_it_does_not():
+    class Model:
+        def embed_query(self, text):
+            return [1.0, 0.0] if re.search("vet|job", text) else [0.0, 1.0]
+
+        def embed_documents(self, texts):
+            return list(map(self.embed_query, texts))
+
+    model = Model()
+    said = chat("I am a vet.", *(f"Line {n}." for n in range(99)), "My job?")
+    engine = engine_of(INN, max_context=900)
+    assert "close in meaning" in engine.explore(said, semantic=model)._panes["prompt"]
+    assert "close in meaning" not in engine.explore(said)._panes["prompt"]
+    assert "wording alone" in engine.replay(said, semantic=model)._repr_html_()
+    assert "wording alone" not in engine.replay(said)._repr_html_()
+
+
 def test_a_budget_that_is_not_set_follows_the_context():
     explorer = engine_of(INN).explore("inn")
     turn(explorer, max_context="400")

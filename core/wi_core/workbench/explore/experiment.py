@@ -3,12 +3,14 @@
 import dataclasses
 import json
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from wi_core.adapter.search import is_model
+from wi_core.adapter.steps import run
 from wi_core.errors import LorebookError
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
@@ -18,6 +20,8 @@ from wi_core.model.directory import resembling
 from wi_core.model.message import Message
 from wi_core.model.values import complaints
 from wi_core.model.variables import assignment
+from wi_core.prompt.messages import Dicts, Parts, as_dicts
+from wi_core.prompt.whole import Prompt, whole_prompt
 from wi_core.result import ScanResult
 from wi_core.scene import Scene
 from wi_core.workbench.explore.editor import changes_to
@@ -49,6 +53,24 @@ class Experiment:
     def asked(self) -> Sequence[Message]:
         """The chat up to the user's last message, which is the last that a model was sent."""
         return self.chat[: max(turn_ends(self.chat), default=len(self.chat))]
+
+    def prompt(self) -> Prompt[dict[str, Any]]:
+        """As an adapter makes it, so with an embedding model it recalls by meaning too."""
+        form, chat = Dicts(), as_dicts(self.asked)
+        system = [form.make("system", self.system)]
+        return whole_prompt(
+            form,
+            self.result._placement,
+            lambda lore: Parts(form.fill_outlets(lore, system), chat),
+            self._closeness if is_model(self._search._semantic) else None,
+        )
+
+    def _closeness(self, texts: Callable[[], Sequence[str]]) -> Sequence[float]:
+        from wi_core.adapter.embedding import query_vector
+        from wi_core.adapter.vectors import closeness  # These need numpy.
+
+        model = self._search._semantic
+        return closeness(model, run(query_vector(model, self.asked[-1].text)), texts())
 
     def inputs(self) -> dict[str, Any]:
         """As a form shows them. A setting that is not set is blank."""

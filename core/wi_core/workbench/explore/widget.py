@@ -8,7 +8,7 @@ try:
 except ImportError as error:
     raise ImportError("explore() needs anywidget: install worldinfo[notebook]") from error
 
-from wi_core.errors import LorebookError, PromptTooLongError
+from wi_core.errors import LorebookError
 from wi_core.lorebook import Lorebook
 from wi_core.result import ScanResult
 from wi_core.settings import Settings
@@ -106,9 +106,9 @@ class Explorer(anywidget.AnyWidget):
         now = self._experiment
         diff = None if now.previous is now.result else now.previous.diff(now.result)
         try:
-            whole = now.result.prompt(now.asked, system=now.system)
-        except PromptTooLongError as error:
-            prompt = self._pane("too long", problem=str(error))
+            whole = now.prompt()
+        except Exception as error:  # It is too long, or the embedding model failed.
+            prompt = self._pane("no prompt", problem=f"{type(error).__name__}: {error}")
         else:
             prompt = self._pane(
                 "prompt",

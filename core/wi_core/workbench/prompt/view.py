@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from wi_core.index.catalog import Catalog
 from wi_core.prompt.messages import MessageFormat, message_of
 from wi_core.prompt.sizes import is_media
 from wi_core.prompt.whole import Fit, Prompt
@@ -45,12 +46,17 @@ def prompt_data(prompt: Prompt[Any], *, is_brief: bool = False) -> dict[str, Any
         "used": _used(prompt, size),
         "spare": _spare(prompt, size),
         "why_cut": why_cut(prompt),
-        "gave_way": [outcome.catalog[each].label for each in prompt.gave_way] if outcome else [],
+        "gave_way": list(_titles(prompt.gave_way, outcome.catalog)) if outcome else [],
         "lost_lingering": has_lingered and not fit.placement._attachments,
+        "has_recalled": bool(prompt.recalled),
         "runs": list(_runs(prompt, is_brief)),
         "sent": [_line(fit.form, message, 0) for message in sent],
         "total_sent": len(prompt.messages),
     }
+
+
+def _titles(ids: Sequence[str], catalog: Catalog) -> Iterator[str]:
+    return (entry.label if (entry := catalog.get(each)) else each for each in ids)
 
 
 def _used(prompt: Prompt[Any], size: int) -> dict[str, int]:

@@ -39,6 +39,7 @@ def replay_html(replay: Replay) -> str:
         settings=settings_line(first._outcome.catalog, seed=first.state["seed"]) if first else "",
         bills={title: opening.bills(provider) for title, provider in _PROVIDERS.items()},
         billed_turns=len(opening.results),
+        by_vectors=any(result._outcome.verdict for result in replay.results),
         most_prompts=MAX_PROMPTS,
         signs=SIGNS,
         legend=LEGEND,
