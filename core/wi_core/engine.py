@@ -164,19 +164,19 @@ class Engine:
         semantic: Any = None,
         similarity_cutoff: float | None = None,
         progress: "Progress | None" = None,
+        books: Lorebook | Iterable[Lorebook] = (),
     ) -> "Evaluation":
         """Measures how many of the entries that some chats call for fire, and at what cost.
 
         `cases` are those of `worldinfo test`: a file's path, or a list of dicts. An entry that
-        lingers in the prompt counts as one that fired. The other arguments are as for `replay`.
+        lingers in the prompt counts as one that fired, and a note may be named by its path. `books`
+        is as for `scan`, and the other arguments are as for `replay`.
         """
-        from wi_core.workbench.evaluate.cases import read_cases
         from wi_core.workbench.evaluate.measure import evaluate
+        from wi_core.workbench.searching import Searcher
 
-        read = read_cases(cases, self._catalog, scene_or_empty(scene))
-        # With a seed, the same cases give the same figures every time.
-        scan = self._scanner(semantic, similarity_cutoff, seed=1)
-        return evaluate(self._catalog, scan, read, progress)
+        searcher = Searcher(semantic, similarity_cutoff)
+        return evaluate(self._catalog_with(books), searcher, cases, scene_or_empty(scene), progress)
 
     def graph(self, around: str | None = None, *, scene: Scene | None = None) -> "Graph":
         """Which entries trigger which: all of them, or those around one id or title."""
@@ -219,12 +219,10 @@ class Engine:
         search = Searcher(semantic, similarity_cutoff)
         return Explorer(Experiment(self._catalog, said, scene_or_empty(scene), search))
 
-    def _scanner(
-        self, semantic: Any, cutoff: float | None, seed: int | None = None
-    ) -> Callable[..., ScanResult]:
+    def _scanner(self, semantic: Any, cutoff: float | None) -> Callable[..., ScanResult]:
         from wi_core.workbench.searching import Searcher
 
-        return partial(Searcher(semantic, cutoff).scan, self._catalog, seed=seed)
+        return partial(Searcher(semantic, cutoff).scan, self._catalog)
 
     def _catalog_with(self, books: Lorebook | Iterable[Lorebook]) -> Catalog:
         return self._catalog if books == () else self._with_books(shelf_of(books))

@@ -1,5 +1,6 @@
 """Measuring a set-up on labelled chats, and comparing several."""
 
+import dataclasses
 import json
 import re
 
@@ -11,7 +12,7 @@ from langchain_core.runnables import RunnableLambda
 from browsing import ATTACK
 from fakes import Finds, node
 from helpers import SALTMERE, chat, engine_of, entry, fired
-from wi_core import Comparison, Engine, Lorebook, LorebookError, Scene
+from wi_core import Comparison, Engine, Lorebook, LorebookError, Scene, Settings
 
 ENTRIES = entry("Dragon", "dragon", cooldown=4), entry("Inn", "inn"), entry("Ferry", "ferry")
 CASES = [
@@ -145,7 +146,7 @@ def test_versions_of_a_book_differ_only_where_they_do():
 def test_set_ups_may_be_named_by_numbers_and_none_hides_another_in_the_plot():
     found = {budget: engine_of(*ENTRIES, budget=budget).evaluate(CASES) for budget in (1, 500, 900)}
     html = Comparison(found)._repr_html_()
-    assert ">900</code>" in html
+    assert "900: 1 wrong</code>" in html
     assert re.findall(r'nowrap">([\d, ]+)</b>', html) == ["1", "2, 3"]
 
 
@@ -183,3 +184,94 @@ def test_check_lists_every_unknown_macro():
     macros = [f"{{{{odd{n}}}}}" for n in range(9)]
     [finding] = engine_of(entry("a", "a1", content=" ".join(macros))).check()
     assert all(macro in finding.message for macro in macros)
+
+
+@pytest.fixture
+def notes(tmp_path):
+    sections = {"Otters": "They swim.", "Herons": "They wade.", "Voles": "They burrow and wade."}
+    (tmp_path / "animals").mkdir()
+    text = "".join(f"## {name}\n{fact} {'la ' * 300}\n" for name, fact in sections.items())
+    (tmp_path / "animals" / "river.md").write_text(text)
+    (tmp_path / "C#.md").write_text("It is a language.")
+    return Lorebook.load(tmp_path, name="wiki")
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"), [({"budget": 150}, "budget"), ({"score_floor": 9}, "below_floor")]
+)
+def test_a_split_note_is_explained_by_the_passage_that_came_nearest(notes, settings, reason):
+    engine = Engine(notes, settings=Settings(**settings))
+    [why] = engine.evaluate([{"chat": "Which burrow and wade?", "fires": "river"}]).misses
+    assert (why.reason, why.origin) == (reason, "animals/river.md, passage 3 of 3")
+    [why] = engine.evaluate([{"chat": "Hello.", "fires": "river"}]).misses
+    assert (why.reason, why.title) == ("no_match", "river")
+
+
+@pytest.mark.parametrize(
+    ("label", "recall"),
+    [
+        *((path, 1) for path in ("animals/river.md", "animals/river", "#animals/river")),
+        ("animals/river.md#Voles", 1),
+        ("animals/river.md#Otters", 0),
+        ("C#.md", 0),
+    ],
+)
+def test_a_note_is_named_by_its_path_as_it_is_shown(notes, label, recall):
+    assert Engine(notes).evaluate([{"chat": "Which burrow?", "fires": label}]).recall == recall
+
+
+def test_a_path_that_names_no_one_note_is_an_error(notes):
+    def evaluate(label, *books):
+        Engine([notes, *books]).evaluate([{"chat": "Hi.", "fires": label}])
+
+    with pytest.raises(LorebookError, match=r"did you mean 'animals/river\.md'"):
+        evaluate("animal/river.md")
+    with pytest.raises(LorebookError, match=r"several books have .* 'wiki\.animals/river'"):
+        evaluate("animals/river.md", dataclasses.replace(notes, name="copy"))
+
+
+def test_a_chats_own_books_are_evaluated_too(notes):
+    cases = [{"chat": "An inn? Which burrow?", "fires": ["Inn", "animals/river.md", "Ferry"]}]
+    found = engine_of(*ENTRIES, budget=2000).evaluate(cases, books=notes)
+    assert [why.title for why in found.misses] == ["Ferry"]
+    assert "wiki (4 entries)" in found._repr_html_()
+
+
+def test_cases_that_want_nothing_have_no_recall():
+    found = engine_of(*ENTRIES).evaluate([{"chat": "An inn?", "does_not_fire": "Inn"}])
+    both = Comparison({"a": found, "b": found})
+    assert (found.recall, both.records()[0]["recall"]) == (None, None)
+    for shown in (repr(found), found._repr_html_(), both._repr_html_()):
+        assert not re.search(r"1\.00|None", shown)
+
+
+def test_a_comparison_shows_a_fault_that_all_share_and_says_in_words_which_is_right():
+    cases = [
+        {"chat": "A wyrm at the inn?", "fires": "Dragon", "does_not_fire": "Inn"},
+        {"chat": "A boat?", "fires": "Ferry"},
+    ]
+    engine = engine_of(*ENTRIES)
+    found = {"keys": engine.evaluate(cases), "both": engine.evaluate(cases, semantic=STORES[0])}
+    differing, shared = Comparison(found)._repr_html_().split("a fault that every set-up has")
+    assert "✕ keys: 1 wrong" in differing
+    assert "✓ both" in differing
+    assert set(re.findall(r">(missed|unwanted)<.*?<b>(\w+)", shared)) == {
+        ("missed", "Dragon"),
+        ("unwanted", "Inn"),
+    }
+    assert "47,158,95" not in shared  # green
+
+
+def test_a_comparison_says_what_the_set_ups_differ_in():
+    engine = engine_of(*ENTRIES)
+    found = [
+        engine.evaluate(CASES),
+        engine.evaluate(CASES, semantic=STORES[1], similarity_cutoff=0.3),
+        engine_of(*ENTRIES, recursive=False).evaluate(CASES, scene=Scene(variables={"won": True})),
+    ]
+    html = Comparison(dict(enumerate(found)))._repr_html_()
+    assert re.findall(r"<small>([^<]*)</small></td>", html) == [
+        "recursive on · no vector search",
+        "recursive on · vector search by Finds, cutoff 0.3",
+        "recursive off · no vector search · won is true",
+    ]

@@ -17,7 +17,7 @@ from wi_core.model.progress import Progress
 from wi_core.result import ScanResult
 from wi_core.text.strings import counted, listed, printable, shortened
 from wi_core.workbench.check.findings import BRIEF, Report, summary, totals
-from wi_core.workbench.evaluate.measure import Evaluation
+from wi_core.workbench.evaluate.measure import Evaluation, recall_in_words
 from wi_core.workbench.explain.explanation import Explanation
 from wi_core.workbench.explain.scores import score_of
 from wi_core.workbench.explain.trace import near_misses, trigger_chain
@@ -115,13 +115,14 @@ def show_report(report: Report, *, show_all: bool) -> None:
 def show_evaluation(evaluation: Evaluation) -> None:
     failed = 0
     for turns in evaluation._cases:
-        faults = [str(why) for turn in turns for why in (*turn.misses, *turn.unwanted)]
+        faults = [str(why) for turn in turns for why in turn.faults.values()]
         warnings = dict.fromkeys(f"warning: {text}" for turn in turns for text in turn.warnings)
         say(f"{'FAIL' if faults else 'ok  '} {turns[0].case}", "bold red" if faults else "")
         for line in [*faults, *warnings]:
             say(f"     {line}")
         failed += bool(faults)
-    say(f"Recall {evaluation.recall:.2f}, at {evaluation.tokens:,.0f} tokens a turn")
+    recall = recall_in_words(evaluation.recall).capitalize()
+    say(f"{recall}, at {evaluation.tokens:,.0f} tokens a turn")
     say(f"{len(evaluation._cases) - failed:,} passed, {failed:,} failed", "bold")
 
 

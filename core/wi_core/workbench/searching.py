@@ -30,6 +30,14 @@ class Searcher:
         # The widget plays the whole chat again after each keystroke. A model's vectors are kept.
         self._asked: Recent[Found] = Recent(1024)
 
+    def __str__(self) -> str:
+        if self._semantic is None:
+            return "no vector search"
+        names = (getattr(self._semantic, name, None) for name in ("model_name", "model"))
+        name = next((x for x in names if isinstance(x, str)), type(self._semantic).__name__)
+        cutoff = "" if self._cutoff is None else f", cutoff {self._cutoff:g}"
+        return f"vector search by {name}{cutoff}"
+
     def scan(
         self,
         catalog: Catalog,

@@ -13,11 +13,11 @@ from wi_core.errors import LorebookError, brief, errors_naming, likely
 from wi_core.formats import PathLike
 from wi_core.formats.files import read_data
 from wi_core.formats.yaml_text import parse_yaml
-from wi_core.index.catalog import Catalog
 from wi_core.model.message import CHAT_ROLES, Message, taking_turns
 from wi_core.model.values import complaints
 from wi_core.model.variables import as_typed
 from wi_core.scene import Scene, overridden
+from wi_core.workbench.evaluate.labels import Labels
 
 FIELDS = ("name", "chat", "scene", "fires", "does_not_fire")
 _MESSAGE_FIELDS = ("role", "content", "name", "fires", "does_not_fire")
@@ -33,7 +33,7 @@ class Case(NamedTuple):
     expected: dict[int, dict[str, bool]]
 
 
-def read_cases(cases: Cases, catalog: Catalog, scene: Scene) -> list[Case]:
+def read_cases(cases: Cases, labels: Labels, scene: Scene) -> list[Case]:
     path = Path(cases) if isinstance(cases, str | os.PathLike) else None
     is_yaml = path is not None and path.suffix.lower() != ".json"
     with errors_naming(path or "cases"):
@@ -41,23 +41,23 @@ def read_cases(cases: Cases, catalog: Catalog, scene: Scene) -> list[Case]:
         if not (rows and isinstance(rows, list | tuple)):
             raise LorebookError("expected a list of cases, each with `chat` and `fires`")
         numbered = enumerate(rows, 1)
-        return [_case(row, f"case {n}", catalog, scene, is_yaml=is_yaml) for n, row in numbered]
+        return [_case(row, f"case {n}", labels, scene, is_yaml=is_yaml) for n, row in numbered]
 
 
-def _case(row: Any, place: str, catalog: Catalog, scene: Scene, *, is_yaml: bool) -> Case:
+def _case(row: Any, place: str, labels: Labels, scene: Scene, *, is_yaml: bool) -> Case:
     try:
         _refuse_other_fields(row, FIELDS, "a case")
         if not row.get("chat"):
             raise LorebookError("it has no `chat`")
         items = _listed(row["chat"])
-        chat, labels = list[Message](), defaultdict[int, list[Any]](list)
+        chat, labelled = list[Message](), defaultdict[int, list[Any]](list)
         for item, message in zip(items, _chat(items), strict=True):
             if message.role in CHAT_ROLES:  # A scan counts no others.
                 chat.append(message)
             if isinstance(item, Mapping):
-                labels[len(chat)].append(item)
-        labels[len(chat)].append(row)
-        expected = {n: own for n, rows in labels.items() if (own := _expected(rows, catalog))}
+                labelled[len(chat)].append(item)
+        labelled[len(chat)].append(row)
+        expected = {n: own for n, rows in labelled.items() if (own := _expected(rows, labels))}
         if not expected:
             raise LorebookError("it expects nothing; list entries under `fires` or `does_not_fire`")
         if 0 in expected:
@@ -88,13 +88,14 @@ def _refuse_other_fields(row: Any, fields: tuple[str, ...], owner: str) -> None:
         raise LorebookError(f"unknown field {brief(name)}; {hint}")
 
 
-def _expected(rows: list[Mapping[str, Any]], catalog: Catalog) -> dict[str, bool]:
+def _expected(rows: list[Mapping[str, Any]], labels: Labels) -> dict[str, bool]:
     fires, others = (
-        {catalog[name].id: name for row in rows for name in _listed(row.get(field) or [])}
+        {labels[name]: name for row in rows for name in _listed(row.get(field) or [])}
         for field in ("fires", "does_not_fire")
     )
     if both := fires.keys() & others.keys():
-        raise LorebookError(f"{brief(min(both))} is under both `fires` and `does_not_fire`")
+        name = min(str(fires[meant]) for meant in both)
+        raise LorebookError(f"{brief(name)} is under both `fires` and `does_not_fire`")
     return dict.fromkeys(fires.values(), True) | dict.fromkeys(others.values(), False)
 
 

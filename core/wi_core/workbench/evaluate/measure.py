@@ -2,20 +2,24 @@
 
 import itertools
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from wi_core.errors import expect
 from wi_core.index.catalog import Catalog
-from wi_core.index.compiled import CompiledEntry
 from wi_core.model.progress import Progress
 from wi_core.prompt.layouts import layout_of
 from wi_core.result import ScanResult
+from wi_core.scene import Scene
 from wi_core.text.strings import counted
-from wi_core.workbench.evaluate.cases import Case
+from wi_core.workbench.evaluate.cases import Case, Cases, read_cases
+from wi_core.workbench.evaluate.labels import Labels
 from wi_core.workbench.explain.explanation import Explanation
-from wi_core.workbench.replay.turns import Scanner, played, turn_ends
+from wi_core.workbench.explain.scores import nearest
+from wi_core.workbench.replay.turns import played, turn_ends
+from wi_core.workbench.searching import Searcher
 
 
 class Judged(NamedTuple):
@@ -25,11 +29,15 @@ class Judged(NamedTuple):
     message: int
     said: str
     wanted: int  # how many entries must fire
-    misses: list[Explanation]
-    unwanted: list[Explanation]
-    wrong: set[str]  # the labels behind those two, which unlike ids suit any version of a book
+    # By their labels, which unlike ids suit any version of a book
+    misses: dict[str, Explanation]
+    unwanted: dict[str, Explanation]
     tokens: int
     warnings: list[str]
+
+    @property
+    def faults(self) -> dict[str, Explanation]:
+        return self.misses | self.unwanted
 
     @property
     def recall(self) -> float | None:
@@ -43,11 +51,17 @@ class Evaluation:
     _cases: Sequence[Sequence[Judged]]
     _given: Sequence[Case] = field(compare=False)
     _catalog: Catalog = field(compare=False)
+    _scene: Scene = field(compare=False)
+    _search: str = field(compare=False)  # in words
 
     @property
-    def recall(self) -> float:
-        """The share of a turn's `fires` in the prompt, averaged over the turns that have any."""
-        return statistics.fmean([t.recall for t in self._turns if t.recall is not None] or [1])
+    def recall(self) -> float | None:
+        """The share of a turn's `fires` in the prompt, averaged over the turns that have any.
+
+        It is None if no turn has.
+        """
+        recalls = [turn.recall for turn in self._turns if turn.recall is not None]
+        return statistics.fmean(recalls) if recalls else None
 
     @property
     def tokens(self) -> float:
@@ -57,12 +71,12 @@ class Evaluation:
     @property
     def misses(self) -> list[Explanation]:
         """Why each entry that must fire did not."""
-        return [why for turn in self._turns for why in turn.misses]
+        return [why for turn in self._turns for why in turn.misses.values()]
 
     @property
     def unwanted(self) -> list[Explanation]:
         """Why each entry that must not fire is in the prompt."""
-        return [why for turn in self._turns for why in turn.unwanted]
+        return [why for turn in self._turns for why in turn.unwanted.values()]
 
     def records(self) -> list[dict[str, Any]]:
         """Rows for `pandas.DataFrame`, one for each labelled turn."""
@@ -73,8 +87,8 @@ class Evaluation:
                 "said": turn.said,
                 "recall": turn.recall,
                 "tokens": turn.tokens,
-                "misses": list(map(str, turn.misses)),
-                "unwanted": list(map(str, turn.unwanted)),
+                "misses": list(map(str, turn.misses.values())),
+                "unwanted": list(map(str, turn.unwanted.values())),
             }
             for turn in self._turns
         ]
@@ -88,7 +102,7 @@ class Evaluation:
 
     def __repr__(self) -> str:
         return (
-            f"<Evaluation of {counted(len(self._turns), 'turn')}: recall {self.recall:.2f}, "
+            f"<Evaluation of {counted(len(self._turns), 'turn')}: {recall_in_words(self.recall)}, "
             f"{self.tokens:,.0f} tokens a turn, {len(self.unwanted)} unwanted>"
         )
 
@@ -129,13 +143,18 @@ class Comparison:
     def differences(self) -> list[dict[str, Any]]:
         """The turns on which the set-ups differ. `faults` has what each one got wrong."""
         differing = []
-        for turns in zip(*(each._turns for each in self.evaluations.values()), strict=True):
-            if any(turn.wrong != turns[0].wrong for turn in turns):
-                faults = [turn.misses + turn.unwanted for turn in turns]
+        for turns in self._turns:
+            if differ(turns):
+                faults = [list(turn.faults.values()) for turn in turns]
                 by_setup = dict(zip(self.evaluations, faults, strict=True))
                 where = {"case": turns[0].case, "message": turns[0].message, "said": turns[0].said}
                 differing.append(where | {"faults": by_setup})
         return differing
+
+    @property
+    def _turns(self) -> list[tuple[Judged, ...]]:
+        """Each turn, as every set-up had it."""
+        return list(zip(*(each._turns for each in self.evaluations.values()), strict=True))
 
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {each!r}" for name, each in self.evaluations.items())
@@ -146,20 +165,34 @@ class Comparison:
         return comparison_html(self)
 
 
+def differ(turns: Iterable[Judged]) -> bool:
+    return len({frozenset(turn.faults) for turn in turns}) > 1
+
+
+def recall_in_words(recall: float | None) -> str:
+    return "no recall to measure" if recall is None else f"recall {recall:.2f}"
+
+
 def evaluate(
-    catalog: Catalog, scan: Scanner, cases: Sequence[Case], progress: Progress | None
+    catalog: Catalog, searcher: Searcher, given: Cases, scene: Scene, progress: Progress | None
 ) -> Evaluation:
+    labels = Labels(catalog)
+    cases = read_cases(given, labels, scene)
+    # With a seed, the same cases give the same figures every time.
+    scan = partial(searcher.scan, catalog, seed=1)
     ends = [_turns_to_play(catalog, case) for case in cases]
     done, total = itertools.count(1), sum(map(len, ends))
 
     def judged(case: Case, own: list[int]) -> Iterator[Judged]:
         for end, result in zip(own, played(scan, case.chat, case.scene, own), strict=True):
             if end in case.expected:
-                yield _judged(catalog, case, end, result)
+                yield _judged(labels, case, end, result)
             if progress:
                 progress(next(done), total)
 
-    return Evaluation(list(map(list, map(judged, cases, ends))), cases, catalog)
+    return Evaluation(
+        list(map(list, map(judged, cases, ends))), cases, catalog, scene, str(searcher)
+    )
 
 
 def _turns_to_play(catalog: Catalog, case: Case) -> list[int]:
@@ -169,24 +202,17 @@ def _turns_to_play(catalog: Catalog, case: Case) -> list[int]:
     return sorted({*others, *case.expected})
 
 
-def _judged(catalog: Catalog, case: Case, end: int, result: ScanResult) -> Judged:
+def _judged(labels: Labels, case: Case, end: int, result: ScanResult) -> Judged:
     """The model reads all that is in the prompt, whichever turn put it there."""
-    expected, wrong = case.expected[end], {}
+    expected = case.expected[end]
     present = {each.id for each in (*result.activated, *result.lingering)}
+    misses, unwanted = {}, {}
     for label, must in expected.items():
-        ids = _ids_meant(catalog[label])
-        found = [entry_id for entry_id in ids if entry_id in present]
-        if bool(found) != must:
-            wrong[label] = result.explain((found or ids)[0])
-    misses = [why for label, why in wrong.items() if expected[label]]
-    unwanted = [why for label, why in wrong.items() if not expected[label]]
-    said, wanted = case.chat[end - 1].text, sum(expected.values())
-    return Judged(
-        case.name, end, said, wanted, misses, unwanted, set(wrong), result.tokens, result.warnings
-    )
-
-
-def _ids_meant(entry: CompiledEntry) -> list[str]:
-    """A note's id is that of its first passage, and stands for any of them."""
-    passages = entry.passages if entry.passages and entry.passages[0] is entry else [entry]
-    return [each.id for each in passages]
+        found = [entry for entry in labels[label] if entry.id in present]
+        if must and not found:
+            misses[label] = result.explain(nearest(result._explainer, labels[label]).id)
+        elif found and not must:
+            unwanted[label] = result.explain(found[0].id)
+    said = case.chat[end - 1].text
+    wanted = sum(expected.values())
+    return Judged(case.name, end, said, wanted, misses, unwanted, result.tokens, result.warnings)
