@@ -27,6 +27,7 @@ _HOMES = {
     "workbench.graph.edges": ["Edge", "Graph"],
     "scan.lookup": ["SearchHit"],
     "workbench.replay.turns": ["Replay"],
+    "workbench.pages": ["save_page"],
 }
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from wi_core.workbench.explain.diff import Diff
     from wi_core.workbench.explain.explanation import Explanation
     from wi_core.workbench.graph.edges import Edge, Graph
+    from wi_core.workbench.pages import save_page
     from wi_core.workbench.replay.turns import Replay
 else:
 
@@ -98,4 +100,5 @@ __all__ = [
     "SearchHit",
     "SelectiveLogic",
     "Settings",
+    "save_page",
 ]

@@ -175,3 +175,8 @@ def test_the_timelines_marks_differ_under_cp1252():
 def test_entries_of_one_title_are_told_apart(file):
     shown = run("scan", file({"entries": [{"comment": "Twin", "keys": "x"}] * 2}), "-m", "x").stdout
     assert len({line.split("before")[0] for line in shown.splitlines() if "Twin" in line}) == 2
+
+
+def test_cases_are_written_as_a_page_too(tmp_path):
+    run("test", SALTMERE, SALTMERE.with_suffix(".cases.yaml"), "--html", tmp_path / "page.html")
+    assert "Recall 1.00" in (tmp_path / "page.html").read_text("utf-8")

@@ -25,7 +25,7 @@ EXPORTED = {
     "wi_core": """Activation AuthorsNote CharacterFilter DepthLore Diff Edge Engine Entry
     Explanation Finding Graph Lorebook LorebookError Message Note Position Prompt Reason Replay
     Character Comparison Evaluation PromptTooLongError
-    Report Role ScanResult Scene SearchHit SelectiveLogic Settings""",
+    Report Role ScanResult Scene SearchHit SelectiveLogic Settings save_page""",
     "wi_core.adapter": """OUTLET Call Lookup MessageFormat Options Placement PromptOptions
     Recent Record Scanned Turn embeddable Model model_of
     Host Parts Steps UnderWay Wait arun calling retrieved run unwrapped""",

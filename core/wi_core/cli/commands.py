@@ -124,10 +124,16 @@ def check(
 def test(
     setup: Setup,
     cases: Annotated[Path, typer.Argument(metavar="CASES", help="A YAML list of cases.")],
+    html: Html = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Test that each case's chat fires what it should. Exits with 1 if one does not."""
     with terminal.progress_bar("Testing") as progress:
         evaluation = setup.engine.evaluate(cases, scene=setup.scene, progress=progress)
+    if html:
+        from wi_core.workbench import pages
+
+        _write_page(html, overwrite, pages.evaluation_page(setup.engine, evaluation))
     terminal.show_evaluation(evaluation)
     raise typer.Exit(int(not evaluation))
 
