@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browsing import ATTACK, chromium, large_book
-from helpers import chat, hostile_views
+from helpers import chat, engine_of, entry, hostile_views
 from wi_core import Engine, Scene, Settings
 from wi_core.workbench import pages
 from wi_core.workbench.render import page as page_of
@@ -79,6 +79,18 @@ def test_a_scan_shows_a_late_key_and_the_reason_of_any_entry(html, show):
     scan.get_by_text("Find any of the").click()
     scan.get_by_label("Find").fill("place 123")
     expect(scan.locator(".list > :first-child")).to_contain_text("none of its keys ('place123'")
+    scan.get_by_label("Find").fill("nameless")
+    scan.locator(".list summary").click()
+    expect(scan.get_by_text("Nameless.")).to_be_visible()
+
+
+def test_a_search_or_a_sort_goes_back_to_the_top(html, show):
+    book = show(html["scan"]).locator("section").last
+    rows = book.locator(".list")
+    for act in (book.get_by_label("Find").fill, book.get_by_label("Sort").select_option):
+        assert rows.evaluate("list => (list.scrollTop = 900, list.scrollTop)") == 900
+        act("place" if act.__name__ == "fill" else "title")
+        assert rows.evaluate("list => list.scrollTop") == 0
 
 
 def test_a_book_is_searched_filtered_and_sorted_and_opens_wide(html, show):
@@ -139,3 +151,13 @@ def test_a_finding_opens_its_entry(html, show):
     report = show(html["check"]).locator("section").first
     report.locator("[data-entry-of='atlas.299']").first.click()
     expect(report.get_by_text("Nameless.")).to_be_visible()
+
+
+def test_a_link_lands_on_the_heading_of_a_long_entry(show):
+    entries = [entry(f"Saga {n}", "saga*", content="A line.\n" * 200) for n in range(3)]
+    page = show(page_of("check", [engine_of(*entries, budget=10**5).check()]))
+    for n in (2, 0, 1):
+        page.locator(f"[data-entry-of='world.Saga {n}']").click()
+        heading = page.locator(f"[data-entry='world.Saga {n}'] summary")
+        expect(heading).to_be_in_viewport(ratio=1)
+        expect(heading).to_be_focused()

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from helpers import SALTMERE, chat, engine_of, entry, hostile_views
-from wi_core import Engine, Lorebook
+from wi_core import Engine, Lorebook, LorebookError, save_page
+from wi_core.model.metadata import METADATA, PASSAGE_OF, PLACE
 from wi_core.workbench.explain.trace import near_misses
 from wi_core.workbench.render import page
 
@@ -117,3 +118,68 @@ def test_without_its_extra_a_graph_is_listed_and_says_what_would_draw_it(monkeyp
     assert "worldinfo[graph]" in html
     assert html.count("→") == 1
     assert "worldinfo[graph]" not in engine_of().graph()._repr_html_()
+
+
+def test_any_view_is_saved_as_a_whole_page(tmp_path):
+    views, path = hostile_views(ATTACK), tmp_path / "views.html"
+    save_page(path, views[0])
+    save_page(str(path), *views)
+    html = path.read_text("utf-8")
+    assert html.startswith("<!doctype html>")
+    assert html.count("<section>") == len(views)
+    assert "<script" not in html
+    for wrong in ([path, ATTACK], [path], views):
+        with pytest.raises(TypeError, match="view"):
+            save_page(*wrong)
+    views[0].save(tmp_path / "book.json")
+    with pytest.raises(LorebookError, match="overwrite=True"):
+        save_page(tmp_path / "book.json", views[0])
+
+
+def passages(**settings):
+    facts = {"Otters": "They swim.", "Herons": "They wade.", "Voles": "They burrow."}
+    rows = [
+        entry(name, "river", content=f"river {fact}", extra={PASSAGE_OF: "Otters", METADATA: place})
+        for name, fact in facts.items()
+        for place in [{PLACE: f"C#/river.md#{name}.js"}]
+    ]
+    return engine_of(*rows, selection="relevance", **settings)
+
+
+def test_a_passage_shows_its_file_its_place_and_the_words_that_put_it_first():
+    engine = passages()
+    result = engine.scan("Who in the river can Wade?")
+    assert result.explain("Herons").detail.endswith("the word 'wade' puts this passage first")
+    assert "first" not in result.explain("Otters").detail
+    assert marks(result) == [("hit", "river"), ("word", "Wade")]
+    for view in (result, engine.books[0]):
+        assert "Herons</b> <small>C#/river.md, passage 2 of 3<" in view._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("said", "text", "marked"),
+    [
+        ("龍穴在哪？", "北方有龍穴", "龍穴"),
+        ("getUser?", "A user.", "User"),
+        ("Drgaons?", "dragons", "Drgaons"),
+    ],
+)
+def test_a_word_is_marked_as_it_was_typed(said, text, marked):
+    engine = engine_of(entry("A", content=text), entry("B", content="x"), selection="relevance")
+    assert marks(engine.scan(said)) == [("word", marked)]
+
+
+def test_a_near_miss_is_as_near_as_its_share_of_its_own_floor():
+    engine = engine_of(
+        entry("Keyed", "stoat", content="stoat otter heron"),
+        entry("Plain", content="otter heron moss fern"),
+        entry("Far", "lark", content="lark heron " + "a1 b1 c1 d1 " * 9),
+        selection="relevance",
+        score_floor=0.83,
+    )
+    result = engine.scan("An otter or a heron?")
+    assert [miss.title for miss in near_misses(result._explainer)] == ["Plain", "Keyed"]
+    (plain, floor), (keyed, twice) = re.findall(
+        r"score ([\d.]+), floor ([\d.]+)", result._repr_html_()
+    )[:2]
+    assert (plain < keyed, floor, twice) == (True, "0.83", "1.66")
