@@ -78,8 +78,7 @@ def _title(name: str, level: int = 0) -> Text:
 def _detail(result: ScanResult, why: Explanation) -> Text:
     score = score_of(result._explainer, result._outcome.catalog[why.id])
     is_told = score is None or why.reason is Reason.BELOW_FLOOR
-    more = "; ".join(filter(None, [why.origin, "" if is_told else str(score)]))
-    return _plain(f"{why.detail} ({more})" if more else why.detail)
+    return _plain(" · ".join(filter(None, [why.detail, why.origin, "" if is_told else str(score)])))
 
 
 def show_scan(result: ScanResult, explanations: list[Explanation]) -> None:

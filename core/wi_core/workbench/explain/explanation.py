@@ -199,10 +199,11 @@ class Explainer:
             seen = match and held.reason is Reason.EXCLUDED_FROM_RECURSION
             cause = f"{self._sighting(match)}, but " if match and seen else ""
             return held.reason, cause + held.why(NO_RECURSION)
+        # A vector hit needs no recursion, so it came nearer than a key that no pass reached.
+        if entry.id in outcome.similar and not first_shut(entry.recursion_gates, NO_RECURSION):
+            return self._unreached(self._ranked(entry.id), by_similarity=True)
         if match:
             return self._unreached(self._sighting(match))
-        if entry.id in outcome.similar:
-            return self._unreached(self._ranked(entry.id), by_similarity=True)
         is_guessing = self.outcome.catalog.by_relevance
         guessed = self.guesses.not_guessed(entry) if is_guessing else None
         reason, detail = guessed or (Reason.NO_MATCH, self._miss(entry))
