@@ -74,7 +74,7 @@ class Lorebook:
         max_entries: int | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Reads a file in any known format, or a folder of Markdown notes.
+        """Reads a file in any known format, or a folder of Markdown, MDX, reST and text files.
 
         The name is the book's own, or else the file's stem. `columns` maps a table's headings to
         fields, or its columns' numbers if it has no header. Tables and notes are `literal`: what
@@ -157,7 +157,7 @@ class Lorebook:
         """Reads LangChain's documents, LlamaIndex's documents and nodes, or strings.
 
         A long one is split into passages. Its text stays text, and its metadata sets no rule.
-        Comments are left out of one whose source is a Markdown file.
+        Comments are left out of one whose source is a Markdown or MDX file, as are imports.
         """
         from wi_core.formats.documents.loaded import read_documents
 

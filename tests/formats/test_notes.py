@@ -37,7 +37,8 @@ def test_a_note_is_an_entry_and_a_link_triggers_its_note(vault):
     assert hodd.content == "Hodd: He serves his majesty {{user}}.  `[[1, 2]]`"
     assert fired(engine_of(*book).scan("Ask the innkeeper.")) == ["Hodd", "Old King"]
     assert "'link.md' leads outside the folder" in book.notes[0]
-    assert "empty notes were left out: 'Empty.md'" in book.notes[1]
+    assert "'up' is a link to a folder" in book.notes[1]
+    assert "empty notes were left out: 'Empty.md'" in book.notes[2]
 
 
 @pytest.mark.parametrize("name", ["book.json", "book.yaml", "book.csv"])
@@ -50,7 +51,7 @@ def test_a_wrong_note_is_named_and_too_many_are_refused(vault):
     with pytest.raises(LorebookError, match="the limit is 2"):
         Lorebook.load(vault, max_entries=2)
     (vault / "Bad.md").write_text("---\na: [\n---\n")
-    assert "Bad.md: its front matter was not read" in Lorebook.load(vault).notes[1]
+    assert "Bad.md: its front matter was not read" in Lorebook.load(vault).notes[2]
 
 
 def test_in_one_file_each_heading_is_an_entry(file):
@@ -172,7 +173,7 @@ def test_loading_warns_once_with_the_counts(vault):
     assert [(str(warning.message), warning.filename) for warning in heard] == [
         (
             "book 'vault': 1 entry stays off for a rule that cannot be read; "
-            "left out: 1 link, 1 empty note. Its .notes have the details",
+            "left out: 1 link, 1 linked folder, 1 empty note. Its .notes have the details",
             __file__,
         )
     ]

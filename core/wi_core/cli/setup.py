@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from wi_core.engine import Engine
 from wi_core.errors import LorebookError
-from wi_core.formats.files import MARKDOWN, TABLES
+from wi_core.formats.files import NOTES, TABLES
 from wi_core.lorebook import Lorebook
 from wi_core.model.values import complaints
 from wi_core.model.variables import assignment
@@ -61,7 +61,7 @@ Exclude = Annotated[
 
 
 def load_book(path: Path, columns: list[str] | None, exclude: list[str] | None) -> Lorebook:
-    is_table = path.suffix.lower() in (*TABLES, *MARKDOWN, ".xlsx") or path.is_dir()
+    is_table = path.suffix.lower() in (*TABLES, *NOTES, ".xlsx") or path.is_dir()
     pairs = (column.rpartition("=") for column in (columns or ()) if is_table)
     meanings = {heading: field for heading, _, field in pairs}
     return Lorebook.load(path, columns=meanings, exclude=(exclude or []) * path.is_dir())

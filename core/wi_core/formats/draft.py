@@ -12,6 +12,8 @@ from wi_core.model.progress import Progress
 from wi_core.text.strings import fingerprint
 
 MAX_ENTRIES = 500_000
+OTHER_FILE = "file of another kind"
+USE_A_LOADER = "for PDFs and web pages, give a loader's documents to Lorebook.from_documents"
 
 
 @dataclass(slots=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -13,6 +14,22 @@ from wi_core.formats.slips import NO_COMMENTS
 
 MAX_FILE = 128 * 2**20
 TABLES, MARKDOWN = (".csv", ".tsv"), (".md", ".markdown")
+PLAIN = (".rst", ".txt")  # Markdown's comments, links and tags mean nothing in these.
+NOTES = (*MARKDOWN, ".mdx", *PLAIN)
+# `save` takes any name, so a file called .csv or .md may hold JSON or YAML.
+_SAVED_BOOK = re.compile(r'\{\s*"|name: .*\r?\n(?s:.*)^entries:', re.MULTILINE)
+# And one that was typed by hand is often called .txt. As a note, it would lose its rules.
+_TYPED_BOOK = re.compile(
+    r"""(?:\s|---|#.*+|//.*+)*+(?:(?:\[\s*)?\{\s*["']"""
+    r"""|(?=- +\w+:|\w+:(?s:.*)^entries *:|entries *:)"""
+    r"(?s:.*?)\b(?:keys?|keywords|content) *:)",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+def holds_a_book(text: str, suffix: str) -> bool:
+    """Whether a file that is named as a table or a note is a lorebook in JSON or YAML."""
+    return bool(_SAVED_BOOK.match(text) or (suffix == ".txt" and _TYPED_BOOK.match(text)))
 
 
 def read_data(path: Path) -> Any:

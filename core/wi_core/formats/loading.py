@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from wi_core.errors import LorebookError, brief
 from wi_core.formats import doubts
 from wi_core.formats.doubts import ODD_VALUES
-from wi_core.formats.draft import Draft, Origin, Row, child, without
+from wi_core.formats.draft import OTHER_FILE, USE_A_LOADER, Draft, Origin, Row, child, without
 from wi_core.formats.everyday import led_by
 from wi_core.formats.remarks import Remarks
 from wi_core.model.conditions.syntax import Malformed
@@ -79,9 +79,13 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
 def _losses(draft: Draft, notes: list[Note]) -> str:
     off = len({note.entry for note in notes if note.code in (UNREADABLE, MALFORMED)})
     parts = [f"{counted(off, 'entry stays', 'entries stay')} off for a rule that cannot be read"]
-    kinds, plurals = draft.left_out.items(), {"entry": "entries"}
+    kinds, plurals = (
+        draft.left_out.items(),
+        {"entry": "entries", OTHER_FILE: "files of other kinds"},
+    )
     left_out = ", ".join(counted(count, kind, plurals.get(kind, "")) for kind, count in kinds)
-    return "; ".join(parts * bool(off) + [f"left out: {left_out}"] * bool(left_out))
+    parts = parts * bool(off) + [f"left out: {left_out}"] * bool(left_out)
+    return "; ".join(parts + [USE_A_LOADER] * (OTHER_FILE in draft.left_out))
 
 
 def _as_plain_text(row: Row, *, literal: bool) -> None:

@@ -1,16 +1,20 @@
 """From a path to a draft, whichever kind of file or folder it is."""
 
-import re
 from pathlib import Path
 
 from wi_core.errors import LorebookError
 from wi_core.formats.apps import packed
 from wi_core.formats.detect import read_draft
 from wi_core.formats.draft import Asked, Draft, check_count
-from wi_core.formats.files import MARKDOWN, TABLES, data_of, decode, parse_data, read_within_limit
-
-# `save` takes any name, so a file called .csv or .md may hold JSON or YAML.
-_SAVED_BOOK = re.compile(r'\{\s*"|name: .*\r?\n(?s:.*)^entries:', re.MULTILINE)
+from wi_core.formats.files import (
+    NOTES,
+    TABLES,
+    data_of,
+    decode,
+    holds_a_book,
+    parse_data,
+    read_within_limit,
+)
 
 
 def read_path(path: Path, asked: Asked) -> Draft:
@@ -41,11 +45,11 @@ def _read_bytes(raw: bytes, path: Path, asked: Asked) -> Draft:
     suffix, columns, max_entries = path.suffix.lower(), asked.columns, asked.max_entries
     if raw.startswith(b"\xd0\xcf\x11\xe0"):
         raise LorebookError("it is an old or encrypted Office file; save it as plain .xlsx or .csv")
-    if suffix not in TABLES + MARKDOWN or _SAVED_BOOK.match(text := decode(raw)):
+    if suffix not in TABLES + NOTES or holds_a_book(text := decode(raw), suffix):
         if columns:
             raise LorebookError("columns= is for a table, whose name ends in .csv, .tsv or .xlsx")
         return within(read_draft(parse_data(raw, suffix, max_entries)), max_entries)
-    if suffix in MARKDOWN:
+    if suffix in NOTES:
         from wi_core.formats.documents.markdown import read_document
 
         return read_document(text, path, asked)

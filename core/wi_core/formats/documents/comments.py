@@ -2,6 +2,8 @@
 
 Whichever starts first wins: `%%` in code opens no comment, and a backtick in a comment opens no
 code. So both are found in one pass of markdown-it's parser, by a rule of ours that reads the prose.
+
+MDX has no indented code. Its comments are also `{/* … */}`, and its imports and exports.
 """
 
 import re
@@ -12,7 +14,7 @@ from markdown_it.rules_block import StateBlock, code, heading, paragraph
 from markdown_it.rules_inline import StateInline, backtick
 from markdown_it.token import Token
 
-UNCLOSED = "a comment is never closed, so the text after it is left out; end it with %% or -->"
+UNCLOSED = "a comment is never closed, so the text after it is left out; end it with %%, --> or */}"
 _CLOSERS = {"%%": "%%", "<!--": "-->"}
 # An escaped character, a backtick, a comment, or code in HTML. `[//]: # (text)` is a link that
 # shows nothing.
@@ -21,6 +23,15 @@ _MARK = re.compile(
     r"|(?P<code><(code|pre|kbd)\b[^<>]*+>(?s:(?!</?\2\b).)*+</\2>)",
     re.MULTILINE,
 )
+_MDX_MARK = re.compile(
+    _MARK.pattern + r"|\\\{|(?P<comment>\{\s*+/\*)|(?<![\w,]\n)^(?P<module>"
+    r"""import\s+(?:["'{*]|(?:type )?[\w$]+\s*(?:,\s*[{*]|from\s*["'])|type \{)"""
+    r"|export\s+(?:[{*]|(?:const|let|var|function|class|default|async)\b))",
+    re.MULTILINE,
+)
+_MDX_CLOSER = re.compile(r"\*/(?:\s*+\})?")
+# An import or an export runs on past a blank line if the next is indented or closes a bracket.
+_END_OF_MODULE = re.compile(r"\n(?=[ \t]*\n[^\s)\]}]|#+ )|(?<=[;'\"])\n(?=[ \t]*\n[ \t]*<)|\Z")
 _LINE_START = re.compile(r"(?:[ \t>]|[-*+] |\d+[.)] )*+")  # with the marks of quotes and lists
 _WHOLE_LINES = re.compile(r"%%(?!%)(?:(?!%%).)*+%%[ \t]*$", re.DOTALL | re.MULTILINE)
 _CONTAINERS = "article|aside|blockquote|center|details|div|dl|figure|ol|section|span|table|ul"
@@ -43,38 +54,63 @@ class Spans:
 @dataclass(slots=True)
 class _Reading:
     spans: Spans
+    is_mdx: bool
     html_end: int = 0  # where the latest HTML element, such as a <div>, ends
     missing: set[str] = field(default_factory=set)  # the closers that the rest of the text lacks
 
 
-def spans_in(text: str) -> Spans:
+def spans_in(text: str, *, is_mdx: bool = False) -> Spans:
     spans = Spans()
-    tokens: list[Token] = []
-    _PARSER.block.parse(text, _PARSER, {"reading": _Reading(spans)}, tokens)
+    tokens = _tokens(text, _Reading(spans, is_mdx))
     starts = [0, *(found.end() for found in re.finditer("\n", text)), len(text)]
     blocks = (token.map for token in tokens if token.type in ("fence", "code_block") and token.map)
     spans.code = sorted([*spans.code, *((starts[first], starts[end]) for first, end in blocks)])
     return spans
 
 
-def without_comments(text: str) -> tuple[str, bool]:
+def blocks_in_mdx(text: str) -> list[list[int]]:
+    """The first line and the end of each block that is inside no other."""
+    tokens = _tokens(text, _Reading(Spans(), is_mdx=True))
+    return [token.map for token in tokens if token.map and not token.level]
+
+
+def without_comments(text: str, *, is_mdx: bool = False) -> tuple[str, bool]:
     """The text that is left, and whether a comment was never closed."""
-    if not any(mark in text for mark in (*_CLOSERS, "]:")):
+    if not (is_mdx or any(mark in text for mark in (*_CLOSERS, "]:"))):
         return text, False
-    spans = spans_in(text)
+    spans = spans_in(text, is_mdx=is_mdx)
     edges = [0, *(edge for span in spans.comments for edge in span), len(text)]
     kept = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
     return "".join(kept), spans.is_unclosed
+
+
+def _tokens(text: str, reading: _Reading) -> list[Token]:
+    parser = _MDX_PARSER if reading.is_mdx else _PARSER
+    tokens: list[Token] = []
+    parser.block.parse(text, parser, {"reading": reading}, tokens)
+    return tokens
+
+
+def _mdx_paragraph(state: StateBlock, line: int, last: int, silent: bool) -> None:
+    """Unlike Markdown's, it ends at a fence or a heading however far that is indented."""
+    rules = state.md.block.ruler.getRules("paragraph")
+    parent, state.parentType = state.parentType, "paragraph"
+    end = line + 1
+    while end < last and not (state.isEmpty(end) or any(r(state, end, last, True) for r in rules)):
+        end += 1
+    state.push("paragraph", "", 0).map = [line, end]
+    state.line = end
+    state.parentType = parent
 
 
 def _prose(state: StateBlock, line: int, last: int, silent: bool) -> bool:
     """Reads a heading or a paragraph, and as many more lines as its comments take."""
     position = state.bMarks[line] + state.tShift[line]
     if silent:  # The parser asks whether this line ends the paragraph above it.
-        return state.src.startswith(tuple(_CLOSERS), position)
+        return state.src.startswith((*_CLOSERS, "{/*"), position)
     while True:
         if not heading(state, line, last, False):
-            paragraph(state, line, last, False)
+            (_mdx_paragraph if state.env["reading"].is_mdx else paragraph)(state, line, last, False)
         end = state.eMarks[state.line - 1]
         position = _read(state, position, end)
         if position <= end:
@@ -94,7 +130,7 @@ def _read(state: StateBlock, start: int, end: int) -> int:
     inline = StateInline(state.src[start:end], state.md, {}, [])
     while element := _ELEMENT.search(inline.src, max(0, reading.html_end - start)):
         reading.html_end = _end_of_element(state.src, start + element.end(), element[1])
-    while found := _MARK.search(inline.src, inline.pos):
+    while found := (_MDX_MARK if reading.is_mdx else _MARK).search(inline.src, inline.pos):
         opening, inline.pos = start + found.start(), found.end()
         if found[0] == "`":
             inline.pos = found.start()
@@ -102,13 +138,24 @@ def _read(state: StateBlock, start: int, end: int) -> int:
             spans.code.append((opening, start + inline.pos))
         elif found["code"]:
             spans.code.append((opening, start + inline.pos))
-        elif found[0] in _CLOSERS:
-            if closing := _end_of_comment(state.src, opening, found[0], reading):
+        elif found[0] in _CLOSERS or found.lastgroup:
+            if closing := _end_of(found, state.src, opening, reading):
                 inline.pos = closing - start
                 spans.comments.append((opening, closing))
         elif not found[0].startswith("\\"):
             spans.comments.append((opening, start + inline.pos))
     return start + inline.pos
+
+
+def _end_of(found: re.Match[str], text: str, start: int, reading: _Reading) -> int | None:
+    if found[0] in _CLOSERS:
+        return _end_of_comment(text, start, found[0], reading)
+    if found.lastgroup == "module":
+        end = _END_OF_MODULE.search(text, start) if text[start - 1 : start] in "\n" else None
+        return end.end() if end else None
+    closer = _MDX_CLOSER.search(text, start + len(found[0]))
+    reading.spans.is_unclosed |= closer is None
+    return closer.end() if closer else len(text)
 
 
 def _end_of_comment(text: str, start: int, opener: str, reading: _Reading) -> int | None:
@@ -190,9 +237,14 @@ def _deep_prose(state: StateBlock, line: int, last: int, silent: bool) -> bool:
     return state.level >= _TOO_DEEP and _prose(state, line, last, silent)
 
 
-_PARSER = MarkdownIt("commonmark", {"html": False})
-_PARSER.block.ruler.at("code", _indented)
-_PARSER.block.ruler.before("blockquote", "deep prose", _deep_prose)
-_PARSER.block.ruler.before("reference", "prose", _prose, {"alt": ["paragraph"]})
-# The parser gathers its rules on first use, which is not safe from two threads at once.
-_PARSER.block.ruler.getRules("")
+def _parser(*disabled: str) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False})
+    parser.block.ruler.at("code", _indented)
+    parser.block.ruler.before("blockquote", "deep prose", _deep_prose)
+    parser.block.ruler.before("reference", "prose", _prose, {"alt": ["paragraph"]})
+    # The parser gathers its rules on first use, which is not safe from two threads at once.
+    parser.disable(disabled).block.ruler.getRules("")
+    return parser
+
+
+_PARSER, _MDX_PARSER = _parser(), _parser("code")

@@ -1,4 +1,4 @@
-"""The two parts of a Markdown file: its properties, and its body without the comments."""
+"""The two parts of a note: its properties, and its body, as Markdown without comments."""
 
 import re
 from collections.abc import Mapping
@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from wi_core.errors import LorebookError
 from wi_core.formats.documents.comments import without_comments
+from wi_core.formats.documents.markup import from_mdx
+from wi_core.formats.documents.rst import from_rst, with_headings
 from wi_core.formats.doubts import is_rule, rule_in
 from wi_core.formats.yaml_text import parse_yaml
 
@@ -27,12 +29,15 @@ class Parts(NamedTuple):
     is_cut_short: bool = False  # by a comment that is never closed
 
 
-def parts_of(text: str) -> Parts:
+def parts_of(text: str, suffix: str) -> Parts:
     parts = _split(re.sub(r"\r\n?", "\n", text).replace("\xa0", " "))
-    body, is_unclosed = without_comments(parts.body)
+    if suffix in (".rst", ".txt"):
+        return parts._replace(body=(from_rst if suffix == ".rst" else with_headings)(parts.body))
+    body, is_unclosed = without_comments(parts.body, is_mdx=suffix == ".mdx")
     # If there seemed to be no front matter, a comment may have stood above it.
     parts = parts._replace(body=body) if parts.properties or parts.notes else _split(body)
-    return parts._replace(is_cut_short=is_unclosed)
+    body = from_mdx(parts.body) if suffix == ".mdx" else parts.body
+    return parts._replace(body=body, is_cut_short=is_unclosed)
 
 
 def _split(text: str) -> Parts:

@@ -5,6 +5,7 @@ The Markdown parser says where the code is, and code stays as it was typed.
 
 import posixpath
 import re
+import unicodedata
 from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from wi_core.formats.documents.comments import spans_in
-from wi_core.formats.documents.passages import sections_of
+from wi_core.formats.documents.passages import Link, ink, sections_of
+from wi_core.formats.files import MARKDOWN, PLAIN
 
 _WIKILINK = r"\[\[(?P<wiki>[^\[\]\n]{1,300})\]\]"
 _EMBED = re.compile("!" + _WIKILINK)
@@ -33,7 +35,7 @@ _PLUGIN_CODE = re.compile(
 )
 _OWN_PROPERTY = re.compile(r"`= *this\.([\w-]+) *`")
 MAX_NESTING, MAX_EMBEDDED = 8, 200_000  # The second is in characters, for one note.
-Link = tuple[str, str]  # its label, and the key that it triggers
+_ENDING = re.compile(r"\.(?:mdx?|markdown|rst|txt)$")
 
 
 @dataclass(slots=True, eq=False)
@@ -44,20 +46,27 @@ class Page:
     body: str
     key: str
     has_rules: bool  # An embed would show its text whatever they say.
+    suffix: str
 
 
 class Vault:
     def __init__(self, pages: Iterable[Page]) -> None:
-        self._by_path = {page.path.casefold(): page for page in pages}
-        self._by_name = {posixpath.basename(p): page for p, page in reversed(self._by_path.items())}
+        pages = sorted(pages, key=lambda page: page.suffix not in MARKDOWN)
+        self._by_file = {_folded(page.path + page.suffix): page for page in pages}
+        # Of two namesakes, the first is meant.
+        self._by_path = {_folded(page.path): page for page in reversed(pages)}
+        self._by_name = {_folded(posixpath.basename(page.path)): page for page in reversed(pages)}
         self._room = 0
 
     def find(self, target: str, beside: Page) -> Page | None:
         """By its path from the linking note or from the top, or else by its name alone."""
-        path = re.sub(r"\.(md|markdown)$", "", target.strip().strip("/").casefold())
+        path = _folded(target.strip().strip("/"))
         if not path:
             return beside
-        near = posixpath.normpath(posixpath.join(posixpath.dirname(beside.path.casefold()), path))
+        near = posixpath.normpath(posixpath.join(posixpath.dirname(_folded(beside.path)), path))
+        if file := self._by_file.get(near) or self._by_file.get(path):
+            return file
+        path, near = _ENDING.sub("", path), _ENDING.sub("", near)
         by_name = None if ".." in path else self._by_name.get(posixpath.basename(path))
         pages = ("", "/index", "/_index", "/readme")
         paths = (start + page for start in (near, path) for page in pages)
@@ -80,10 +89,22 @@ class Vault:
             self._room -= len(other.body) // 10 + len(part := _part_of(other.body, section)) + 1
             return self._embedding(part, other, (*above, (other, section))) if part else found[0]
 
-        return _outside_code(_EMBED, filled, text) if "![[" in text else text
+        return (
+            _outside_code(_EMBED, filled, text)
+            if "![[" in text and page.suffix not in PLAIN
+            else text
+        )
 
     def readable(self, text: str, page: Page) -> tuple[str, list[Link]]:
         links: list[Link] = []
+        place = position = 0
+
+        def counted(found: re.Match[str]) -> str:
+            nonlocal place, position
+            place += ink(text[position : found.start()])
+            position = found.end()
+            place += ink(label := shown(found))
+            return label
 
         def shown(found: re.Match[str]) -> str:
             if found["wiki"]:
@@ -102,10 +123,12 @@ class Vault:
                 return found[0]
             label = label.strip() or name or section
             if other is not page and (key := other.key if other else name * (".." not in path)):
-                links.append((label, key))
-            return label
+                links.append(Link(place, key))
+            # `Markup` drops this address once the note is cut, so its passages keep their ids.
+            is_later = found["url"] and other and other.suffix not in MARKDOWN
+            return found[0] if is_later and page.suffix in MARKDOWN else label
 
-        return _outside_code(_MARKUP, shown, text), links
+        return text if page.suffix in PLAIN else _outside_code(_MARKUP, counted, text), links
 
 
 def without_plugins(text: str, properties: Mapping[str, Any]) -> str:
@@ -121,6 +144,11 @@ def without_plugins(text: str, properties: Mapping[str, Any]) -> str:
     return "".join([*kept, text[position:]])
 
 
+def _folded(name: str) -> str:
+    """macOS may store an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def as_words(value: object) -> str:
     return ", ".join(map(as_words, value)) if isinstance(value, list) else str(value)
 
@@ -133,7 +161,7 @@ def _part_of(body: str, section: str) -> str:
         return next((block for block in body.split("\n\n") if block.rstrip().endswith(wanted)), "")
     sections = sections_of(body)
     for place, found in enumerate(sections):
-        if found.path and found.path[-1].casefold() == wanted.casefold():
+        if found.path and _folded(found.path[-1]) == _folded(wanted):
             below = takewhile(lambda s: s.level > found.level, sections[place + 1 :])  # noqa: B023
             return "\n".join([found.text, *(f"{s.path[-1]}\n{s.text}" for s in below)]).strip()
     return ""

@@ -13,15 +13,18 @@ from wi_core.model.metadata import METADATA, PLACE, PLAIN_TEXT, is_plain_value
 from wi_core.text.strings import fingerprint
 
 _SOURCES = ("source", "url", "file_path", "file_name")
-_MARKDOWN = re.compile(r"\.(?:mdx?|markdown)(?:[?#]|$)", re.IGNORECASE)
+_TYPES = ("file_type", "filetype")
+_MARKDOWN = re.compile(r"\.(?:md|markdown)(?:[?#]|$)", re.IGNORECASE)
+_MDX = re.compile(r"(?:\.|^text/)mdx(?:[?#]|$)", re.IGNORECASE)
 
 
 def read_documents(documents: Iterable[object], max_entries: int | None) -> Draft:
     draft, taken = Draft([], {PLAIN_TEXT: True}, is_plain_text=True), set[str]()
     for number, document in enumerate(documents):
         text, metadata = _parts(document)
-        if _is_markdown(metadata):
-            shown, is_unclosed = without_comments(text)
+        is_mdx = any(_MDX.search(str(metadata.get(name))) for name in (*_SOURCES, *_TYPES))
+        if is_mdx or _is_markdown(metadata):
+            shown, is_unclosed = without_comments(text, is_mdx=is_mdx)
             text = trimmed(shown)
             if is_unclosed:
                 draft.leave_out("unclosed comment", f"document {number}: {UNCLOSED}")
@@ -37,7 +40,7 @@ def read_documents(documents: Iterable[object], max_entries: int | None) -> Draf
 
 def _is_markdown(metadata: Mapping[str, Any]) -> bool:
     names = [str(metadata[name]) for name in _SOURCES if metadata.get(name)]
-    is_typed_so = any("markdown" in str(metadata.get(name)) for name in ("file_type", "filetype"))
+    is_typed_so = any("markdown" in str(metadata.get(name)) for name in _TYPES)
     return is_typed_so or any(map(_MARKDOWN.search, names))
 
 

@@ -1,20 +1,20 @@
-"""Markdown: a folder in which each note is an entry, or one file in which each heading is.
+"""Notes: a folder in which each is an entry, or one file in which each heading is.
 
-A long note becomes several entries, its passages.
+By now each is Markdown, whatever it was written in. A long one becomes several entries, its
+passages.
 """
 
-import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from wi_core.errors import LorebookError, brief, errors_naming
+from wi_core.errors import brief
 from wi_core.formats.documents.comments import UNCLOSED, without_comments
+from wi_core.formats.documents.folders import texts_in
 from wi_core.formats.documents.front_matter import Parts, parts_of
 from wi_core.formats.documents.links import Page, Vault, as_words, without_plugins
+from wi_core.formats.documents.markup import Markup, without_shortcodes
 from wi_core.formats.documents.passages import (
     SEPARATOR,
     Section,
@@ -27,7 +27,7 @@ from wi_core.formats.documents.passages import (
 from wi_core.formats.doubts import is_rule
 from wi_core.formats.draft import Asked, Draft, Row, check_count, with_stable_uids, without
 from wi_core.formats.everyday import is_ordinary, keep_as_metadata, keys_in, uses_our_fields
-from wi_core.formats.files import MARKDOWN, MAX_FILE, decode, read_bytes
+from wi_core.formats.files import MARKDOWN, PLAIN
 from wi_core.formats.tables.columns import DATA
 from wi_core.model.entry import field_for
 from wi_core.model.metadata import METADATA, PLACE, PLAIN_TEXT, TERM_OF
@@ -35,10 +35,6 @@ from wi_core.model.progress import tracked
 from wi_core.text.strings import listed, split_commas, squash
 
 _NO_NAMES = ("index", "readme")
-_LICENCE = re.compile(
-    r"(licen[cs]e|copying)([-_.](mit|apache|l?gpl|bsd|cc|docs|code).*)?", re.IGNORECASE
-)
-_LEGAL_TEXT = re.compile(r"copyright|\blicen[cs]e,? +version|permission is hereby", re.IGNORECASE)
 # These say how a page is shown or filed. A note that has nothing else is empty.
 _PAGE_PROPERTIES = re.compile(
     r"tags?|categor(y|ies)|status|layout|type|template|draft|publish(ed)?|date|created|updated"
@@ -53,14 +49,8 @@ _WHOLE = ("sticky", "cooldown", "delay", "group", "probability", "decorators")
 
 def read_folder(folder: Path, asked: Asked) -> Draft:
     draft, max_entries = _draft(), asked.max_entries
-    notes: dict[str, Parts] = {}
-    for path in _paths_in(folder, draft, asked):
-        with errors_naming(place := path.relative_to(folder).as_posix()):
-            text = decode(read_bytes(path), may_be_empty=True)
-        if _is_licence(path, text):
-            draft.leave_out("licence", f"{brief(place)} is a licence, and was left out")
-        else:
-            notes[place] = _parts(text, place, asked, draft)
+    texts = texts_in(folder, draft, asked)
+    notes = {place: _parts(text, place, asked, draft) for place, text in texts}
     # One note that says how its group is drawn shows that the group is a rule for all its members.
     is_asked = "group" in asked.columns.values()
     ruled = {
@@ -73,16 +63,13 @@ def read_folder(folder: Path, asked: Asked) -> Draft:
         body = without_plugins(row.values["content"], parts.properties)
         key = next(filter(None, row.values["keys"]), "")
         has_rules = bool(_rules(parts) or parts.doubts)
-        pages[place] = Page(place.rpartition(".")[0], body, str(key), has_rules)
-    names = Counter(page.key.casefold() for page in pages.values())
-    for place, page in pages.items():
-        if page.key and names[page.key.casefold()] > 1:  # A link has to tell it from its namesakes.
-            page.key = page.path
-            if page.path not in (keys := rows[place].values["keys"]):
-                keys.append(page.path)
+        pages[place] = Page(place.rpartition(".")[0], body, str(key), has_rules, _suffix(place))
+    _tell_apart(rows, pages)
     vault = Vault(pages.values())
     for place in tracked(list(rows), asked.progress):
-        found = _entries(rows[place], vault.with_embeds(pages[place]), vault, pages[place])
+        page = pages[place]
+        body = vault.with_embeds(page)
+        found = _entries(rows[place], body, vault, page, _markup_of(body, page))
         draft.rows += found
         empty += [] if found else [place]
         draft.notes += [] if found else [f"{place}: {note}" for note in notes[place].notes]
@@ -93,11 +80,27 @@ def read_folder(folder: Path, asked: Asked) -> Draft:
     return draft
 
 
+def _tell_apart(rows: dict[str, Row], pages: dict[str, Page]) -> None:
+    """A link has to tell a note from its namesakes, and `a.txt` must not take the id of `a.md`."""
+    names = Counter(page.key.casefold() for page in pages.values())
+    uids = Counter(str(row.values["uid"]) for row in rows.values())
+    for place, page in pages.items():
+        values, name = rows[place].values, page.path
+        if uids[str(values["uid"])] > 1 and page.suffix not in MARKDOWN:
+            values["uid"] = name = place
+        if page.key and names[page.key.casefold()] > 1:
+            page.key = name
+            if name not in values["keys"]:
+                values["keys"].append(name)
+
+
 def read_document(text: str, path: Path, asked: Asked) -> Draft:
     """What stands before the first heading goes by the file's name."""
     draft, max_entries = _draft(), asked.max_entries
     parts = _parts(text, path.name, asked, draft)
-    page = Page(path.stem, without_plugins(parts.body, parts.properties), "", False)
+    page = Page(
+        path.stem, without_plugins(parts.body, parts.properties), "", False, _suffix(path.name)
+    )
     headed = passage_sections(Vault([]).with_embeds(page))
     sections = [part for section in headed for part in _terms_in(section)]
     # With headings, the front matter is the book's own, but its rules hold for every entry.
@@ -117,7 +120,8 @@ def read_document(text: str, path: Path, asked: Asked) -> Draft:
         rows.append((row, section.text))
         check_count(len(rows), max_entries, is_all=False)
     with_stable_uids([row for row, _ in rows])
-    draft.rows = [entry for row, body in rows for entry in _entries(row, body, vault, page)]
+    markup = _markup_of(page.body, page)
+    draft.rows = [e for row, body in rows for e in _entries(row, body, vault, page, markup)]
     check_count(len(draft.rows), max_entries)
     return draft
 
@@ -126,55 +130,18 @@ def _draft() -> Draft:
     return Draft([], {PLAIN_TEXT: True}, is_plain_text=True, is_foreign=True)
 
 
+def _suffix(place: str) -> str:
+    return Path(place).suffix.lower()
+
+
 def _parts(text: str, place: str, asked: Asked, draft: Draft) -> Parts:
-    parts = parts_of(text)
+    parts = parts_of(text, _suffix(place))
     if parts.is_cut_short:
         draft.leave_out("unclosed comment", f"{place}: {UNCLOSED}")
     names = {squash(name) for name, meaning in asked.columns.items() if meaning == DATA}
     if not (data := {n: value for n, value in parts.properties.items() if squash(n) in names}):
         return parts
     return parts._replace(properties=without(parts.properties, *data) | {METADATA: data})
-
-
-def _paths_in(folder: Path, draft: Draft, asked: Asked) -> list[Path]:
-    """It stops at a limit before any note is read."""
-    paths, size = [], 0
-    for path in _notes_in(folder, asked.exclude):
-        if not (path.is_file() and path.resolve().is_relative_to(folder.resolve())):
-            why = f"{brief(path.name)} leads outside the folder, and was left out"
-            draft.leave_out("link", why)
-            continue
-        paths.append(path)
-        check_count(len(paths), asked.max_entries, is_all=False)
-        if (size := size + path.stat().st_size) > MAX_FILE:
-            raise LorebookError(f"its notes are larger than the limit of {MAX_FILE >> 20} MB")
-    if not paths:
-        raise LorebookError("it is a directory with no Markdown notes in it")
-    return paths
-
-
-def _notes_in(folder: Path, exclude: Sequence[str]) -> Iterator[Path]:
-    def is_wanted(parent: str, name: str) -> bool:
-        place = Path("/", Path(parent, name).relative_to(folder)).as_posix()
-        return not (name.startswith(".") or any(_matches(place, glob) for glob in exclude))
-
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if is_wanted(parent, name))
-        paths = (Path(parent, name) for name in sorted(files) if is_wanted(parent, name))
-        yield from (path for path in paths if path.suffix.lower() in MARKDOWN)
-
-
-def _matches(place: str, glob: str) -> bool:
-    """A pattern holds at any depth, unless it starts with a slash."""
-    glob = glob.removeprefix("./").rstrip("/")
-    glob = glob if glob.startswith("/") else f"*/{glob}"
-    return fnmatch(place, glob) or fnmatch(place, glob.replace("**/", ""))
-
-
-def _is_licence(path: Path, text: str) -> bool:
-    """A manual may have a true page about licences, so a name is seldom enough."""
-    is_legal = path.stem.isupper() or _LEGAL_TEXT.search(text[:500])
-    return bool(_LICENCE.fullmatch(path.stem) and is_legal)
 
 
 def _rules(parts: Parts) -> dict[str, Any]:
@@ -246,21 +213,27 @@ def _names_of(path: Path, title: str | None, body: str) -> list[str]:
     return [name for name in names if name and name.lower() not in _NO_NAMES]
 
 
-def _entries(row: Row, body: str, vault: Vault, page: Page) -> list[Row]:
+def _markup_of(body: str, page: Page) -> Markup | None:
+    return None if page.suffix in PLAIN else Markup(body)
+
+
+def _entries(row: Row, body: str, vault: Vault, page: Page, markup: Markup | None) -> list[Row]:
     """The note as one entry, or as its passages, or as none if it is empty."""
     content, links = vault.readable(body, page)
     if not (content := trimmed(content)):
         return []
-    row.values["content"] = content
+    row.lead = without_shortcodes(row.lead) if markup else row.lead
     if is_long(content) and not any(map(row.values.get, _WHOLE)):
         sections = []
         for section in passage_sections(body):
             text, own_links = vault.readable(section.text, page)
             path = tuple(vault.readable(heading, page)[0] for heading in section.path)
             sections.append(Section(path, section.level, text, own_links))
-        if passages := list(passages_of(row, sections)):
+        if passages := list(passages_of(row, sections, markup)):
             return passages
-    row.values.setdefault("hidden_keys", list(dict.fromkeys(key for _, key in links)))
+    # If it was all markup, its name is what is left to say.
+    row.values["content"] = trimmed(markup.removed_from(content)) or row.lead if markup else content
+    row.values.setdefault("hidden_keys", list(dict.fromkeys(link.key for link in links)))
     return [row]
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -10,7 +11,10 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from semantic_text_splitter import MarkdownSplitter
 
-from wi_core.formats.draft import Row
+from wi_core.formats.documents.headers import Headers
+from wi_core.formats.documents.markup import Markup, edited, without_shortcodes
+from wi_core.formats.draft import Row, without
+from wi_core.model.entry import field_for
 from wi_core.model.metadata import METADATA, PASSAGE_OF, PLACE
 from wi_core.text.strings import encodable, to_bytes
 
@@ -25,13 +29,18 @@ _LONGEST_HEADING = 300
 _STRETCH = re.compile(r".{1,20000}(?:.{0,500}?(?:[.!?](?= )|。)|\S{0,100})")
 
 
+class Link(NamedTuple):
+    place: int  # the `ink` of the text before it, which trimming and cutting do not change
+    key: str  # that it triggers
+
+
 class Section(NamedTuple):
     """`path` has its heading, after those above it. It is empty before the first heading."""
 
     path: tuple[str, ...]
     level: int
     text: str
-    links: Sequence[tuple[str, str]] = ()  # each link's label, and the key that it triggers
+    links: Sequence[Link] = ()
 
 
 def sections_of(text: str) -> list[Section]:
@@ -81,12 +90,19 @@ def is_long(text: str) -> bool:
     return len(to_bytes(text)) > LONGEST_WHOLE
 
 
+def ink(text: str) -> int:
+    """How many characters it has besides white space."""
+    return sum(map(len, text.split()))
+
+
 def trimmed(text: str) -> str:
     """Without the blank lines around it. An indent of four or more is code's, and stays."""
     return re.sub(r"\A(?:\s*\n)?(?: {1,3}(?! ))?", "", text.rstrip())
 
 
-def passages_of(whole: Row, sections: Iterable[Section]) -> Iterator[Row]:
+def passages_of(
+    whole: Row, sections: Iterable[Section], markup: Markup | None = None
+) -> Iterator[Row]:
     """A row for each passage, with the whole's keys and rules. The first keeps its uid and title.
 
     The others' uids come from their own headings, so that an edit elsewhere leaves them alone.
@@ -98,10 +114,13 @@ def passages_of(whole: Row, sections: Iterable[Section]) -> Iterator[Row]:
         place = path if seen[path] == 1 else f"{path} ({seen[path]})"
         is_under_name = section.path[:1] == (whole.lead,) or not whole.lead
         lead = path if is_under_name else SEPARATOR.join([whole.lead, *section.path])
-        for number, text in enumerate(_split(section.text), 1):
+        lead = without_shortcodes(lead) if markup else lead
+        for number, (text, linked) in enumerate(_passages_in(section, markup), 1):
             row = copy.copy(whole)
-            row.lead, row.values = lead, whole.values | {"content": text, PASSAGE_OF: uid}
-            linked = [key for label, key in section.links if label in text]
+            row.lead, row.values = lead, whole.values | {"content": text or lead, PASSAGE_OF: uid}
+            if not text and (number > 1 or not lead):  # It was all markup, but it keeps its id.
+                switches = (name for name in row.values if field_for(name)[0] == "enabled")
+                row.values = without(row.values, *switches) | {"enabled": False}
             row.values["hidden_keys"] = list(dict.fromkeys(linked)) or row.values.get("hidden_keys")
             metadata = whole.values[METADATA]
             if section.path and "#" not in metadata.get(PLACE, "#"):
@@ -115,10 +134,27 @@ def passages_of(whole: Row, sections: Iterable[Section]) -> Iterator[Row]:
             yield row
 
 
-def _split(text: str) -> list[str]:
+def _passages_in(section: Section, markup: Markup | None) -> Iterator[tuple[str, list[str]]]:
+    """Each one's text, and the keys that its links trigger."""
+    text, pieces = _split(section.text)
+    edits = markup.edits(text) if markup else []
+    headers = Headers(text if pieces[1:] else "")
+    place = 0
+    for start, piece in pieces:
+        first = bisect_left(section.links, (place,))
+        place += ink(piece)
+        links = section.links[first : bisect_left(section.links, (place,))]
+        header = edited(text, edits, *headers.above(start))
+        shown = trimmed(header + edited(text, edits, start, start + len(piece)))
+        yield shown, [link.key for link in links]
+
+
+def _split(text: str) -> tuple[str, list[tuple[int, str]]]:
+    """The text as it was cut, and each piece with its start in that."""
     if not is_long(text := encodable(trimmed(text))):
-        return [text] if text else []
+        return text, [(0, text)] if text else []
     bytes_each = len(to_bytes(text)) / len(text)  # The splitter counts characters.
     sizes = int(USUAL / bytes_each), int(LARGEST / bytes_each)
     lines = ("\n\n".join(_STRETCH.findall(line)) for line in text.split("\n"))
-    return MarkdownSplitter(sizes).chunks("\n".join(lines))
+    text = "\n".join(lines)
+    return text, MarkdownSplitter(sizes).chunk_indices(text)
