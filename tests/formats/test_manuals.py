@@ -128,6 +128,17 @@ def test_rst_loses_its_comments_and_text_loses_nothing(text, folder):
     assert (shown([rst]), shown([plain])) == (RST[text] or text, text)
 
 
+@pytest.mark.parametrize("name", ["n.rst", "n.txt"])
+def test_a_line_of_tildes_hides_no_later_title(name, file):
+    book = Lorebook.load(file("One\n===\n\nA\n\n~~~~~~\n\nB\n\nTwo\n===\n\nC", name))
+    assert [each.uid for each in book] == ["One", "Two"]
+
+
+def test_a_titles_label_is_not_left_in_the_section_above(file):
+    text = "A_B\n===\n\nA\n\n.. since:: 2\n\n.. setting:: C_D\n\nC_D\n===\n\nC"
+    assert Lorebook.load(file(text, "n.rst"))["A_B"].content == "A_B\nA\n\nsince: 2"
+
+
 def test_a_title_is_not_read_as_markdown(folder):
     [note] = folder({"n.rst": "The __init__ of ``<a_b>``\n=========================\n\nText."})
     assert "The __init__ of <a_b>" in note.keys

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from wi_core.errors import LorebookError
 from wi_core.formats.documents.comments import without_comments
 from wi_core.formats.documents.markup import from_mdx
-from wi_core.formats.documents.rst import from_rst, with_headings
+from wi_core.formats.documents.rst import from_rst, from_text
 from wi_core.formats.doubts import is_rule, rule_in
 from wi_core.formats.yaml_text import parse_yaml
 
@@ -32,7 +32,7 @@ class Parts(NamedTuple):
 def parts_of(text: str, suffix: str) -> Parts:
     parts = _split(re.sub(r"\r\n?", "\n", text).replace("\xa0", " "))
     if suffix in (".rst", ".txt"):
-        return parts._replace(body=(from_rst if suffix == ".rst" else with_headings)(parts.body))
+        return parts._replace(body=(from_rst if suffix == ".rst" else from_text)(parts.body))
     body, is_unclosed = without_comments(parts.body, is_mdx=suffix == ".mdx")
     # If there seemed to be no front matter, a comment may have stood above it.
     parts = parts._replace(body=body) if parts.properties or parts.notes else _split(body)

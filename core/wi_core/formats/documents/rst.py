@@ -26,17 +26,23 @@ _INLINE = re.compile(
     r"|(?<![\w`])`(?P<label>[^`<]{1,300}?)\s*(?:<(?P<url>[^`<>]+)>)?`__?(?!\w)"
 )
 _FENCED = re.compile(r"^((`{3,})[^`\n]*\n(?s:.*?)^\2)$", re.MULTILINE)
+_DIVIDER = re.compile(r"^ {0,3}~{4,} *$", re.MULTILINE)  # To Markdown, it would open code.
 _DEEPEST = 12  # Directives that are nested deeper stay as they were typed.
 
 
 def from_rst(text: str) -> str:
     lines = [line.expandtabs().rstrip() for line in text.split("\n")]
-    parts = _FENCED.split("\n".join(_with_fences(with_headings("\n".join(lines)).split("\n"))))
-    prose = (re.sub(r"\n{3,}", "\n\n", _INLINE.sub(_words_of, part)) for part in parts[::3])
+    parts = _FENCED.split("\n".join(_with_fences(_with_headings("\n".join(lines)).split("\n"))))
+    prose = (_DIVIDER.sub("***", _INLINE.sub(_words_of, part)) for part in parts[::3])
+    prose = (re.sub(r"\n{3,}", "\n\n", part) for part in prose)
     return "".join(part + code for part, code in zip(prose, [*parts[1::3], ""], strict=True))
 
 
-def with_headings(text: str) -> str:
+def from_text(text: str) -> str:
+    return _DIVIDER.sub("***", _with_headings(text))
+
+
+def _with_headings(text: str) -> str:
     """A title is underlined. Each new style of line is one level below the styles before it."""
     levels: dict[tuple[str, str], int] = {}
 
@@ -65,12 +71,19 @@ def _with_fences(lines: list[str], depth: int = 0) -> list[str]:
             continue
         end = _end_of_block(lines, start)
         block = textwrap.dedent("\n".join(lines[start + 1 : end]))
-        if directive:
+        following = "".join(lines[end : end + 1])
+        if directive and directive[2] and not block.strip() and _names(following, directive[2]):
+            pass  # It only puts the title below it into an index.
+        elif directive:
             kept += _directive(directive[1].lower(), directive[2] or "", block, depth)
         elif not _COMMENT.fullmatch(text):
             kept += [re.sub(r"(?:^|\s):$", "", line[:-1]), *_fenced(block)]
         start = end
     return kept
+
+
+def _names(line: str, name: str) -> bool:
+    return line.startswith("#") and line.lstrip("#").strip(" `") == name
 
 
 def _end_of_block(lines: list[str], start: int) -> int:
