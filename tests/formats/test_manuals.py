@@ -70,6 +70,7 @@ SITE = {
     '<Field body="id" type="str" required>A</Field>': "id, type: str, required: A",
     '<Card href="https://a.org" blurb="Read it" /> <Card href="/b"/>': "https://a.org, Read it",
     "{{% note %}}A{{% /note %}} {{< tip text='pods' id=\"p\" >}} {{< youtube x1 >}}": "A pods",
+    "<Code code={`\n# a b\n  c\n`} />": "```\n# a b\n  c\n```",
     "A{{< comment >}}secret{{< /comment >}}": "A",
     "{{< highlight go >}}\nf(<B/>)\n{{< /highlight >}}": "```\nf(<B/>)\n```",
     '[A](/g/a.html#b) [`b[0]`](../b_(c).md "T") [C]({{< ref "c.md" >}})': "A `b[0]` C",
@@ -91,12 +92,22 @@ def test_markup_goes_and_what_it_says_stays(text, name, folder):
     assert shown(folder({name: text})) == SITE.get(text, text)
 
 
+def test_a_link_in_html_loses_its_local_address(folder):
+    other = '<a href="https://b.org">B</a>'
+    assert shown(folder({"n.md": f'<a href="/a.html">A</a> {other}'})) == f"<a>A</a> {other}"
+
+
 MDX = {
     "import A from './a'\nimport {\n  B,\n} from \"b\";\n\nText": "Text",
     "export const A = () => {\n  a()\n\n  return <p>b</p>\n}\n\nText": "Text",
     "A{/* secret */}B{ /* secret\n\n# Secret `\n*/ }C": "ABC",
     "<p>\n\n    A{/* secret */}\n\n</p>": None,
     "A\n{/* secret\n\nsecret": "A",
+    "A glob {/*.js} is text.\n\nB": "A glob {/*.js} is text.\n\nB",
+    "import A from 'a'\nText": "Text",
+    "import A from 'a'\n\n  Text": "Text",
+    "export const a =\n  `b\n\nc )`;\n\nText": "Text",
+    "export const a = (\n\nText": "export const a = (\n\nText",
 }
 
 
@@ -117,6 +128,7 @@ RST = {
     ),
     ".. toctree::\n\n   a\n\n.. py:function:: f(x)\n\n   It adds.": "function: f(x)\n\nIt adds.",
     ".. code-block:: sh\n   :linenos:\n\n   .. a\n   ```": "````sh\n.. a\n```\n````",
+    ".. raw:: html\n\n   <style>a {}</style>\n   <b>B</b>": "<b>B</b>",
     "- Run::\n\n    a\n\n  Then b.": "- Run:\n\n```\na\n```\n\n  Then b.",
     "... and %%a%% <!-- b --> [[c]] <D/>\n\n.. [1] A footnote.": None,
 }

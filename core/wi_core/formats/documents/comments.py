@@ -30,8 +30,10 @@ _MDX_MARK = re.compile(
     re.MULTILINE,
 )
 _MDX_CLOSER = re.compile(r"\*/(?:\s*+\})?")
-# An import or an export runs on past a blank line if the next is indented or closes a bracket.
-_END_OF_MODULE = re.compile(r"\n(?=[ \t]*\n[^\s)\]}]|#+ )|(?<=[;'\"])\n(?=[ \t]*\n[ \t]*<)|\Z")
+# In JavaScript: a string, a comment, a bracket, or the end of a line that can end a statement
+_SCRIPT = re.compile(
+    r""""[^"\n]*"|(?<!\w)'[^'\n]*'|`[^`]*`|(?<!\S)//.*|[][(){}]|(?<![=,?:&|+])(?<!=>)\n|\Z"""
+)
 _LINE_START = re.compile(r"(?:[ \t>]|[-*+] |\d+[.)] )*+")  # with the marks of quotes and lists
 _WHOLE_LINES = re.compile(r"%%(?!%)(?:(?!%%).)*+%%[ \t]*$", re.DOTALL | re.MULTILINE)
 _CONTAINERS = "article|aside|blockquote|center|details|div|dl|figure|ol|section|span|table|ul"
@@ -148,31 +150,46 @@ def _read(state: StateBlock, start: int, end: int) -> int:
 
 
 def _end_of(found: re.Match[str], text: str, start: int, reading: _Reading) -> int | None:
-    if found[0] in _CLOSERS:
-        return _end_of_comment(text, start, found[0], reading)
+    """None if this opener is ordinary text."""
     if found.lastgroup == "module":
-        end = _END_OF_MODULE.search(text, start) if text[start - 1 : start] in "\n" else None
-        return end.end() if end else None
-    closer = _MDX_CLOSER.search(text, start + len(found[0]))
-    reading.spans.is_unclosed |= closer is None
-    return closer.end() if closer else len(text)
+        is_statement = text[start - 1 : start] in "\n" and "module" not in reading.missing
+        return _end_of_statement(text, start, reading) if is_statement else None
+    if found.lastgroup != "comment":
+        return _end_of_comment(text, start, found[0], reading)
+    if "*/" not in reading.missing and (closer := _MDX_CLOSER.search(text, start + len(found[0]))):
+        return closer.end()
+    return _never_closed(text, start, "*/", reading)
+
+
+def _end_of_statement(text: str, start: int, reading: _Reading) -> int | None:
+    depth = 0
+    for part in _SCRIPT.finditer(text, start):
+        depth += (part[0] in ("(", "[", "{")) - (part[0] in (")", "]", "}"))
+        if depth <= 0 and not part[0].strip():
+            return part.start()
+    reading.missing.add("module")
+    return None
 
 
 def _end_of_comment(text: str, start: int, opener: str, reading: _Reading) -> int | None:
-    """None if this opener is ordinary text."""
     closer, line = _CLOSERS[opener], text.rfind("\n", 0, start) + 1
     begins_line = _LINE_START.fullmatch(text, line, start) is not None
     closing = -1 if closer in reading.missing else text.find(closer, start + len(opener))
     if closing < 0:
-        reading.missing.add(closer)
-        reading.spans.is_unclosed |= begins_line
-        return len(text) if begins_line else None
+        return _never_closed(text, start, closer, reading)
     inside = text[start + len(opener) : closing]
     runs_on = "\n\n" in inside or ("|" in inside and text.startswith("|", line))
     is_in_doubt = runs_on or inside.endswith(("`", "<code>"))
     if is_in_doubt and not begins_line and _belongs_to_another(text, opener, inside, closing):
         return None
     return closing + len(closer)
+
+
+def _never_closed(text: str, start: int, closer: str, reading: _Reading) -> int | None:
+    reading.missing.add(closer)
+    begins_line = _LINE_START.fullmatch(text, text.rfind("\n", 0, start) + 1, start) is not None
+    reading.spans.is_unclosed |= begins_line
+    return len(text) if begins_line else None
 
 
 def _belongs_to_another(text: str, opener: str, inside: str, closing: int) -> bool:

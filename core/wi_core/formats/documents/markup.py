@@ -38,7 +38,8 @@ _LAYOUT = {"", "div", "span", "p", "a", "img", "section", "figure", "figcaption"
 _LAYOUT |= {"details", "summary", "video", "source", "iframe", "picture"}
 _FIELD_NAMES = {"name", "path", "body", "query", "param", "header"}
 _TITLES = {"title", "label", "caption", "text", "heading", "summary", "term", *_FIELD_NAMES}
-_DETAILS = {"default", "required", "deprecated", "version", "since"}
+_FLAGS = {"required", "deprecated"}
+_DETAILS = {"default", "version", "since", *_FLAGS}
 _LOOKS = re.compile(r".*(?:class|style|icon).*|alt|allow|rel|sizes|srcset|d|on[a-z]+|aria-.*")
 _WORDS = re.compile(r"[^\W\d] +[^\W\d]|[^\W\x00-\x7f]")
 _REST_OF_LINE = re.compile(r"[ \t]*+(?:\n(?:[ \t]*+\n)*+|\Z)")
@@ -114,7 +115,8 @@ class Markup:
         name = found["tag"]
         is_component = name in self._closed or (name[:1].isupper() and found["empty"])
         if not (is_component or (self._is_mdx and name in _LAYOUT)):
-            return None
+            href = dict(_ATTRIBUTE.findall(found["attributes"])).get("href", "") * (name == "a")
+            return "<a>" if _is_local(href.strip("\"'")) else None
         said = _said_by(found["attributes"]) if name != "img" else ""
         if found["closes"] or found["empty"] or not said:
             is_between_two = found["closes"] and found.string.startswith("<", found.end())
@@ -178,8 +180,9 @@ def _said_by(attributes: str) -> str:
         is_site = name in ("href", "to", "url", "link") and _OTHER_SITE.match(value)
         if name in _DETAILS or (name == "type" and is_field):
             said.append(f"{name}: {value}")
-        elif name in _TITLES or (not name and (is_string or value in _DETAILS)) or is_site:
+        elif name in _TITLES or (not name and (is_string or value in _FLAGS)) or is_site:
             said.append(value)
         elif is_prose:
-            said.append(typed[1:-1].strip("`") if "\n" in "".join(strings) else value)
+            is_code = typed.startswith("{`") and "\n" in typed
+            said.append("\n```\n" + typed[2:-2].strip("\n") + "\n```\n" if is_code else value)
     return ", ".join(filter(None, said))

@@ -7,6 +7,8 @@ so a directive that only Sphinx or one of its extensions knows loses nothing.
 import re
 import textwrap
 
+from wi_core.formats.documents.markup import Markup
+
 _RULE = r"[!-/:-@\[-`{-~]"
 _TITLE = re.compile(
     rf"(?:\A|(?<=\n\n)|(?<=\A\n))(?:(?P<over>{_RULE})(?P=over){{2,}}+ *\n *)?"
@@ -103,6 +105,8 @@ def _end_of_block(lines: list[str], start: int) -> int:
 def _directive(name: str, argument: str, block: str, depth: int) -> list[str]:
     if name in _SILENT:
         return []
+    if name == "raw":
+        return [Markup(block).removed_from(block), ""]
     if name in _CODE:
         options = re.match(r"(?::[\w-]+:(?: .*)?\n)*", block)
         code = block[options.end() :] if options else block
