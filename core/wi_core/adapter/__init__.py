@@ -3,8 +3,10 @@
 An adapter converts messages and stores state. Every rule is on this side of the seam.
 """
 
+from wi_core.adapter.keeper import Keeper, KeepsJournals
 from wi_core.adapter.lookup import Lookup
 from wi_core.adapter.options import Call, Options, PromptOptions
+from wi_core.adapter.pages import InState, Pages
 from wi_core.adapter.recent import Recent
 from wi_core.adapter.records import Record, embeddable
 from wi_core.adapter.search import retrieved
@@ -19,10 +21,14 @@ __all__ = [
     "OUTLET",
     "Call",
     "Host",
+    "InState",
+    "Keeper",
+    "KeepsJournals",
     "Lookup",
     "MessageFormat",
     "Model",
     "Options",
+    "Pages",
     "Parts",
     "Placement",
     "PromptOptions",

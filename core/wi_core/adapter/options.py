@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set, ValuesView
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
 
@@ -13,12 +13,13 @@ from wi_core.chat.calls import SIDE_CALL, before_last_exchange
 from wi_core.chat.history import History
 from wi_core.engine import Engine, shelf_of
 from wi_core.errors import expect
+from wi_core.index.catalog import budget_for_facts
 from wi_core.lorebook import Lorebook
 from wi_core.prompt.layouts import layout_of
 from wi_core.prompt.messages import CacheMark, MessageFormat, SystemAtDepth, message_of
 from wi_core.result import ScanResult
 from wi_core.scan.request import names_in
-from wi_core.scene import Scene, scene_or_empty
+from wi_core.scene import Scene, overridden, scene_or_empty
 
 M = TypeVar("M")
 Format = TypeVar("Format", bound=MessageFormat[Any])
@@ -28,18 +29,21 @@ class Options(BaseModel):
     """The keywords that every adapter takes. An adapter that is a pydantic model inherits them.
 
     `semantic` is an embedding model or a retriever. docs/hybrid.md describes it, and the three
-    options that follow it.
+    options that follow it. `learn` is a chat model, which keeps a journal of each chat. Where the
+    adapter has an input or a state to show it, `scene` may be a function of that.
     """
 
-    model_config = ConfigDict(arbitrary_types_allowed=True, extra="forbid")
+    model_config = ConfigDict(arbitrary_types_allowed=True, extra="forbid", populate_by_name=True)
+    _takes_a_scene_function: ClassVar[bool] = False
 
     engine: Engine | Callable[[], Engine] = Field(exclude=True)
-    scene: Scene | None = Field(default=None, exclude=True)
+    scene: Scene | Callable[[Any], Any] | None = Field(default=None, exclude=True)
     on_scan: Callable[[ScanResult], object] | None = Field(default=None, exclude=True)
     semantic: Any = Field(default=None, exclude=True)
     scan_retrieved: bool = False
     on_semantic_error: Literal["raise", "warn"] = "raise"
     query_depth: PositiveInt | None = None
+    learner: Any = Field(default=None, exclude=True, alias="learn")  # `learn` is also a method.
 
     @field_validator("engine", mode="before")
     @classmethod
@@ -54,6 +58,31 @@ class Options(BaseModel):
         check_search(semantic)
         return semantic
 
+    @field_validator("learner")
+    @classmethod
+    def _check_learner(cls, model: object) -> object:
+        is_model = (hasattr(model, "invoke") or hasattr(model, "achat")) and not isinstance(
+            model, type
+        )
+        expect(model is None or is_model, "learn= to be a chat model of either framework", model)
+        return model
+
+    @field_validator("scene")
+    @classmethod
+    def _check_scene(cls, scene: object) -> object:
+        wanted = "a Scene. This adapter has nothing to show a function, so pass scene= to each call"
+        expect(cls._takes_a_scene_function or not callable(scene), wanted, scene)
+        return scene
+
+    @property
+    def fixed_scene(self) -> Scene | None:
+        """The `scene`, unless that is a function."""
+        return self.scene if isinstance(self.scene, Scene) else None
+
+    def scene_for(self, char: str | None) -> Scene:
+        """The adapter's own scene, with the character that a call has named, if it has."""
+        return overridden(self.fixed_scene, Scene(char=char))
+
     def current_engine(self) -> Engine:
         """The engine, or what the function gives now."""
         engine = self.engine if isinstance(self.engine, Engine) else self.engine()
@@ -64,7 +93,8 @@ class Options(BaseModel):
     def budget(self) -> int:
         """The tokens to leave free for lore. Under `append`, that includes what lingers."""
         catalog = self.current_engine()._catalog
-        return layout_of(catalog).room(catalog)
+        facts = 0 if self.learner is None else budget_for_facts(catalog.settings)
+        return layout_of(catalog).room(catalog) + facts
 
 
 class PromptOptions(Options):
@@ -118,6 +148,11 @@ class Call:
         object.__setattr__(self, "scene", scene and scene_or_empty(scene))
         object.__setattr__(self, "force", tuple(names_in(self.force, "force")))
         object.__setattr__(self, "books", shelf_of(self.books))
+
+    def over(self, scene: object) -> Self:
+        """With its own scene laid over the one that a `scene=` function gave."""
+        expect(isinstance(scene, Scene | None), "the scene= function to give a Scene", scene)
+        return dataclasses.replace(self, scene=overridden(cast(Scene | None, scene), self.scene))
 
     def to_json(self) -> dict[str, Any]:
         """For a checkpoint. The books are left out, since no stored state holds lore."""

@@ -102,6 +102,9 @@ def scores_of(shown: Sequence[Activation], outcome: Outcome) -> list[float]:
         return Topic(catalog, texts, question=age_of_question(messages), hits=hits)
 
     def score(cause: Candidate) -> float:
+        if cause.reason is Reason.AMENDS and cause.entry.fact:  # It belongs right after its entry.
+            amended = outcome.admitted.get(catalog[cause.entry.fact["amends"]].id)
+            return score(amended._cause) if amended else 0
         if cause.reason in _UNASKED:
             return topic().score(cause.entry, hop=_UNASKED[cause.reason])
         if cause.score is not None:

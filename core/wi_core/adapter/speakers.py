@@ -10,27 +10,31 @@ from typing import Any
 from wi_core.text.strings import fingerprint
 
 Stored = Mapping[str, Any] | None
+JOURNAL_KEY = "journal"  # for all the characters' journals, where an adapter has no other place
 
 
 def own_state(stored: Stored, char: str | None) -> Stored:
     """A state that names no character goes to the first who speaks."""
-    if not isinstance(stored, Mapping) or stored.get("char", _mark(char)) == _mark(char):
+    if isinstance(stored, Mapping) and stored.keys() == {JOURNAL_KEY}:
+        return None  # A journal was stored before the chat's first turn.
+    if not isinstance(stored, Mapping) or stored.get("char", mark_of(char)) == mark_of(char):
         return stored
     others: Mapping[str, Stored] = stored.get("others", {})
-    return others.get(_mark(char))
+    return others.get(mark_of(char))
 
 
 def with_others(own: Mapping[str, Any], stored: Stored, char: str | None) -> dict[str, Any]:
     """What to store, when this is the speaker's next state."""
     last = dict(stored or {})
+    last.pop(JOURNAL_KEY, None)
     others = dict(last.pop("others", {}))
-    others[last.pop("char", _mark(char))] = last
-    others.pop(_mark(char), None)
+    others[last.pop("char", mark_of(char))] = last
+    others.pop(mark_of(char), None)
     if others:
-        return {**own, "char": _mark(char), "others": others}
-    return {**own, "char": _mark(char)} if char else dict(own)
+        return {**own, "char": mark_of(char), "others": others}
+    return {**own, "char": mark_of(char)} if char else dict(own)
 
 
-def _mark(char: str | None) -> str:
+def mark_of(char: str | None) -> str:
     """A state may reach a client, so it holds no names."""
     return f"{fingerprint(char or ''):08x}"

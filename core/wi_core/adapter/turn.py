@@ -3,15 +3,17 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from wi_core.adapter import search
+from wi_core.adapter.keeper import Keeper
 from wi_core.adapter.options import Call, Options
+from wi_core.adapter.pages import InState, Pages
 from wi_core.adapter.recent import Recent
 from wi_core.adapter.records import Record, scores_of, twin_of
-from wi_core.adapter.speakers import own_state, with_others
+from wi_core.adapter.speakers import JOURNAL_KEY, own_state, with_others
 from wi_core.adapter.steps import Steps, run
 from wi_core.chat.calls import MessageCount, Origin
 from wi_core.chat.history import History
@@ -21,9 +23,11 @@ from wi_core.prompt.messages import MessageFormat, message_of
 from wi_core.prompt.placement import Placement, in_prompt_order
 from wi_core.prompt.whole import Meaning, Prompt, Render, whole_prompt
 from wi_core.result import ScanResult, describe
+from wi_core.scan.facts import block_of
 from wi_core.scan.outcome import Shortfall, without
 from wi_core.scan.request import Hit, request_of, unknown_trigger
 from wi_core.scene import overridden
+from wi_core.text.strings import fingerprint
 from wi_core.turns import scan_and_place
 
 State = dict[str, Any] | None
@@ -62,11 +66,13 @@ class Scanned:
         """The first `limit` entries to activate, in prompt order, and then any that linger.
 
         But the passages of documents stand best first. Without `ranked` a record may have no
-        `score` and no `twin`, which saves the work.
+        `score` and no `twin`, which saves the work. A journal's facts come on top of the limit.
         """
         outcome = self.result._outcome
         kept = set(list(outcome.admitted)[:limit])
-        shown = [admitted for admitted in in_prompt_order(outcome) if admitted.id in kept]
+        shown = [
+            each for each in in_prompt_order(outcome) if each.id in kept or each._compiled.fact
+        ]
         shown += self.result.lingering if lingering else ()
         places = [place for place, each in enumerate(shown) if each._compiled.source]
         scores = scores_of(shown, outcome) if ranked or places else [0.0] * len(shown)
@@ -77,10 +83,12 @@ class Scanned:
         return [
             Record(
                 id=admitted.id,
-                text=admitted.content,
+                text=block_of([entry.as_sent(admitted.content)])
+                if (entry := admitted._compiled).fact
+                else admitted.content,
                 metadata=describe(admitted),
                 score=score,
-                twin=twin_of(admitted, outcome) if ranked else None,
+                twin=twin_of(admitted, outcome) if ranked and not entry.fact else None,
             )
             for admitted, score in pairs
         ]
@@ -101,6 +109,10 @@ class Host:
         """The state that the chat's last turn left."""
         yield from ()
         return self.state
+
+    def pages(self, char: str | None) -> Pages | None:
+        """Where this character's journal is kept. With None, it is a part of the state."""
+        return None
 
     def report(self, scanned: Scanned) -> Steps[None]:
         """Tells the framework's listeners of the scan."""
@@ -139,7 +151,10 @@ class Turn:
         self.options, self._form, self._call = options, form, call or Call()
         self._engine = options.current_engine()
         self._catalog = self._engine._catalog_with(self._call.books)
-        self._scene = overridden(options.scene, self._call.scene)
+        self._scene = overridden(options.fixed_scene, self._call.scene)
+        # What a function gave may change within the turn, and then the turn is scanned again.
+        self._scene_mark = fingerprint(repr(self._scene)) if callable(options.scene) else None
+        self._messages = messages
         self._char = self._scene.char if by_character else None
         read = partial(
             History,
@@ -158,17 +173,20 @@ class Turn:
         self._cutoff = getattr(options, "similarity_cutoff", None)
         self._hits: list[Hit] = []
         self._passages: dict[str, Any] = {}  # by text, since two retrievers may share an index
-        self._warnings: list[str] = []
+        self._warnings: list[str] = []  # of the vector search
+        self._remarks: list[str] = []  # of learning
 
     def steps(self, host: Host, render: Render[Any] | None = None) -> Steps[Scanned]:
         """The whole turn, for `run` or `arun`. `render` gives the `Parts` of a prompt to make."""
-        state = yield from host.load()
+        state = stored = yield from host.load()
+        if self.options.learner is not None:
+            state = yield from self._open_journal(host, state, learns=not self._call.is_side_call)
         if self.options.semantic is not None and (query := self.query):
             with self.searching():
                 yield from self._search(query, host.config)
         scanned = self.scan(state, render)
         yield from host.report(scanned)
-        if scanned.state is not state:
+        if scanned.state is not stored:
             yield from host.save(scanned)
         return scanned
 
@@ -188,19 +206,41 @@ class Turn:
 
     def scan(self, state: State, render: Render[Any] | None = None) -> Scanned:
         """Scans, from the state that the last turn gave. It does no I/O, but can take a while."""
-        scanned = self._scanned(state, self._call.message_count, render, {})
         for doubt in unknown_trigger(self._catalog, self._call.trigger):
             warnings.warn(doubt, stacklevel=2)
+        return self._announced(self._scanned(state, self._call.message_count, render, {}))
+
+    def resume(
+        self, state: State, memo: Mapping[str, Any], render: Render[Any] | None = None
+    ) -> Scanned:
+        """A turn that was scanned before, from the `state` and the `memo` that it gave then.
+
+        If a `scene=` function now gives another scene, this scan replaces that one, as a retry's
+        would. Then it has another `memo`, and that and its state are to be stored.
+        """
+        self._hits = [Hit(name, is_one_passage=True) for name in memo["similar"]]
+        self._passages = {text: text for text in memo["passages"]}
+        self._known["seed"] = memo["seed"]
+        if memo.get("scene") != self._scene_mark:
+            return self._announced(self._scanned(state, memo["n"], render, {}))
+        return self._scanned(state, memo["n"], None, memo.get("gave_way", {}))
+
+    def _announced(self, scanned: Scanned) -> Scanned:
         if self.options.on_scan:
             self.options.on_scan(scanned.result)
         return scanned
 
-    def resume(self, state: State, memo: Mapping[str, Any]) -> Scanned:
-        """A turn that was scanned before, from the `state` and the `memo` that it gave then."""
-        self._hits = [Hit(name, is_one_passage=True) for name in memo["similar"]]
-        self._passages = {text: text for text in memo["passages"]}
-        self._known["seed"] = memo["seed"]
-        return self._scanned(state, memo["n"], None, memo.get("gave_way", {}))
+    def _open_journal(self, host: Host, state: State, *, learns: bool) -> Steps[State]:
+        """Adds its facts to the call's books. Gives the state, which may hold the journal."""
+        holder, call = Host(state), self._call
+        pages = host.pages(self._char) or InState(holder, self._char)
+        keeper = Keeper(self.options, pages, self._form, self._messages, self._scene, call.books)
+        steps = keeper._for_turn(self._known["origin"]) if learns else keeper._as_it_stands()
+        if (book := (yield from steps).book()).entries:
+            self._call = replace(call, books=[*call.books, book])
+            self._catalog = self._engine._catalog_with(self._call.books)
+        self._remarks = keeper.remarks
+        return holder.state
 
     def _search(self, query: str, config: Any) -> Steps[None]:
         semantic = self.options.semantic
@@ -244,11 +284,15 @@ class Turn:
         meaning = self._meaning()
         if prompt := whole_prompt(self._form, placement, render, meaning) if render else None:
             placement, gave_way = prompt._placement, prompt.gave_way
-        result = ScanResult(placement, [*remarks, *self._warnings])
+        result = ScanResult(placement, [*remarks, *self._remarks, *self._warnings])
         others = None if request.origin == "cleared" else before
         result.state = with_others(result.state, others, self._char)
+        if before and JOURNAL_KEY in before:
+            result.state[JOURNAL_KEY] = before[JOURNAL_KEY]
         similar = [entry.id for entry in request.similar]
         memo = {"n": moment.clock.n, "seed": moment.seed, "similar": similar, "passages": texts}
+        if self._scene_mark is not None:
+            memo["scene"] = self._scene_mark
         return Scanned(
             result=result,
             state=before if moment.clock.kind == "side call" else result.state,
@@ -309,9 +353,23 @@ class UnderWay(Recent[Scanned]):
     out again from its `memo`.
     """
 
-    def resume(self, turn_id: str, options: Options, again: Callable[[], Scanned]) -> Scanned:
-        """The turn's scan. `again` calls `Turn.resume`, if it has to be worked out."""
-        scanned = self.get(turn_id)
-        if scanned is None or scanned.engine is not options.current_engine():
-            self.put(turn_id, scanned := again())
+    def resume(
+        self,
+        turn_id: str,
+        turn: Turn,
+        host: Host,
+        memo: Mapping[str, Any],
+        render: Render[Any] | None = None,
+    ) -> Steps[Scanned]:
+        """The turn's scan, for one of its later steps. See `Turn.resume`."""
+        known = self.get(turn_id)
+        if known and known.engine is turn._engine and known.memo.get("scene") == turn._scene_mark:
+            return known
+        state = yield from host.load()
+        if turn.options.learner is not None:
+            yield from turn._open_journal(host, state, learns=False)
+        scanned = turn.resume(state, memo, render)
+        self.put(turn_id, replace(scanned, prompt=None))
+        if memo.get("scene") != turn._scene_mark:
+            yield from host.report(scanned)
         return scanned

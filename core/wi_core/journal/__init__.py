@@ -1,4 +1,5 @@
 """What a chat has established: the `facts`, and the `timeline` that tells when one is void.
 
-`learning` asks a model for new ones, and `pages` stores them. `scan/facts.py` chooses a turn's.
+`learning` has what a model is asked for new ones. `scan/facts.py` chooses a turn's, and
+`adapter/keeper.py` takes the steps that need a store or a model.
 """

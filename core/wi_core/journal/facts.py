@@ -210,11 +210,9 @@ class Journal:
         if chat is None:
             return self._with([fact], None)
         journal = self.follow(chat)
-        timeline = journal._reading.timeline
-        if not (last := len(timeline.marks)):
+        if not (last := len(journal._reading.timeline.marks)):
             raise ValueError("the chat has no messages. Leave chat= out for a fact of your own")
-        first = max(1, last - EXCHANGE + 1)
-        return journal._with([fact], (first, last, timeline.checksum(first, last)))
+        return journal._with([fact], (max(1, last - EXCHANGE + 1), last))
 
     def book(self, chat: Messages | None = None) -> Lorebook:
         """The facts in force in this chat, for `books=`. Saved, it is an ordinary lorebook."""
@@ -268,17 +266,15 @@ class Journal:
 
         return journal_html(self)
 
-    def _with(self, facts: Sequence[Fact], origin: tuple[int, int, int] | None) -> Self:
-        """`origin` has the first and last message that the facts came from, and their checksum."""
+    def _with(self, facts: Sequence[Fact], span: tuple[int, int] | None) -> Self:
+        """`span` has the first and the last message that the facts came from."""
         if not facts:
             return self
         _check_room(len(self._facts.all) + len(facts))
         more: dict[str, Any] = {}
-        if origin:
-            first, last, checksum = origin
-            is_void = checksum != self._reading.timeline.checksum(first, last)
-            more = {"messages": (first, last), "is_void": is_void, "_checksum": checksum}
-            more["_chat"] = self._reading.chat
+        if span:
+            checksum = self._reading.timeline.checksum(*span)
+            more = {"messages": span, "_checksum": checksum, "_chat": self._reading.chat}
         amended = {fact.title.casefold(): fact.amends for fact in self.facts if fact.amends}
         added = (
             dataclasses.replace(
