@@ -4,6 +4,7 @@ All of that state can be streamed to a client. The ids of entries and the kept v
 game's secrets, so each of our values is shown as a `SecretStr`, which prints as stars.
 """
 
+import hashlib
 import json
 import uuid
 from collections.abc import Mapping, Sequence
@@ -16,10 +17,13 @@ from langgraph.channels import LastValue
 from pydantic import SecretStr
 from typing_extensions import TypedDict
 
-from wi_core.adapter import Call, Scanned
+from wi_core.adapter import Call, Pages, Scanned, Steps
 
 AgentState = Mapping[str, Any]
 _MAX_UNANSWERED = 50
+_SHELVES = (
+    8  # keys that a journal's pages are spread over. A checkpointer writes only those that change.
+)
 
 
 class _Veiled(LastValue[Any]):
@@ -32,6 +36,48 @@ class _Veiled(LastValue[Any]):
         return _hidden(super().get())
 
 
+class _VeiledText(LastValue[Any]):
+    """It is not parsed until it is needed. In a list, PostgreSQL's saver stores it only once."""
+
+    def update(self, values: Sequence[Any]) -> bool:
+        return super().update([[_text_of(value)] for value in values])
+
+    def get(self) -> Any:
+        return SecretStr(super().get()[0])
+
+
+class InCheckpoint(Pages):
+    """A character's journal in an agent's state. What is written is gathered in `update`."""
+
+    def __init__(
+        self, name: str, state: AgentState, char: str | None, update: dict[str, Any]
+    ) -> None:
+        self._name, self._state, self.update = name, state, update
+        self._prefix = hashlib.sha256(ascii(char).encode()).hexdigest()[:12] + "."
+
+    def read(self, names: Sequence[str]) -> Steps[Mapping[str, str | None]]:
+        yield from ()
+        shelves = {key: self._shelf(key) for key in set(map(self._key_of, names))}
+        return {name: shelves[self._key_of(name)].get(self._prefix + name) for name in names}
+
+    def write(self, texts: Mapping[str, str | None]) -> Steps[None]:
+        yield from ()
+        for name, text in texts.items():
+            shelf = self._shelf(key := self._key_of(name)) | {self._prefix + name: text}
+            self.update[key] = _hidden({name: x for name, x in shelf.items() if x is not None})
+
+    def _shelf(self, key: str) -> dict[str, str | None]:
+        return _shown(self.update.get(key) or self._state.get(key)) or {}
+
+    def _key_of(self, name: str) -> str:
+        _, _, page = name.partition(".")
+        return _journal_keys(self._name)[1 + int(page) % _SHELVES if page else 0]
+
+
+def _journal_keys(name: str) -> list[str]:
+    return [f"{name}_journal", *(f"{name}_journal_{number}" for number in range(_SHELVES))]
+
+
 @dataclass(frozen=True)
 class Slots:
     """The chat's state is under `name`, with the current turn and its tool calls beside it.
@@ -40,10 +86,14 @@ class Slots:
     """
 
     name: str
+    has_journal: bool = False
 
     def schema(self) -> Any:
         veiled = NotRequired[Annotated[Any, _Veiled, PrivateStateAttr]]
         keys = dict.fromkeys([self.name, self._calls, self._turn, self._lingering], veiled)
+        if self.has_journal:
+            text = NotRequired[Annotated[Any, _VeiledText, PrivateStateAttr]]
+            keys |= dict.fromkeys(_journal_keys(self.name), text)
         return TypedDict("WorldInfoState", keys)  # type: ignore[misc,operator,unused-ignore]
 
     def begin(self, state: AgentState, call: Call) -> dict[str, Any]:
@@ -114,5 +164,9 @@ def _hidden(data: Any) -> Any:
 
 def _shown(value: Any) -> Any:
     """A strict checkpointer gives back a write that was still pending as bare text."""
-    text = value.get_secret_value() if isinstance(value, SecretStr) else value
+    text = _text_of(value)
     return json.loads(text) if isinstance(text, str) else text
+
+
+def _text_of(value: Any) -> Any:
+    return value.get_secret_value() if isinstance(value, SecretStr) else value

@@ -71,9 +71,14 @@ class LangChainMessages(MessageFormat[BaseMessage]):
 
     def texts(self, messages: Sequence[BaseMessage]) -> list[str]:
         return [
-            text if type(text := message.content) is str else str(message.text)
+            text if type(text := getattr(message, "content", None)) is str else self._text(message)
             for message in messages
         ]
+
+    def _text(self, message: Any) -> str:
+        return (
+            str(message.text) if isinstance(message, BaseMessage) else super().texts([message])[0]
+        )
 
     def takes_a_mark(self, message: BaseMessage, provider: Any) -> bool:
         """A reply with tool calls, or in LangChain's standard blocks, is rebuilt without it."""

@@ -14,46 +14,50 @@ from langgraph.config import get_config
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from wi_core import Engine, Lorebook, LorebookError, Prompt
+from wi_core import Engine, Lorebook, LorebookError, Prompt, Scene
 from wi_core.adapter import (
     Call,
+    Keeper,
+    KeepsJournals,
     Model,
     Parts,
     Placement,
-    PromptOptions,
     Recent,
     Scanned,
     Steps,
     Turn,
     UnderWay,
     arun,
-    model_of,
+    calling,
     run,
 )
 from wi_langchain.checkpoints import Slots
+from wi_langchain.journals import BetweenTurns, InAgent
 from wi_langchain.messages import LangChainMessages
 from wi_langchain.nesting import call_in, calling_a_tool
 from wi_langchain.requests import Handed, check_lore, model_in, watched
-from wi_langchain.runner import InRun
+from wi_langchain.runner import ChatOptions, in_scene
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
 _RECENT_TURNS = 1000
 
 
-class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
+class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any], KeepsJournals):
     """Scans once for each user turn, and places the lore in every model call of that turn.
 
     The timers live in the agent's checkpointer, under `name`; the stored messages stay as they
     are. `scene`, `trigger`, `force`, `message_count` and `books` may be fields of the runtime
-    context. It takes the `PromptOptions`.
+    context. It takes the `PromptOptions`, where `scene` may be a function of the agent's state, and
+    `journal_per="user"`, for one journal across a user's chats, in the agent's store.
     """
 
     def __init__(
         self, engine: Engine | Callable[[], Engine], *, name: str = "world_info", **options: Any
     ) -> None:
-        self._options = PromptOptions(engine=engine, **options)
-        self._name, self._slots = name, Slots(name)
+        self._options = ChatOptions(engine=engine, **options)
+        self._name, self._slots = name, Slots(name, self._options.learner is not None)
+        self._unsaved: Recent[dict[str, Any]] = Recent(_RECENT_TURNS)  # of their journals
         self._scans = UnderWay(_RECENT_TURNS)
         self._books: Recent[Sequence[Lorebook]] = Recent(_RECENT_TURNS)  # No checkpoint has them.
         self.state_schema = self._slots.schema()
@@ -94,12 +98,12 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
         """Lets `lore_tool` answer under this turn's rules."""
-        with calling_a_tool(request.runtime.context, self._scanned(request)):
+        with calling_a_tool(request.runtime.context, run(self._scanned(request))):
             return handler(request)
 
     async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
         """Lets `lore_tool` answer under this turn's rules."""
-        with calling_a_tool(request.runtime.context, self._scanned(request)):
+        with calling_a_tool(request.runtime.context, await arun(self._scanned(request))):
             return await handler(request)
 
     def _with_lore(self, request: Request) -> Steps[tuple[Request, dict[str, Any]]]:
@@ -122,31 +126,46 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
         def mark(model: Model, prompt: Prompt[Any], messages: list[Any]) -> list[Any]:
             return replace(form, model=model).marked(prompt, messages)
 
-        scanned, prompt = self._scanned(request), None
+        scanned = yield from self._scanned(request, unmarked, render)
         if "id" in stored and "memo" not in stored:
             if scanned is None:  # A retry of the turn's first call is not scanned again.
-                host = InRun(self._slots.chat_state(request.state), get_config())
+                host = self._host(request.state, get_config(), request.runtime.store)
                 scanned = yield from self._turn(request, stored, unmarked).steps(host, render)
                 self._scans.put(stored["id"], replace(scanned, prompt=None))
-                prompt = scanned.prompt
+                self._unsaved.put(stored["id"], host.update)
+            update = self._slots.scanned(stored, scanned) | (self._unsaved.get(stored["id"]) or {})
+        elif scanned and scanned.memo.get("scene") != stored["memo"].get("scene"):
             update = self._slots.scanned(stored, scanned)
-        prompt = prompt or make(form.model)
+        prompt = (scanned and scanned.prompt) or make(form.model)
         lore = [each.content for each in scanned.result.activated] if scanned else []
         handed = Handed(prompt.messages, list(filter(str.strip, lore)), prompt, make, mark)
         return watched(request, handed), update
 
-    def _scanned(self, request: Any) -> Scanned | None:
+    def _scanned(
+        self, request: Any, form: LangChainMessages | None = None, render: Any = None
+    ) -> Steps[Scanned | None]:
         """The turn's scan, if it has had one."""
         stored = self._slots.turn(request.state)
         if stored is None or "memo" not in stored:
             return None if stored is None else self._scans.get(stored.get("id", ""))
+        turn = self._turn(request, stored, form or self._form(request, Model()))
+        host = self._host(request.state, get_config(), request.runtime.store)
+        return (yield from self._scans.resume(stored["id"], turn, host, stored["memo"], render))
 
-        def again() -> Scanned:
-            form = self._form(request, model_of(getattr(request, "model", None)))
-            state = self._slots.chat_state(request.state)
-            return self._turn(request, stored, form).resume(state, stored["memo"])
+    def _host(self, state: Any, config: Any, store: Any) -> InAgent:
+        return InAgent(self._options, self._slots, state, config, store)
 
-        return self._scans.resume(stored["id"], self._options, again)
+    def _keeper(self, agent: Any, config: Any, *, char: str | None = None) -> Steps[Keeper]:
+        state = {"messages": [], **(yield calling(agent, "get_state", config)).values}
+        call = Call(scene=self._options.scene_for(char))
+        scene = (
+            in_scene(call, self._options, state) if state["messages"] else call
+        ).scene or Scene()
+        pages = self._host(state, config, agent.store).pages(scene.char)
+        if not pages.chat:
+            pages = BetweenTurns(self._name, agent, config, scene.char)
+        form = LangChainMessages(answers=self._slots.answers(state))
+        return Keeper(self._options, pages, form, state["messages"], scene)
 
     def _turn(self, request: Any, stored: Mapping[str, Any], form: LangChainMessages) -> Turn:
         books = self._books.get(stored["id"])
@@ -158,6 +177,7 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any]):
                 "pass the same context= to resume it"
             )
         call, said = Call(**stored["call"], books=books), request.state["messages"]
+        call = in_scene(call, self._options, request.state)
         return Turn(self._options, form, said, call, history="stored", seed=stored.get("seed"))
 
     def _form(self, request: Any, model: Model) -> LangChainMessages:

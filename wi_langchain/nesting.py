@@ -47,7 +47,7 @@ def call_in(context: object, options: Options) -> Call:
     if any(call.context is context for call in outer):
         return Call()
     call = Call.of(context, engine=options.current_engine)
-    own, named = ((scene or Scene()).char for scene in (options.scene, call.scene))
+    own, named = ((scene or Scene()).char for scene in (options.fixed_scene, call.scene))
     # Without our middleware in the outer agent, we cannot see whose context it is.
     is_in_doubt = not outer and any(node.startswith("tools:") for node in above)
     if is_in_doubt and own and named and own != named:

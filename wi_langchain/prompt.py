@@ -19,9 +19,9 @@ from langchain_core.runnables import (
 from pydantic import BaseModel, ConfigDict, create_model
 
 from wi_core import Engine
-from wi_core.adapter import Call, PromptOptions, Steps, arun, model_of, run, unwrapped
-from wi_langchain.messages import LangChainMessages
-from wi_langchain.runner import InRun, State, turn_of
+from wi_core.adapter import Call, Keeper, KeepsJournals, Steps, arun, model_of, run, unwrapped
+from wi_langchain.messages import LangChainMessages, chat_of
+from wi_langchain.runner import ChatOptions, InRun, State, in_scene, turn_of
 from wi_langchain.store import as_store
 from wi_langchain.stored import Books, Shelf, chat_id_of
 from wi_langchain.template import Template
@@ -30,14 +30,15 @@ Input = dict[str, Any]
 _STORED: Any = object()  # in place of a state, when it is the one in the store
 
 
-class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
+class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue], KeepsJournals):
     """Renders your template and places the activated lore in it. Use it where the template was.
 
     The prompt is fitted and marked for `model`, or else for the model that it is piped into
     directly. Each chat's state is kept in `store`, under the config's `thread_id` or `session_id`,
     any `user_id`, and the `name` or else the character. `scene`, `trigger`, `force`,
     `message_count` and `books` may be keys of the input, and so may retrieved documents, under
-    `context_key`. It also takes the `PromptOptions`.
+    `context_key`. It also takes the `PromptOptions`, where `scene` may be a function of the
+    input, and `journal_per="user"`, for one journal across all of a user's chats.
     """
 
     def __init__(
@@ -55,13 +56,14 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     ) -> None:
         if not isinstance(model, Runnable | None):
             raise TypeError(f"expected model= to be a chat model, not {reprlib.repr(model)}")
-        self._options = PromptOptions(engine=engine, **options)
+        self._options = ChatOptions(engine=engine, **options)
         self._template = Template(template, history_key, input_key)
         self._keys = history_key, input_key, context_key
         self._store, self._state_name, self._model = as_store(store), name, model
         self._next_step: str | None = None  # the name of the step that it is piped into
         self._known: tuple[Engine, Books] | None = None
         self._has_warned = False
+        self._is_per_user = self._options.journal_per == "user"
 
     def invoke(
         self, input: dict[str, Any], config: RunnableConfig | None = None, **kwargs: Any
@@ -129,7 +131,7 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         return run(self._shelf(chat_id, user_id, char).load())
 
     def forget(self, chat_id: object, *, user_id: object = None) -> None:
-        """Deletes a chat's stored state, for all its characters. It goes with clearing the chat."""
+        """Deletes a chat's state and journal, for all its characters."""
         run(self._shelf(chat_id, user_id, None).forget())
 
     def _steps(
@@ -137,11 +139,17 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
     ) -> Steps[tuple[ChatPromptValue, State]]:
         values, engine = self._values(given, keywords), self._options.current_engine
         call = Call.of(values, shared=self._template.variables - keywords.keys(), engine=engine)
+        call = in_scene(call, self._options, values)
         host = InRun(None if state is _STORED else state, config)
         if state is _STORED and (chat_id := chat_id_of(config)) is not None:
             user = ensure_config(config)["configurable"].get("user_id")
             host = self._shelf(chat_id, user, call.scene.char if call.scene else None)
             host.config = config
+        elif self._options.learner is not None and (state is _STORED or self._is_per_user):
+            raise ValueError(
+                "learn= keeps the journal in the store, so invoke the prompt with a chat's id, "
+                "as in config={'configurable': {'thread_id': …}}"
+            )
         self._check_next_step(engine(), config)
         self._warn_of_no_model()
         form = self._options.form(LangChainMessages, model=model_of(self._model, config))
@@ -152,6 +160,16 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
         )
         messages = scanned.prompt.messages if scanned.prompt else []
         return ChatPromptValue(messages=messages), scanned.state
+
+    def _keeper(
+        self, chat_id: object, history: Any = (), *, user_id: object = None, char: str | None = None
+    ) -> Steps[Keeper]:
+        yield from ()
+        pages, scene = (
+            self._shelf(chat_id, user_id, char).pages(char),
+            self._options.scene_for(char),
+        )
+        return Keeper(self._options, pages, LangChainMessages(), chat_of(history, None), scene)
 
     def _check_next_step(self, engine: Engine, config: RunnableConfig | None) -> None:
         """A later step has the last word, so one that would undo our work has to go first."""
@@ -183,11 +201,24 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue]):
                 )
 
     def _shelf(self, chat_id: object, user: object, char: str | None) -> Shelf:
-        engine, known, scene = self._options.current_engine(), self._known, self._options.scene
+        engine, known, scene = (
+            self._options.current_engine(),
+            self._known,
+            self._options.fixed_scene,
+        )
         if known is None or known[0] is not engine:
             known = self._known = engine, Books.of(engine, known[1] if known else None)
         own, name = scene.char if scene else None, self._state_name
-        return Shelf(self._store, known[1], chat_id, name=name, user=user, own_char=own, char=char)
+        return Shelf(
+            self._store,
+            known[1],
+            chat_id,
+            name=name,
+            user=user,
+            own_char=own,
+            char=char,
+            is_per_user=self._is_per_user,
+        )
 
     def _required(self) -> frozenset[str]:
         """The template's variables that the caller must give. A vector search fills the context."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from langchain_core.callbacks import (
     AsyncCallbackManagerForRetrieverRun,
@@ -11,13 +11,13 @@ from langchain_core.callbacks import (
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig
-from pydantic import ConfigDict, NonNegativeInt
+from pydantic import ConfigDict, NonNegativeInt, field_validator
 
 from wi_core import ScanResult
 from wi_core.adapter import Call, Options, Scanned, Steps, arun, run
 from wi_langchain.documents import documents_of
 from wi_langchain.messages import LangChainMessages
-from wi_langchain.runner import InRun, turn_of
+from wi_langchain.runner import InRun, in_scene, turn_of
 
 Query = str | Mapping[str, Any]
 _OF_A_CALL = {field.name for field in dataclasses.fields(Call)}
@@ -35,7 +35,14 @@ class WorldInfoRetriever(Options, BaseRetriever):
 
     model_config = ConfigDict(extra="forbid")
 
+    _takes_a_scene_function: ClassVar[bool] = True
     k: NonNegativeInt | None = None
+
+    @field_validator("learner")
+    @classmethod
+    def _refuse_learner(cls, model: object) -> None:
+        if model is not None:
+            raise ValueError("a retriever keeps no state, so use learn= on WorldInfoPrompt instead")
 
     def scan(self, query: Query, **options: Any) -> ScanResult:
         """The whole result, with the new state."""
@@ -58,7 +65,7 @@ class WorldInfoRetriever(Options, BaseRetriever):
         return self._documents(await arun(self._steps(call, config)), call)
 
     def _steps(self, call: Mapping[str, Any], config: RunnableConfig | None) -> Steps[Scanned]:
-        options = Call.of(call, engine=self.current_engine)
+        options = in_scene(Call.of(call, engine=self.current_engine), self, call)
         turn = turn_of(self, LangChainMessages(), call, options)
         return turn.steps(InRun(call.get("state"), config))
 

@@ -2,17 +2,24 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 from langchain_core.callbacks import adispatch_custom_event, dispatch_custom_event
 from langchain_core.runnables import RunnableConfig
 
-from wi_core.adapter import Call, Host, Options, Scanned, Steps, Turn, Wait
+from wi_core.adapter import Call, Host, Options, PromptOptions, Scanned, Steps, Turn, Wait
 from wi_langchain.documents import as_documents
 from wi_langchain.messages import LangChainMessages, chat_of
 
 EVENT = "world_info"
 State = dict[str, Any] | None
+
+
+class ChatOptions(PromptOptions):
+    """With `journal_per="user"`, all of a user's chats share one journal, which is in a store."""
+
+    _takes_a_scene_function: ClassVar[bool] = True
+    journal_per: Literal["chat", "user"] = "chat"
 
 
 class InRun(Host):
@@ -28,6 +35,11 @@ class InRun(Host):
                 partial(dispatch_custom_event, EVENT, data, config=self.config),
                 partial(adispatch_custom_event, EVENT, data, config=self.config),
             )
+
+
+def in_scene(call: Call, options: Options, shown: object) -> Call:
+    """With what a `scene=` function makes of the input or the state that it is `shown`."""
+    return call.over(options.scene(shown)) if callable(options.scene) else call
 
 
 def turn_of(

@@ -35,6 +35,10 @@ class GraphStore:
         for key in keys:
             self._store.delete(self._SPACE, key)
 
+    async def amdelete(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            await self._store.adelete(self._SPACE, key)
+
 
 def _value(item: Any) -> bytes | None:
     return None if item is None else str(item.value["state"]).encode()
@@ -50,19 +54,29 @@ def as_store(store: Any) -> Any:
     return GraphStore(store)
 
 
-class RecentChats(Recent[bytes]):
-    """The default store: in memory, and forgetting the chats that have been idle the longest."""
+class RecentChats(Recent[dict[str, bytes]]):
+    """The default store: in memory, and forgetting the chats that have been idle the longest.
+
+    Keys that differ only after a full stop are a state and its journal, which go together.
+    """
 
     def mget(self, keys: Sequence[str]) -> list[bytes | None]:
-        return list(map(self.get, keys))
+        return [(self.get(key.partition(".")[0]) or {}).get(key) for key in keys]
 
     def mset(self, pairs: Sequence[tuple[str, bytes]]) -> None:
-        for key, state in pairs:
-            self.put(key, state)
+        for key, value in pairs:
+            chat = key.partition(".")[0]
+            self.put(chat, (self.get(chat) or {}) | {key: value})
 
     def mdelete(self, keys: Sequence[str]) -> None:
         for key in keys:
-            self._values.pop(key, None)
+            values = self.get(chat := key.partition(".")[0]) or {}
+            values.pop(key, None)
+            if not values:
+                self._values.pop(chat, None)
+
+    async def amdelete(self, keys: Sequence[str]) -> None:
+        self.mdelete(keys)
 
     async def amget(self, keys: Sequence[str]) -> list[bytes | None]:
         return self.mget(keys)

@@ -12,12 +12,14 @@ import hashlib
 import json
 import reprlib
 import zlib
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from langchain_core.runnables import RunnableConfig
 
 from wi_core import Engine, LorebookError
-from wi_core.adapter import Scanned, Steps, calling
+from wi_core.adapter import Pages, Scanned, Steps, calling
 from wi_langchain.runner import InRun, State
 
 _MOST_USERS = 20  # that are listed for one thread. An application may give all its users one id.
@@ -59,6 +61,34 @@ class _Record(NamedTuple):
             ) from None
 
 
+class InStore(Pages):
+    """A journal, under keys that begin with its owner's. `enrol` lets `forget` find them."""
+
+    def __init__(
+        self, store: Any, key: str, chat: str = "", enrol: Callable[[], Steps[None]] | None = None
+    ) -> None:
+        self._store, self._owner, self.chat, self._enrol = store, key, chat, enrol
+
+    @classmethod
+    def of_user(cls, store: Any, user: object, chat_id: object, whose: object) -> Self:
+        if user is None:
+            raise ValueError("journal_per='user' needs a user_id, in the config's configurable")
+        return cls(store, f"worldinfo-user-{_digest([str(user), whose])}", _digest(chat_id))
+
+    def read(self, names: Sequence[str]) -> Steps[Mapping[str, str | None]]:
+        values = yield calling(self._store, "mget", [f"{self._owner}.{name}" for name in names])
+        texts = (value.decode() if isinstance(value, bytes) else value for value in values)
+        return dict(zip(names, texts, strict=True))
+
+    def write(self, texts: Mapping[str, str | None]) -> Steps[None]:
+        keyed = {f"{self._owner}.{name}": text for name, text in texts.items()}
+        if pairs := [(key, text.encode()) for key, text in keyed.items() if text is not None]:
+            yield from self._enrol() if self._enrol else ()
+            yield calling(self._store, "mset", pairs)
+        if gone := [key for key, text in keyed.items() if text is None]:
+            yield calling(self._store, "mdelete", gone)
+
+
 class Shelf(InRun):
     """The keys of one chat's state. `own_char` is the prompt's, and `char` the call's."""
 
@@ -72,6 +102,7 @@ class Shelf(InRun):
         user: object,
         own_char: str | None,
         char: str | None,
+        is_per_user: bool,
     ) -> None:
         def key(name: str | None, char: str | None) -> str:
             whose = {"char": None if name else char, "user": user}
@@ -87,6 +118,9 @@ class Shelf(InRun):
         homes = dict.fromkeys([self._home, key(None, own_char)])
         self._old = [home + ending for home in homes for ending in books.old_endings]
         self._keys = [self._key, self._characters, self._users]
+        self._found: dict[str, Any] = {}
+        self._per_user = (user, chat_id) if is_per_user else None
+        self._name = name
 
     def load(self) -> Steps[State]:
         """The older keys are read only if the chat has no state of this release."""
@@ -112,17 +146,32 @@ class Shelf(InRun):
 
     def save(self, scanned: Scanned) -> Steps[None]:
         """Bytes are the one kind of value that every store takes."""
-        found, owner = self._found, {"owner": {"names": self._books.names}}
-        values: dict[str, Any] = {self._key: (scanned.state or {}) | owner}
+        state = (scanned.state or {}) | {"owner": {"names": self._books.names}}
+        yield from self._enrol({self._key: state})
+
+    def pages(self, char: str | None) -> Pages:
+        return self._pages_under(self._key)
+
+    def _pages_under(self, key: str) -> Pages:
+        if self._per_user:  # What follows the thread in the key names the character.
+            whose = [self._name, key.removeprefix(self._thread)]
+            return InStore.of_user(self._store, *self._per_user, whose)
+        return InStore(self._store, key, enrol=partial(self._enrol, {}))
+
+    def _enrol(self, beside: dict[str, Any]) -> Steps[None]:
+        """Lists the character and the user, in the same write as the values `beside` them."""
+        found = self._found = self._found or (yield from self._read(self._keys))
+        values = dict(beside)
         if self._key not in (listed := [self._home, *_listed(found[self._characters])]):
             values[self._characters] = [*listed[1:], self._key]
         if self._user and self._user not in (users := _listed(found[self._users])):
             values[self._users] = [*users, self._user][-_MOST_USERS:]
-        pairs = [(key, json.dumps(value).encode()) for key, value in values.items()]
-        yield calling(self._store, "mset", pairs)
+        if pairs := [(key, json.dumps(value).encode()) for key, value in values.items()]:
+            yield calling(self._store, "mset", pairs)
+            found.update(pairs)
 
     def forget(self) -> Steps[None]:
-        """Deletes the chat's states, for all its characters."""
+        """Deletes the chat's states and journals, for all its characters."""
         found = yield from self._read([*self._keys, *self._old, self._thread])
 
         def is_ours(key: str) -> bool:
@@ -132,6 +181,8 @@ class Shelf(InRun):
                 return True
 
         old = (key for key in (*self._old, self._thread) if found[key] is not None and is_ours(key))
+        for key in (self._home, *_listed(found[self._characters])):
+            yield from self._pages_under(key).erase()
         keys = {self._home, self._characters, *_listed(found[self._characters]), *old}
         users = [user for user in _listed(found[self._users]) if user != self._user]
         yield calling(self._store, "mdelete", [*keys, *[self._users] * (not users)])

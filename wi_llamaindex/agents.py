@@ -2,13 +2,14 @@
 
 import asyncio
 import hashlib
+import inspect
 import uuid
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
 from llama_index.core.agent.workflow import (
     AgentInput,
@@ -18,11 +19,28 @@ from llama_index.core.agent.workflow import (
     ReActAgent,
 )
 from llama_index.core.agent.workflow.prompts import DEFAULT_EARLY_STOPPING_PROMPT
+from llama_index.core.async_utils import asyncio_run
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from pydantic import ConfigDict
 
-from wi_core.adapter import Call, Parts, Placement, Scanned, Turn, UnderWay, arun, model_of
+from wi_core import Scene
+from wi_core.adapter import (
+    Call,
+    Host,
+    InState,
+    Keeper,
+    KeepsJournals,
+    Parts,
+    Placement,
+    Scanned,
+    Steps,
+    Turn,
+    UnderWay,
+    Wait,
+    arun,
+    model_of,
+)
 from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.messages import LlamaIndexMessages, cut_by_memory
 from wi_llamaindex.runner import ChatOptions, Instrumented
@@ -80,7 +98,36 @@ class _WithSteps(LlamaIndexMessages):
         return super().read(message) | ({"role": "tool"} if is_result else {})
 
 
-class _WithLore(ChatOptions):
+def _awaiting(work: Callable[[], Awaitable[Any]]) -> Wait:
+    return Wait(lambda: asyncio_run(work()), work)  # type: ignore[arg-type]
+
+
+class _InContext(InState):
+    """The journal in an agent's stored state, from outside any run."""
+
+    def __init__(self, ctx: Any, key: str, char: str | None) -> None:
+        super().__init__(Host(), char)
+        self._store, self._state_key = ctx.store, key
+
+    def read(self, names: Sequence[str]) -> Steps[Mapping[str, str | None]]:
+        yield from self._fetch()
+        return (yield from super().read(names))
+
+    def write(self, texts: Mapping[str, str | None]) -> Steps[None]:
+        kept = yield from self._fetch()
+        yield from super().write(texts)
+        yield _awaiting(
+            partial(self._store.set, self._state_key, kept | {"state": self._holder.state})
+        )
+
+    def _fetch(self) -> Steps[dict[str, Any]]:
+        kept = dict((yield _awaiting(partial(self._store.get, self._state_key, default={}))))
+        self._holder.state = kept.get("state")
+        return kept
+
+
+class _WithLore(ChatOptions, KeepsJournals):
+    _takes_a_scene_function: ClassVar[bool] = True
     model_config = ConfigDict(extra="ignore")  # An agent hands its workflow's keywords on too.
     name: str
 
@@ -96,9 +143,28 @@ class _WithLore(ChatOptions):
             return "\n".join(filter(None, [value, *closing[1]]))
         return value
 
+    async def _in_scene(self, call: Call, ctx: Any) -> Call:
+        """A `Context` is read by awaiting it, so a `scene=` function may be async."""
+        if not callable(self.scene):
+            return call
+        scene = self.scene(ctx)
+        return call.over(await scene if inspect.isawaitable(scene) else scene)
+
+    def _keeper(self, ctx: Any, *, char: str | None = None) -> Steps[Keeper]:
+        async def keeper() -> Keeper:
+            call, history = Call(scene=self.scene_for(char)), []
+            if (memory := await ctx.store.get("memory", default=None)) is not None:
+                history = list(map(_as_said, await aundisturbed(memory, memory.aget_all)))
+                call = await self._in_scene(call, ctx)
+            scene = call.scene or Scene()
+            pages = _InContext(ctx, self._key, scene.char)
+            return Keeper(self, pages, LlamaIndexMessages(), history, scene)
+
+        return (yield _awaiting(keeper))  # type: ignore[no-any-return]
+
     async def _finalizing(self, ctx: Any) -> None:
         if isinstance(turn := await chat_of(ctx), Scanned):
-            lore = [each.content for each in turn.result.activated]
+            lore = [record.text for record in turn.records(ranked=False)]
             _closing.set((self, [*lore, turn.placement.context]))
 
     async def _closed_early(self, ctx: Any, memory: BaseMemory) -> AgentOutput | None:
@@ -153,18 +219,19 @@ class _WithLore(ChatOptions):
         if is_under_way and "lore" in kept:  # Version 2 stored the turn's lore itself.
             lore = Placement.from_json(kept["lore"])
             return form.weave(lore, **render(lore)._asdict())
-        call = await _call_in(ctx, history, has_begun=bool(has_begun))
+        call = await self._in_scene(await _call_in(ctx, history, has_begun=bool(has_begun)), ctx)
         said = list(map(_as_said, history))
         turn = Turn(self, form, said, call, history="stored", window=window)
+        host = Instrumented(kept.get("state"))
         if is_under_way:
-            again = partial(turn.resume, kept["state"], kept["memo"])
-            scanned = await asyncio.to_thread(_turns.resume, kept["id"], self, again)
-            prompt = await asyncio.to_thread(scanned.another_prompt, form, render)
+            scanned = await arun(_turns.resume(kept["id"], turn, host, kept["memo"], render))
         else:
-            scanned = await arun(turn.steps(Instrumented(kept.get("state")), render))
-            kept, prompt = {"question": question, "id": uuid.uuid4().hex}, scanned.prompt  # type: ignore[assignment]
-            await ctx.store.set(self._key, kept | {"state": scanned.state, "memo": scanned.memo})
+            scanned = await arun(turn.steps(host, render))
+            kept = {"question": question, "id": uuid.uuid4().hex}
             _turns.put(kept["id"], replace(scanned, prompt=None))
+        if not is_under_way or scanned.memo.get("scene") != kept["memo"].get("scene"):
+            await ctx.store.set(self._key, kept | {"state": scanned.state, "memo": scanned.memo})
+        prompt = scanned.prompt or await asyncio.to_thread(scanned.another_prompt, form, render)
         await ctx.store.set(TURN_KEY, {"agent": self.name, "id": kept["id"]})
         return prompt.messages
 
@@ -207,7 +274,8 @@ def _as_built(agent: Any) -> tuple[Any, ...]:
 class WorldInfoFunctionAgent(FunctionAgent, _WithLore):
     """A `FunctionAgent` that takes `engine=` and the common options.
 
-    It scans once a turn. Its timers are in the `Context`, and its memory gets no lore.
+    Its timers and its journal are in the `Context`, and its memory gets no lore. `scene` may be a
+    function of the `Context`, sync or async.
     """
 
     __reduce__ = _as_built
@@ -232,7 +300,8 @@ class WorldInfoFunctionAgent(FunctionAgent, _WithLore):
 class WorldInfoReActAgent(ReActAgent, _WithLore):
     """A `ReActAgent` that takes `engine=` and the common options.
 
-    It scans once a turn. Its timers are in the `Context`, and its memory gets no lore.
+    Its timers and its journal are in the `Context`, and its memory gets no lore. `scene` may be a
+    function of the `Context`, sync or async.
     """
 
     __reduce__ = _as_built

@@ -17,18 +17,29 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore
 
 from wi_core import Engine
-from wi_core.adapter import Parts, Steps, Turn, arun, calling, model_of, retrieved, run
+from wi_core.adapter import (
+    Keeper,
+    KeepsJournals,
+    Parts,
+    Steps,
+    Turn,
+    arun,
+    calling,
+    model_of,
+    retrieved,
+    run,
+)
 from wi_llamaindex.copying import copyable
 from wi_llamaindex.exchange import Exchange
 from wi_llamaindex.memory import rewrite, undisturbed
 from wi_llamaindex.messages import LlamaIndexMessages, cut_by_memory, whole_reply
 from wi_llamaindex.nodes import nodes_of
-from wi_llamaindex.runner import ChatOptions, Instrumented
+from wi_llamaindex.runner import ChatOptions, Instrumented, keeper_of
 
 History = list[ChatMessage] | None
 
 
-class WorldInfoChatEngine(BaseChatEngine):
+class WorldInfoChatEngine(BaseChatEngine, KeepsJournals):
     """One chat. Make it with `from_defaults`.
 
     The chat methods also take `scene`, `trigger`, `force`, `message_count` and `books`. `state` is
@@ -74,7 +85,7 @@ class WorldInfoChatEngine(BaseChatEngine):
         return list(self._memory.get_all())
 
     def reset(self) -> None:
-        """Clears the memory and the timers."""
+        """Clears the memory, the timers and the journal."""
         self._resets += 1
         undisturbed(self._memory, self._memory.reset)
         self.state = None
@@ -134,6 +145,9 @@ class WorldInfoChatEngine(BaseChatEngine):
         return StreamingAgentChatResponse(
             achat_stream=stream(), source_nodes=nodes, is_writing_to_memory=False
         )
+
+    def _keeper(self, *, char: str | None = None) -> Steps[Keeper]:
+        return keeper_of(self, self._options, self._memory, char)
 
     def _prepare(
         self, message: str, chat_history: History, call: dict[str, Any]

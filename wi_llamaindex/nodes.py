@@ -38,10 +38,16 @@ def nodes_of(scanned: Scanned, *, lingering: bool = False) -> list[NodeWithScore
     return scanned.passages + list(map(_scored, scanned.records(lingering=lingering)))
 
 
-def ranked_nodes(scanned: Scanned) -> list[NodeWithScore]:
-    """The lore that the question asked for most comes first. Other nodes follow the lore."""
+def ranked_nodes(scanned: Scanned, limit: int | None) -> list[NodeWithScore]:
+    """The lore that the question asked for most comes first. Other nodes follow the lore.
+
+    A fact that amends an entry stays with that entry, even if that takes them past the limit.
+    """
     best_first = sorted(scanned.records(), key=lambda record: -record.score)
-    return list(map(_scored, best_first)) + scanned.passages
+    nodes = list(map(_scored, best_first)) + scanned.passages
+    kept, cut = nodes[:limit], nodes[len(nodes[:limit]) :]
+    scores = {node.score for node in kept}
+    return kept + [n for n in cut if n.metadata.get("reason") == "amends" and n.score in scores]
 
 
 def _scored(record: Record) -> NodeWithScore:

@@ -10,16 +10,16 @@ from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 
-from wi_core.adapter import Steps, arun, run
+from wi_core.adapter import Keeper, KeepsJournals, Steps, arun, run
 from wi_llamaindex import per_call
 from wi_llamaindex.copying import copyable
 from wi_llamaindex.nodes import nodes_of
-from wi_llamaindex.runner import NodeOptions, scanned_query
+from wi_llamaindex.runner import NodeOptions, keeper_of, scanned_query
 
 Nodes = list[NodeWithScore]
 
 
-class WorldInfoPostprocessor(NodeOptions, BaseNodePostprocessor):
+class WorldInfoPostprocessor(NodeOptions, BaseNodePostprocessor, KeepsJournals):
     """Adds a node for each activated entry after the other nodes, which stay as they were.
 
     Given the chat engine's `memory`, it scans the history too and keeps that one chat's timers in
@@ -71,6 +71,9 @@ class WorldInfoPostprocessor(NodeOptions, BaseNodePostprocessor):
         self, nodes: Nodes, query_bundle: QueryBundle | None = None
     ) -> Nodes:
         return await arun(self._steps(nodes, query_bundle))
+
+    def _keeper(self, *, char: str | None = None) -> Steps[Keeper]:
+        return keeper_of(self, self, self.memory, char)
 
     def _steps(self, nodes: Nodes, query: QueryBundle | None) -> Steps[Nodes]:
         nodes = nodes_of((yield from scanned_query(self, self, self.memory, query, nodes)))

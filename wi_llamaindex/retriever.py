@@ -9,14 +9,14 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle
 
 from wi_core import Engine, Lorebook
-from wi_core.adapter import Steps, arun, run
+from wi_core.adapter import Keeper, KeepsJournals, Steps, arun, run
 from wi_llamaindex import per_call
 from wi_llamaindex.copying import copyable
 from wi_llamaindex.nodes import ranked_nodes
-from wi_llamaindex.runner import NodeOptions, State, scanned_query
+from wi_llamaindex.runner import NodeOptions, State, keeper_of, scanned_query
 
 
-class WorldInfoRetriever(BaseRetriever):
+class WorldInfoRetriever(BaseRetriever, KeepsJournals):
     """Gives a node for each activated entry, best first, with scores that a fusion can rank by.
 
     Given a chat's `memory`, it scans the history too and keeps that one chat's timers in `state`.
@@ -60,6 +60,9 @@ class WorldInfoRetriever(BaseRetriever):
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return await arun(self._steps(query_bundle))
 
+    def _keeper(self, *, char: str | None = None) -> Steps[Keeper]:
+        return keeper_of(self, self._options, self._memory, char)
+
     def _steps(self, query: QueryBundle) -> Steps[list[NodeWithScore]]:
         scanned = yield from scanned_query(self, self._options, self._memory, query)
-        return ranked_nodes(scanned)[: self.similarity_top_k]
+        return ranked_nodes(scanned, self.similarity_top_k)

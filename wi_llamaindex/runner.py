@@ -9,7 +9,17 @@ from llama_index.core.schema import NodeWithScore, QueryBundle
 from llama_index_instrumentation import get_dispatcher
 from llama_index_instrumentation.base import BaseEvent
 
-from wi_core.adapter import Host, Options, PromptOptions, Scanned, Steps, Turn, Wait
+from wi_core.adapter import (
+    Host,
+    InState,
+    Keeper,
+    Options,
+    PromptOptions,
+    Scanned,
+    Steps,
+    Turn,
+    Wait,
+)
 from wi_llamaindex.memory import aundisturbed
 from wi_llamaindex.messages import LlamaIndexMessages
 from wi_llamaindex.per_call import call_of
@@ -45,6 +55,23 @@ class Instrumented(Host):
         yield from ()
 
 
+def keeper_of(
+    adapter: Any, options: Options, memory: BaseMemory | None, char: str | None
+) -> Steps[Keeper]:
+    """For an adapter that keeps one chat's `state`."""
+    history = yield from _history_in(memory, options)
+    scene = options.scene_for(char)
+    return Keeper(options, InState(adapter, scene.char), LlamaIndexMessages(), history or (), scene)
+
+
+def _history_in(memory: BaseMemory | None, options: Options) -> Steps[list[Any] | None]:
+    if memory is not None:
+        return list((yield Wait(memory.get_all, partial(aundisturbed, memory, memory.aget_all))))
+    if options.learner is not None:
+        raise ValueError("learn= needs the chat's memory=, without which nothing is kept")
+    return None
+
+
 def scanned_query(
     adapter: Any,
     options: Options,
@@ -53,9 +80,7 @@ def scanned_query(
     nodes: Iterable[NodeWithScore] = (),
 ) -> Steps[Scanned]:
     """The turn of a retriever or a postprocessor. With a memory, it keeps that chat's `state`."""
-    history = None
-    if memory is not None:
-        history = yield Wait(memory.get_all, partial(aundisturbed, memory, memory.aget_all))
+    history = yield from _history_in(memory, options)
     form = LlamaIndexMessages()
     messages = [*(history or ()), form.make("user", query.query_str if query else "")]
     # An empty memory is a new chat, whether it was reset or its first turn failed.

@@ -24,10 +24,11 @@ ENGINE = Engine(BOOK)
 EXPORTED = {
     "wi_core": """Activation AuthorsNote CharacterFilter DepthLore Diff Edge Engine Entry
     Explanation Finding Graph Lorebook LorebookError Message Note Position Prompt Reason Replay
-    Character Comparison Evaluation PromptTooLongError
+    Character Comparison Evaluation Fact Journal PromptTooLongError
     Report Role ScanResult Scene SearchHit SelectiveLogic Settings save_page""",
     "wi_core.adapter": """OUTLET Call Lookup MessageFormat Options Placement PromptOptions
     Recent Record Scanned Turn embeddable Model model_of
+    InState Keeper KeepsJournals Pages
     Host Parts Steps UnderWay Wait arun calling retrieved run unwrapped""",
     "wi_langchain": "WorldInfoMiddleware WorldInfoPrompt WorldInfoRetriever lore_tool to_documents",
     "wi_llamaindex": """WorldInfoChatEngine WorldInfoFunctionAgent WorldInfoPostprocessor
