@@ -7,7 +7,7 @@ ADAPTER_TESTS := applications conversations copies hybrid interruptions langchai
 # Nothing is compiled at install, so without its cache every process would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lab test test-lowest lint bench bench-retrieval bench-caching bench-long-chats notebooks reference
+.PHONY: demo lab test test-lowest lint bench bench-retrieval bench-caching bench-long-chats bench-journal notebooks reference
 
 demo: .venv/all
 	$(BIN)/python examples/demo.py $(if $(BOOK),"$$BOOK")
@@ -43,6 +43,10 @@ bench-caching: .venv/dev
 
 bench-long-chats: .venv/bench
 	$(BIN)/python benchmarks/long_chats.py
+
+bench-journal: .venv/bench
+	$(BIN)/python benchmarks/journal.py
+	$(BIN)/python benchmarks/real_learner.py
 
 notebooks: .venv/dev
 	$(BIN)/jupyter execute --inplace notebooks/*.ipynb

@@ -16,7 +16,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.store.memory import InMemoryStore
 from typing_extensions import TypedDict
 
-from wi_core import Engine, Entry, Lorebook, Scene, Settings
+from wi_core import Engine, Journal, Lorebook, Scene, Settings
 from wi_langchain import WorldInfoPrompt, lore_tool
 
 CAST = ("Mira", "Hodd", "Sister Ash")
@@ -28,28 +28,33 @@ TEMPLATE = ChatPromptTemplate([("system", "You are {name}."), ("placeholder", "{
 
 class Game(TypedDict, total=False):
     messages: Annotated[list[AnyMessage], operator.add]
-    learned: Annotated[list[dict[str, Any]], operator.add]  # entries, as plain data
+    journal: dict[str, Any]  # what has happened in play, as plain data
     inventory: list[str]
 
 
 def recite(prompt: Any) -> AIMessage:
     """Put a real chat model here."""
-    lore = [line for m in prompt.to_messages()[:1] for line in m.text.splitlines()[:-1]]
+    lore = [line for m in prompt.to_messages()[:1] for line in m.text.splitlines()]
+    lore = [line for line in lore if not line.startswith(("You are", "<", "Established"))]
     return AIMessage(" ".join(lore) or "I know nothing of that.")
 
 
-def learned_book(game: Game) -> Lorebook:
-    entries = [Entry(**fields) for fields in game.get("learned", [])]
-    return Lorebook(name="learned", scope="chat", entries=entries)
+def journal_of(game: Game) -> Journal:
+    return Journal.from_dict(game["journal"]) if "journal" in game else Journal()
 
 
 def character(name: str, model: Runnable, store: InMemoryStore) -> Any:
-    chain = WorldInfoPrompt(ENGINE, TEMPLATE, store=store, name=name) | model
+    def scene(game: Game) -> Scene:
+        return Scene(user="Ada", char=name, variables={"inventory": game.get("inventory", [])})
+
+    # With learn=model, each character would keep a journal of its own. Here the game writes one.
+    chain = WorldInfoPrompt(ENGINE, TEMPLATE, store=store, name=name, scene=scene) | model
 
     def speak(game: Game, config: RunnableConfig) -> Game:
-        scene = Scene(user="Ada", char=name, variables={"inventory": game.get("inventory", [])})
-        values = {"name": name, "history": game["messages"], "scene": scene}
-        reply = chain.invoke(values | {"books": [learned_book(game)]}, config)
+        facts = journal_of(game).book(game["messages"])
+        reply = chain.invoke(
+            {**game, "name": name, "history": game["messages"], "books": facts}, config
+        )
         return {"messages": [AIMessage(reply.text, name=name)]}
 
     return speak
@@ -65,18 +70,25 @@ def build(model: Runnable | None = None, *, at_once: bool = False) -> Any:
     return graph.compile(checkpointer=InMemorySaver())
 
 
-def say(game: Any, text: str, **changes: Any) -> dict[str, str]:
+def say(game: Any, text: str, fact: dict[str, Any] | None = None, **changes: Any) -> dict[str, str]:
+    """A `fact` is tied to this message, so a rewind would take it back too."""
     config = {"configurable": {"thread_id": "ada"}}
+    if fact:
+        now = game.get_state(config).values
+        chat = [*now.get("messages", []), HumanMessage(text)]
+        changes["journal"] = journal_of(now).write(**fact, chat=chat).to_dict()
     replies = game.invoke({"messages": [HumanMessage(text)], **changes}, config)["messages"]
     return {reply.name: reply.text for reply in replies[-len(CAST) :]}
 
 
 def main() -> None:
     game = build(at_once=True)
-    fact = {"keys": ["horse"], "content": "Ada's horse is called Thimble."}
+    horse = {"title": "Horse", "text": "Ada's horse is called Thimble."}
+    lit = {"title": "Relit", "text": "Ada has lit the tower again.", "amends": "Lighthouse"}
     for text, changes in [
         ("Who broke the lighthouse lamp?", {}),
-        ("My horse is called Thimble.", {"learned": [fact]}),
+        ("My horse is called Thimble.", {"fact": horse}),
+        ("I climb the lighthouse with a torch.", {"fact": lit}),
         ("To the chapel. I try the trapdoor.", {"inventory": ["key"]}),
         ("Liar!", {}),
         ("Liar, I say!", {}),

@@ -22,6 +22,7 @@ from wi_core.text.tokens import count_o200k
 from wi_core.turns import scan_and_place
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
+    from wi_core.journal.facts import Journal
     from wi_core.model.progress import Progress
     from wi_core.scan.lookup import SearchHit
     from wi_core.workbench.check.findings import Report
@@ -142,18 +143,20 @@ class Engine:
         scene: Scene | None = None,
         semantic: Any = None,
         similarity_cutoff: float | None = None,
+        journal: "Journal | None" = None,
         progress: "Progress | None" = None,
     ) -> "Replay":
         """Scans a whole chat, or a chat file, at each of the user's messages.
 
         Plain strings alternate between the speakers, and the last is the user's. `semantic` is an
         embedding model, or a retriever over the exported entries. `similarity_cutoff` drops a
-        LlamaIndex retriever's hits that score below it. `progress` is called with the turns done
-        and their total.
+        LlamaIndex retriever's hits that score below it. Each turn gets the facts of the
+        `journal` that were in force then. `progress` is called with the turns done and their total.
         """
         from wi_core.workbench.replay.turns import replay
+        from wi_core.workbench.searching import Searcher
 
-        scan = self._scanner(semantic, similarity_cutoff)
+        scan = partial(Searcher(semantic, similarity_cutoff, journal).scan, self._catalog)
         return replay(self._catalog, scan, chat, scene_or_empty(scene), progress)
 
     def evaluate(
@@ -203,12 +206,13 @@ class Engine:
         scene: Scene | None = None,
         semantic: Any = None,
         similarity_cutoff: float | None = None,
+        journal: "Journal | None" = None,
     ) -> "Explorer":
         """A live notebook widget, in which to try chats, settings and edits.
 
         It needs the `notebook` extra. Its `book`, `books`, `settings` and `result` follow it.
         `system` is the prompt's system text, which system messages that open the chat add to.
-        `semantic` and `similarity_cutoff` are as for `replay`.
+        `semantic`, `similarity_cutoff` and `journal` are as for `replay`.
         """
         from wi_core.workbench.explore.experiment import Experiment
         from wi_core.workbench.explore.widget import Explorer
@@ -216,13 +220,8 @@ class Engine:
         from wi_core.workbench.searching import Searcher
 
         said = dialogue([chat] if isinstance(chat, str) else chat, system)
-        search = Searcher(semantic, similarity_cutoff)
+        search = Searcher(semantic, similarity_cutoff, journal)
         return Explorer(Experiment(self._catalog, said, scene_or_empty(scene), search))
-
-    def _scanner(self, semantic: Any, cutoff: float | None) -> Callable[..., ScanResult]:
-        from wi_core.workbench.searching import Searcher
-
-        return partial(Searcher(semantic, cutoff).scan, self._catalog)
 
     def _catalog_with(self, books: Lorebook | Iterable[Lorebook]) -> Catalog:
         return self._catalog if books == () else self._with_books(shelf_of(books))

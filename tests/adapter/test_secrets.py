@@ -10,6 +10,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
 from langchain.agents import create_agent
@@ -25,7 +26,7 @@ from apps import TEMPLATE, for_llamaindex
 from fakes import Finds, LangChainModel, LlamaIndexModel, ToolUser, node
 from helpers import entry
 from story import lore_in
-from wi_core import Engine, Lorebook, Scene, Settings
+from wi_core import Engine, Journal, Lorebook, Scene, Settings
 
 KEYS = ("lamp", "vault", "well")
 CAST = {"Mira": ["staff"], "Hodd": []}
@@ -76,6 +77,17 @@ RELEASE = ContextVar("release", default=0)
 THINKING = "<think>The plot is mine.</think>Go on."
 
 
+@cache
+def journal_of(user):
+    """A fact amends each entry, and has that entry's marker, since it would give the entry away."""
+    journal = Journal().write("Own", f"<_journal_of_{user}_>", keys=KEYS)
+    journal = journal.write("Old", "<_replaced_>", keys=KEYS).write("Old", "New.")
+    journal = journal.write("Unsaid", "<_void_>", keys=KEYS, chat=["Taken back."]).follow([])
+    for name, keys in ((each.comment, each.keys) for each in BOOK):
+        journal = journal.write(f"On {name}", f"<_{name}_>", keys=keys, amends=name)
+    return journal.book()
+
+
 @dataclass
 class Turn:
     user: str
@@ -98,11 +110,16 @@ class Turn:
             authors_note=f"<_note_of_{self.user}_>" if self.has_note else None,
         )
         own = Lorebook(name="own", entries=[entry(f"fact_of_{self.user}", *KEYS)])
-        return {"scene": scene, "trigger": self.trigger, "books": [own] * self.has_book}
+        return {
+            "scene": scene,
+            "trigger": self.trigger,
+            "books": [own, journal_of(self.user)] * self.has_book,
+        }
 
     @property
     def allowed(self):
-        own = [f"fact_of_{self.user}"] * self.has_book + [f"note_of_{self.user}"] * self.has_note
+        own = [f"fact_of_{self.user}", f"journal_of_{self.user}"] * self.has_book
+        own += [f"note_of_{self.user}"] * self.has_note
         return {row["comment"] for row, may_see in SOMETIMES if may_see(self)}.union(own)
 
     @property
@@ -293,6 +310,7 @@ def test_each_user_sees_only_what_the_rules_allow_them(name, layout, selection):
     with ThreadPoolExecutor(3) as users:
         seen = set().union(*users.map(play, ["ada", "bo", "cy"]))
     assert seen >= {"open", "hodds", "tagged", "staff", "guest", "late", "fact_of_ada", "dose0"}
+    assert "journal_of_ada" in seen
 
 
 def test_exported_documents_and_a_tool_with_no_chat_show_only_what_is_open():

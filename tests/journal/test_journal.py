@@ -249,3 +249,41 @@ def test_the_views_show_a_fact_as_text_with_its_messages():
         assert "&lt;b&gt;An attic" in html
         assert "messages 3 to 4" in html
         assert "<i>Home" not in html
+
+
+def test_an_amendment_comes_unless_a_secondary_key_blocks_its_entry():
+    ferry = entry("Ferry", "ferry", secondary_keys=["ice"], selective_logic="not_any")
+    engine = engine_with(ferry)
+    assert "drowned" in sent(engine, amending("Ferry"), "Who drowned?")
+    assert "drowned at" not in sent(engine, amending("Ferry"), "Who drowned in the ice?")
+
+
+def test_an_old_message_that_a_fact_replaced_is_not_recalled_without_that_fact():
+    said = chat("Bram and I are engaged, by the harbour.", "Good.", "I grow leeks by the harbour.")
+    said += [
+        Message(f"Line {n}. " + "So it goes. " * 9, ("assistant", "user")[n % 2]) for n in range(61)
+    ]
+    journal = Journal().write("Love", "Ada is engaged to Bram.").write("Love", "Ada is alone.")
+    engine = engine_with(max_context=1000)
+    assert "are engaged" in sent(engine, Journal(), [*said, Message("The harbour?")])
+    text = sent(engine, journal, [*said, Message("The harbour?")])
+    assert ("are engaged" in text, "leeks" in text) == (False, True)
+    text = sent(engine, journal, [*said, Message("Am I engaged?")])
+    assert ("are engaged" in text, "Ada is alone" in text) == (True, True)
+
+
+def test_replay_and_the_widget_show_each_fact_from_its_own_messages_on():
+    said = chat(
+        "I live in the attic.", "Cosy.", "Home, Tobin!", "Yes.", "We moved.", "So.", "Home!"
+    )
+    journal = Journal().write("Home", "The attic.", chat=said[:2])
+    journal = journal.write("Home", "The cottage.", chat=said[:6])
+    replay = engine_with(TOBIN).replay(said, journal=journal)
+    homes = [[a.content for a in r.activated if a.id.endswith("Home")] for r in replay.results]
+    assert homes == [[], ["The attic."], ["The attic."], ["The cottage."]]
+    assert "messages 5 to 6" in replay._repr_html_()
+    assert replay.records()[-1]["lore_id"] == "chat-journal.Home"
+    assert replay.bills()["append"] > engine_with(TOBIN).replay(said).bills()["append"]
+    explorer = engine_with(TOBIN).explore(said, journal=journal)
+    assert "messages 5 to 6" in explorer.result.explain("Home").detail
+    assert "messages 5 to 6" in json.dumps(explorer.get_state())

@@ -8,14 +8,14 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import SummarizationMiddleware
 from langchain_classic.storage import LocalFileStore
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
 from langchain_core.stores import InMemoryByteStore
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 from llama_index.core.workflow import Context
 
 import wi_llamaindex
-from apps import ADAPTERS, TEMPLATE, THREAD
+from apps import ADAPTERS, TEMPLATE, THREAD, for_llamaindex
 from fakes import LangChainModel, LlamaIndexModel, ToolUser
 from helpers import entry
 from learners import Learner, LlamaIndexLearner, Scribe, facts_in
@@ -309,3 +309,20 @@ def test_an_adapter_that_can_keep_no_journal_says_so():
         WorldInfoPrompt(ENGINE, TEMPLATE).get_journal("chat")
     with pytest.raises(TypeError, match="a chat model"):
         WorldInfoPrompt(ENGINE, TEMPLATE, learn="gpt")
+
+
+def test_a_journal_takes_either_frameworks_messages():
+    call = {"name": "look", "args": {}, "id": "1"}
+    steps = [AIMessage("Wait.", tool_calls=[call]), ToolMessage("Result.", tool_call_id="1")]
+    kinds = [
+        OPENED,
+        [*convert_to_messages(OPENED[:3]), *steps, *convert_to_messages(OPENED[3:])],
+        [(message["role"], message["content"]) for message in OPENED],
+        for_llamaindex(OPENED),
+    ]
+    first, *others = (Journal().write("gate", "The gate is shut.", chat=chat) for chat in kinds)
+    assert others == [first] * 3
+    prompt, _ = prompt_with()
+    prompt.set_journal(others[0], "chat")
+    assert "gate" in facts_in(ask(prompt, "The gate?"))
+    assert "gate" not in facts_in(ask(prompt, "The gate?", OPENED[:8]))

@@ -15,7 +15,7 @@ def test_each_character_sees_the_question_the_world_and_only_its_own_secret(at_o
 def test_three_in_parallel_keep_their_own_timers_and_learn_a_fact():
     play = game.build(at_once=True)
     game.say(play, "The lamp?")
-    replies = game.say(play, "My horse?", learned=[{"keys": ["horse"], "content": "Thimble."}])
+    replies = game.say(play, "My horse?", {"title": "Horse", "text": "Thimble."})
     assert all("Thimble" in reply for reply in replies.values())
     assert [name for name in game.CAST if "brandy" in replies[name]] == ["Hodd"]
 
@@ -25,5 +25,6 @@ def test_the_example_runs(capsys):
     printed = capsys.readouterr().out
     assert "Mira looks up 'smuggling': Nothing is known" in printed
     assert "Hodd looks up 'smuggling': Hodd doused" in printed
+    assert "(this corrects the lore): Ada has lit the tower again." in printed
     assert "The iron key turns" in printed
     assert all(text in printed.splitlines()[-6] for text in ("among the candles", "had enough"))

@@ -93,6 +93,7 @@ def _refuse_repeats(names: Iterable[str], complaint: str) -> None:
 
 if TYPE_CHECKING:
     from wi_core.text.ranking import Wording
+    from wi_core.text.words import Term
 
 CACHED_TEXTS = 2048
 CACHED_SCENES = 64
@@ -400,6 +401,22 @@ class FactCatalog(Catalog):
     def amending(self, entry: CompiledEntry) -> list[CompiledEntry]:
         names = dict.fromkeys([entry.id, entry.fields.comment])
         return [fact for name in names for fact in self._amendments.get(name, ())]
+
+    def replacing(self, text: str) -> list[CompiledEntry]:
+        """The facts of which an earlier version has most of its words in this text."""
+        terms = self.wording.words(text).rarities if self._replaced else ()
+        shared = Counter(version for term in terms for version in self._replaced.get(term, ()))
+        return [fact for (fact, _, size), count in shared.items() if count > size / 2]
+
+    @cached_property
+    def _replaced(self) -> "dict[Term, list[tuple[CompiledEntry, int, int]]]":
+        """By a word, the earlier versions that have it: their fact, number and count of words."""
+        versions = defaultdict(list)
+        for entry in self.enabled:
+            for number, text in enumerate(entry.fact["earlier"] if entry.fact else ()):
+                for term in (terms := self.wording.words(text).rarities):
+                    versions[term].append((entry, number, len(terms)))
+        return dict(versions)
 
     @cached_property
     def _amendments(self) -> dict[str, list[CompiledEntry]]:

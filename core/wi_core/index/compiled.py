@@ -74,7 +74,7 @@ _KEY_DECORATORS = {"exclude_keys": ExcludeKeys, "additional_keys": AdditionalKey
 # In characters. A shorter text, such as "Yes" or a price, says something new under each heading.
 _LEAST_REPEATED = 150
 _ENDING = re.compile(r"(?:e?[sdn]|ing|ers?|i?ans?|ish)?(?![a-z])")
-_NEW_FACT = {"amends": None, "messages": None, "wording": ""}
+_NEW_FACT = {"amends": None, "messages": None, "keys": [], "earlier": []}
 _EXCLUDED, _FORBIDDEN = (gates.ExcludedFromRecursion(),), (gates.RecursionForbidden(),)
 
 
@@ -394,7 +394,7 @@ def wording_of(entry: CompiledEntry) -> str:
     # The title counts twice. A passage's path of headings says less, and is in its text already.
     title = entry.fields.comment
     times = int(not content.startswith(title)) if entry.passages else 2 - entry.is_plain_text
-    earlier = [entry.fact["wording"]] if entry.fact else []
+    earlier = [*entry.fact["keys"], *entry.fact["earlier"]] if entry.fact else []
     return "\n".join([*[title] * times, content, *earlier])
 
 

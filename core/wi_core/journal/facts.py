@@ -9,14 +9,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from wi_core.chat.calls import EXCHANGE
 from wi_core.errors import LorebookError, UnknownEntryError, brief, expect
-from wi_core.journal.timeline import Shown, Timeline
+from wi_core.journal.timeline import AnyMessages, Shown, Timeline
 from wi_core.lorebook import Lorebook
 from wi_core.model.entry import Entry
-from wi_core.model.message import Messages
 from wi_core.model.metadata import FACT, JOURNAL
-from wi_core.prompt.messages import Dicts, as_dicts
 from wi_core.text.strings import counted, encodable
 
+Chat = str | Sequence[Any]  # as `Engine.scan` takes it, or either framework's messages
 VERSION = 1
 BOOK_NAME = "chat-journal"
 MOST_FACTS, MOST_KEYS = 5000, 10  # Every version of a fact counts.
@@ -134,7 +133,8 @@ def _entry(fact: Fact, earlier: tuple[Fact, ...], keys: tuple[str, ...]) -> Entr
     about = {
         "amends": fact.amends,
         "messages": fact.messages and list(fact.messages),
-        "wording": "\n".join([*all_keys, *(each.text for each in earlier)]),
+        "keys": list(all_keys),
+        "earlier": [each.text for each in earlier],
     }
     return Entry(
         uid=fact.title,
@@ -199,7 +199,7 @@ class Journal:
         *,
         keys: Iterable[str] = (),
         amends: str | None = None,
-        chat: Messages | None = None,
+        chat: Chat | None = None,
     ) -> Self:
         """A journal with this fact, which comes from the last two messages of the `chat`.
 
@@ -214,16 +214,16 @@ class Journal:
             raise ValueError("the chat has no messages. Leave chat= out for a fact of your own")
         return journal._with([fact], (max(1, last - EXCHANGE + 1), last))
 
-    def book(self, chat: Messages | None = None) -> Lorebook:
+    def book(self, chat: Chat | None = None) -> Lorebook:
         """The facts in force in this chat, for `books=`. Saved, it is an ordinary lorebook."""
         return (self if chat is None else self.follow(chat))._facts.book
 
-    def follow(self, chat: Messages) -> Self:
+    def follow(self, chat: Chat) -> Self:
         """A journal that has seen this chat, and so remembers an edit after it is trimmed away.
 
         A bare text is only the newest message.
         """
-        shown = Shown.of(Dicts(), as_dicts(chat))
+        shown = Shown.of(AnyMessages(), [chat] if isinstance(chat, str) else list(chat))
         return self._followed(shown, is_partial=isinstance(chat, str))[0]
 
     def history(self, title: str) -> list[Fact]:

@@ -21,8 +21,8 @@ from itertools import chain, dropwhile
 from typing import Any, NamedTuple
 
 from wi_core.chat.calls import EXCHANGE
-from wi_core.model.message import CHAT_ROLES, Message, spoken
-from wi_core.prompt.messages import MessageFormat, message_of
+from wi_core.model.message import CHAT_ROLES, SUMMARY, Message, field_of, spoken
+from wi_core.prompt.messages import Dicts, MessageFormat, as_dicts, message_of
 from wi_core.text.strings import fingerprint
 
 Marks = tuple[int, ...]
@@ -63,6 +63,35 @@ class Shown(NamedTuple):
         """A checksum of what precedes the chat. It changes when a summary is put there."""
         ahead = self.messages[: self.places[0]] if self.places else self.messages
         return fingerprint("\n".join(self.form.texts(ahead)))
+
+
+class AnyMessages(Dicts):
+    """What `scan` takes, and the messages of both frameworks, which are known by their attributes.
+
+    A journal that an adapter kept may be written to with that adapter's own history.
+    """
+
+    def read(self, message: Any) -> dict[str, Any]:
+        if isinstance(message, tuple):
+            return dict(zip(("role", "content"), message, strict=True))
+        if (more := getattr(message, "additional_kwargs", None)) is None:
+            return super().read(as_dicts([message])[0])
+        role = (getattr(message, "role", None) or message.type).removesuffix("MessageChunk").lower()
+        blocks = (block.block_type for block in getattr(message, "blocks", ()))
+        calls = (
+            getattr(message, "tool_calls", None) or more.get("tool_calls") or "tool_call" in blocks
+        )
+        is_summary = more.get("lc_source") == "summarization"
+        return {
+            "role": SUMMARY if is_summary else role,
+            "content": message.content,
+            "tool_calls": calls,
+        }
+
+    def texts(self, messages: Sequence[Any]) -> list[str]:
+        texts = (field_of(message, "content") for message in messages)
+        pairs = zip(texts, messages, strict=True)
+        return [text if type(text) is str else message_of(self, each).text for text, each in pairs]
 
 
 def _marks_of(form: MessageFormat[Any], run: Sequence[Any], start: int) -> tuple[Marks, Marks]:

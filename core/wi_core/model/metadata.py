@@ -14,7 +14,7 @@ PLACE = "worldinfo_place"  # among those: its file and its heading
 PASSAGE_OF = "worldinfo_passage_of"  # of an entry: the uid of the note that it was cut from
 TERM_OF = "worldinfo_term_of"  # of an entry: the uid of the glossary that defines it
 JOURNAL = "worldinfo_journal"  # of a book: its entries are a journal's facts
-FACT = "worldinfo_fact"  # of those: what one `amends`, its `messages`, and more `wording` for it
+FACT = "worldinfo_fact"  # of those: `amends`, `messages`, and all its `keys` and `earlier` texts
 
 
 def metadata_of(entry: Entry, entry_id: str) -> dict[str, Any]:

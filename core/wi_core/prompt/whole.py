@@ -27,6 +27,7 @@ from wi_core.prompt.placement import Placement, after_last_reply, without_linger
 from wi_core.prompt.providers import mark_on
 from wi_core.prompt.requests import provider_to_mark, with_cache_marks, without_stale_thinking
 from wi_core.prompt.sizes import FRAME, Sizes
+from wi_core.scan.facts import is_outdated
 from wi_core.scan.outcome import Activation, Shortfall, without
 from wi_core.scene import Scene
 from wi_core.settings import USUAL_CONTEXT, Settings, has_budget
@@ -309,12 +310,14 @@ class _Fitting(Generic[M]):
             return _NOTHING_RECALLED
         cut = [*earlier, *chat[self._start : oldest]]
         texts = [*form.texts(earlier), *self._texts[self._start : oldest]]
-        in_prompt = set(self._texts[oldest:])
+        in_prompt, outcome = set(self._texts[oldest:]), self._placement._outcome
         names = {"user": self._scene.user or "User", "assistant": self._scene.char or "Assistant"}
 
         def said_at(place: int) -> tuple[str, str] | None:
             message = message_of(form, cut[place])
             if message.role not in CHAT_ROLES or message.text in in_prompt:
+                return None
+            if outcome and outcome.facts and is_outdated(outcome, message.text):
                 return None
             return message.name or names[message.role], spoken(message)
 
@@ -324,7 +327,6 @@ class _Fitting(Generic[M]):
             return [spoken(Message(text, role)) * (role in CHAT_ROLES) for text, role in pairs]
 
         newest_first = self._texts[max(0, question - 2) : question + 1][::-1]
-        outcome = self._placement._outcome
         languages = outcome.catalog.languages if outcome else ()
         closeness = self._meaning(talk) if self._meaning else ()
         ranked = partial(Recall, texts, said_at, languages, newest_first, closeness)

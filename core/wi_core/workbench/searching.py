@@ -1,6 +1,7 @@
 """One turn of a chat that a tool plays, with a vector search if it was given one."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from wi_core.adapter.recent import Recent
@@ -13,7 +14,10 @@ from wi_core.adapter.search import (
 )
 from wi_core.adapter.steps import run
 from wi_core.chat.history import History
+from wi_core.errors import expect
 from wi_core.index.catalog import Catalog
+from wi_core.index.joined import JoinedCatalog
+from wi_core.journal.facts import Journal
 from wi_core.model.message import Message
 from wi_core.result import ScanResult
 from wi_core.scan.request import request_of
@@ -24,7 +28,11 @@ from wi_core.turns import scan_and_place
 class Searcher:
     """`semantic` is an embedding model or a retriever, of either framework, or None."""
 
-    def __init__(self, semantic: Any, cutoff: float | None = None) -> None:
+    def __init__(
+        self, semantic: Any, cutoff: float | None = None, journal: Journal | None = None
+    ) -> None:
+        expect(isinstance(journal, Journal | None), "journal= to be a Journal", journal)
+        self._journal, self._joined = journal, lru_cache(4)(JoinedCatalog)
         check_search(semantic, cutoff)
         self._semantic, self._cutoff = semantic, cutoff
         # The widget plays the whole chat again after each keystroke. A model's vectors are kept.
@@ -47,6 +55,8 @@ class Searcher:
         scene: Scene,
         **more: Any,
     ) -> ScanResult:
+        if self._journal and (facts := self._journal.book(chat)).entries:
+            catalog = self._joined(catalog, (facts,))
         history = History(chat)
         found = self._found(catalog, history)
         request = request_of(

@@ -35,7 +35,7 @@ class Track(NamedTuple):
 
 def marks(explainer: Explainer) -> Iterator[Mark]:
     outcome, cooling = explainer.outcome, explainer.outcome.situation.cooling
-    for admitted in outcome.admitted.values():
+    for admitted in explainer.active.values():
         why = explainer.explain(admitted._compiled)
         yield Mark("sticky" if why.reason is Reason.STICKY else "fired", why, admitted.tokens)
     for entry, tokens in explainer.lingering.items():
