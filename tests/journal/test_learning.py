@@ -90,6 +90,7 @@ def test_messages_that_are_trimmed_before_they_are_read_are_still_read():
     assert facts_in(ask(prompt, history=OPENED[-1:])) == {"door": "open"}
 
 
+UNFILLED = '{"facts": [{"title": "<the topic>", "text": "<the fact, as a whole sentence>"}]}'
 GOOD = '{"title": "door", "text": "The door is open."}'
 
 
@@ -113,7 +114,7 @@ def test_a_good_fact_is_taken_from_an_untidy_answer(answer):
 
 @pytest.mark.parametrize("failures", [2, 3])
 def test_a_failure_costs_a_warning_and_is_tried_again_twice(failures):
-    prompt, log = prompt_with(*["I cannot do that."] * (failures - 1))
+    prompt, log = prompt_with(*["I cannot do that.", UNFILLED][: failures - 1])
     log.failures = 1
     for _ in range(failures):
         with pytest.warns(RuntimeWarning, match="messages 1 to 10 were not learnt from"):

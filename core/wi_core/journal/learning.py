@@ -33,9 +33,11 @@ title again, and keep in the text whatever of it is still true.
 synonyms among them. They are matched against the user's later messages.
 - "amends" is the id of the lore entry that the fact makes out of date, or else null.
 """
+# A small model copies an example as if it were a fact, so the form has only blanks.
 _FORM = """\
 Answer with JSON alone. If nothing is new, the list is empty.
-{"facts": [{"title": "...", "text": "...", "keys": ["..."], "amends": null}]}"""
+{"facts": [{"title": "<the topic>", "text": "<the fact, as a whole sentence>", "keys": ["<word>"], \
+"amends": null}]}"""
 
 
 class Batch(NamedTuple):
@@ -121,7 +123,7 @@ def facts_in(answer: str, entries: Collection[str]) -> tuple[list[Fact], list[st
             keys = [key for key in (keys if isinstance(keys, list) else [keys]) if _is_key(key)]
             amends = amends if isinstance(amends, str) and amends in entries else None
             fact = fact_of(item.get("title"), item.get("text"), keys[:MOST_KEYS], amends)
-            if any(map(str.isalnum, fact.text)):  # A small model may copy the form's dots.
+            if _is_filled(fact.text) and _is_filled(fact.title):
                 facts.append(replace(fact, is_learned=True))
         except (AttributeError, TypeError, LorebookError) as error:
             faults.append(str(error) if isinstance(item, dict) else f"{brief(item)} is no fact")
@@ -132,7 +134,11 @@ def facts_in(answer: str, entries: Collection[str]) -> tuple[list[Fact], list[st
 
 
 def _is_key(key: object) -> bool:
-    return isinstance(key, str) and any(map(str.isalnum, key)) and len(key) <= LONGEST_TITLE
+    return isinstance(key, str) and _is_filled(key) and len(key) <= LONGEST_TITLE
+
+
+def _is_filled(blank: str) -> bool:
+    return any(map(str.isalnum, blank)) and not (blank.startswith("<") and blank in _FORM)
 
 
 def _items(answer: str) -> list[Any]:
