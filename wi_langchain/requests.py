@@ -28,10 +28,11 @@ class Handed(NamedTuple):
     messages: Messages
     lore: Sequence[str]  # the texts that are active, of all our middlewares
     prompt: Prompt[BaseMessage]
-    make: Callable[[Model], Prompt[BaseMessage]] | None  # None once a later step has edited it
+    make: Callable[[Model], Prompt[BaseMessage]] | None  # None once the chat has been edited
     mark: Callable[[Model, Prompt[BaseMessage], Messages], Messages]
     unmarked: Sequence[tuple[BaseMessage, BaseMessage]] = ()  # each with our mark, and without
     model: Model | None = None
+    has_edited_system: bool = False  # Then that message stays as it is, for any model.
 
 
 @dataclasses.dataclass(init=False)
@@ -73,17 +74,20 @@ def model_in(request: Request) -> Model:
 def _follow(request: Request, was: Handed) -> None:
     messages, model, prompt = _messages_of(request), model_in(request), was.prompt
     _refuse_lost_lore(was, messages)
-    make = was.make if list(map(_said, messages)) == list(map(_said, was.messages)) else None
+    (system, chat), (our_system, our_chat) = _split(messages), _split(was.messages)
+    make = was.make if list(map(_said, chat)) == list(map(_said, our_chat)) else None
+    is_edited = was.has_edited_system or list(map(_said, system)) != list(map(_said, our_system))
     unmarked = was.unmarked
     if model != was.model:
         old = was.model or model
         if make and (model.context, model.keeps_the_chat) != (old.context, old.keeps_the_chat):
             messages = (prompt := make(model)).messages
+            messages = [*system, *_split(messages)[1]] if is_edited else messages
         plain = {id(marked): message for marked, message in unmarked}
         bare = [plain.get(id(message), message) for message in messages]
         messages = was.mark(model, prompt, bare)
         unmarked = [pair for pair in zip(messages, bare, strict=True) if pair[0] is not pair[1]]
-    handed = Handed(messages, was.lore, prompt, make, was.mark, unmarked, model)
+    handed = Handed(messages, was.lore, prompt, make, was.mark, unmarked, model, is_edited)
     vars(request).update(_fields_of(messages), handed=handed)
 
 
@@ -127,6 +131,12 @@ def _messages_of(request: Request) -> Messages:
     return [*filter(None, [request.system_message]), *request.messages]
 
 
-def _fields_of(prompt: Messages) -> dict[str, Any]:
+def _split(prompt: Messages) -> tuple[Messages, Messages]:
+    """Its system message, if it has one, and the rest."""
     has_system = bool(prompt) and prompt[0].type == "system"
-    return {"system_message": prompt[0] if has_system else None, "messages": prompt[has_system:]}
+    return prompt[:has_system], prompt[has_system:]
+
+
+def _fields_of(prompt: Messages) -> dict[str, Any]:
+    system, chat = _split(prompt)
+    return {"system_message": system[0] if system else None, "messages": chat}

@@ -49,7 +49,7 @@ CALL_KEY, ONCE_KEY, TURN_KEY = "world_info_options", "world_info-once", "world_i
 _FOR_ONE_TURN = {"force", "trigger", "message_count"}
 _turns = UnderWay(1000)
 # The agent whose turn this task is ending, and that turn's lore
-_closing: ContextVar[tuple[object, Sequence[str]]] = ContextVar("closing", default=(None, ()))
+_closing: ContextVar[tuple[object, str]] = ContextVar("closing", default=(None, ""))
 
 
 async def chat_of(ctx: Any) -> Scanned | Call:
@@ -140,7 +140,7 @@ class _WithLore(ChatOptions, KeepsJournals):
         """LlamaIndex makes the call for `output_cls` itself, from the agent's `system_prompt`."""
         value = super().__getattribute__(name)
         if name == "system_prompt" and (closing := _closing.get())[0] is self:
-            return "\n".join(filter(None, [value, *closing[1]]))
+            return "\n".join(filter(None, [value, closing[1]]))
         return value
 
     async def _in_scene(self, call: Call, ctx: Any) -> Call:
@@ -164,8 +164,7 @@ class _WithLore(ChatOptions, KeepsJournals):
 
     async def _finalizing(self, ctx: Any) -> None:
         if isinstance(turn := await chat_of(ctx), Scanned):
-            lore = [record.text for record in turn.records(ranked=False)]
-            _closing.set((self, [*lore, turn.placement.context]))
+            _closing.set((self, turn.text))
 
     async def _closed_early(self, ctx: Any, memory: BaseMemory) -> AgentOutput | None:
         """The answer of a run that is out of iterations. LlamaIndex's own would have no lore."""

@@ -184,3 +184,15 @@ def test_a_prompt_that_a_later_step_edited_is_not_made_again_for_another_model()
     middleware = [WorldInfoMiddleware(Engine(BOOK)), mask, ModelFallbackMiddleware(second)]
     create_agent(first, middleware=middleware).invoke({"messages": long_chat("4417", "b", 3)})
     assert second.log.text == "b"
+
+
+def test_a_fallback_model_gets_a_fitted_prompt_with_what_a_later_step_added_to_the_system_text():
+    first, second = small(100_000), small(2000)
+    first.log.failures = 1
+    todo = later(lambda r: r.override(system_message=SystemMessage(f"{r.system_prompt} Plan.")))
+    middleware = [WorldInfoMiddleware(Engine(BOOK)), todo, ModelFallbackMiddleware(second)]
+    agent = create_agent(first, system_prompt="Guide.", middleware=middleware)
+    agent.invoke({"messages": long_chat("a", "key1", 300)})
+    system, *chat = second.log.prompts[-1]
+    assert system.text.endswith("Guide. Plan.")
+    assert len(chat) < 200

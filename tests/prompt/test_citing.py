@@ -124,3 +124,28 @@ def test_retrievers_and_source_nodes_give_passages_best_first(notes):
     documents = WorldInfoRetriever(engine=engine).invoke(question)
     assert [each.id for each in documents] == [node.node_id for node in nodes]
     assert documents[0].metadata["source"].endswith("#swims")
+
+
+def test_a_page_is_cited_beside_its_file():
+    about = [{"page": 2, "page_label": "iii"}, {"page": 7}]
+    pages = [
+        Document(f"Egret {n}.", metadata={"source": "a.pdf", **x}) for n, x in enumerate(about)
+    ]
+    engine = Engine(Lorebook.from_documents(pages))
+    sent = text_of(
+        engine.scan("?", force=[f"documents.{e.uid}" for e in engine.books[0]]).compose("?")
+    )
+    assert re.findall("<passage (.*)>", sent) == [
+        'source="a.pdf" page="iii"',
+        'source="a.pdf" page="7"',
+    ]
+
+
+def test_lore_that_lingers_does_not_take_a_short_history_with_it(notes):
+    engine = Engine(notes, settings=Settings(layout="append", max_context=1400, budget=600))
+    chat, state = [], None
+    for beast in BEASTS:
+        chat.append({"role": "user", "content": f"Where does the {beast} sleep?"})
+        state = (result := engine.scan(chat, state=state)).state
+        assert result.prompt(chat).left_out == 0
+        chat.append({"role": "assistant", "content": f"In the {beast}'s bed."})

@@ -23,11 +23,11 @@ from wi_core.prompt.messages import MessageFormat, message_of
 from wi_core.prompt.placement import Placement, in_prompt_order
 from wi_core.prompt.whole import Meaning, Prompt, Render, whole_prompt
 from wi_core.result import ScanResult, describe
-from wi_core.scan.facts import block_of
+from wi_core.scan.facts import active_facts, block_of
 from wi_core.scan.outcome import Shortfall, without
 from wi_core.scan.request import Hit, request_of, unknown_trigger
 from wi_core.scene import overridden
-from wi_core.text.strings import fingerprint
+from wi_core.text.strings import fingerprint, joined
 from wi_core.turns import scan_and_place
 
 State = dict[str, Any] | None
@@ -55,6 +55,14 @@ class Scanned:
     def placement(self) -> Placement:
         """Where the lore and the documents go. It is the one that `result.compose` uses."""
         return self.result._placement
+
+    @property
+    def text(self) -> str:
+        """All the active lore and the documents in one text, for a call that has only one place."""
+        outcome = self.result._outcome
+        entries = (each for each in in_prompt_order(outcome) if not each._compiled.fact)
+        lore = (each._compiled.as_sent(each.content) for each in entries)
+        return joined(*lore, active_facts(outcome), self.placement.context)
 
     def another_prompt(self, form: MessageFormat[Any], render: Render[Any]) -> Prompt[Any]:
         """A prompt with the same lore, for a later model call of the turn."""

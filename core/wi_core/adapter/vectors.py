@@ -1,8 +1,8 @@
 """Our own vector search, over a book's entries and over a chat's old messages.
 
 A cosine means something else for each model, so no threshold on it suits them all. Instead some
-idle sentences are embedded as queries. Their cosines with the book show what "unrelated" looks
-like, and a hit has to stand some deviations above that.
+idle sentences are embedded as queries. Their mean cosine with the book is what "unrelated" looks
+like, and a hit has to be part of the way from that to 1. Unlike models agree on how large a part.
 """
 
 import weakref
@@ -34,7 +34,7 @@ _IDLE = """What time is it? | The dog needs a walk. | Hello, how are you today?
 | See you tomorrow! | I am a bit tired. | Is there a bus to the station? | How much does it cost?
 | That film was far too long. | Sorry, I was on another call."""
 IDLE = [sentence.strip() for sentence in _IDLE.split("|")]
-CLOSE = 3.5  # deviations above the idle sentences, from which an entry is a hit
+CLOSE = 0.28  # of the way from unrelated to identical, at which an entry is a hit
 MOST_HITS, MOST_TRIED = 10, 1000  # those that no rule can refuse, and all
 MESSAGES_A_TURN = 4 * BATCH  # that are embedded. A long chat that is new to us takes some turns.
 _KEPT_FOR_RELOADS = 8  # engines' matrices
@@ -46,7 +46,7 @@ class _Matrix(NamedTuple):
     entries: Sequence[CompiledEntry]
     hashes: Sequence[int]
     rows: Vectors
-    idle: tuple[int, float, float]  # the idle sentences' cosines: their count, sum and squares
+    idle: float  # the sum of each row's mean cosine with the idle sentences
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,15 @@ class Search:
 
     def hits(self) -> list[Hit]:
         """Best first. An entry that a rule may refuse does not use up another's place."""
-        cosines, (mean, deviation) = self._cosines(), self._idle()
-        close = np.flatnonzero(cosines >= mean + CLOSE * deviation)
+        cosines = self._cosines()
+        close = np.flatnonzero(cosines >= self._least())
         if len(close) > MOST_TRIED:
             close = close[np.argpartition(-cosines[close], MOST_TRIED)[:MOST_TRIED]]
         hits, sure = [], 0
         for place in close[np.argsort(-cosines[close], kind="stable")].tolist():
             hits.append(Hit((entry := self._entry(place)).id, is_one_passage=True))
-            sure += not (entry.gates or entry.when or entry.key_gates or entry.groups)
+            has_rule = entry.gates or entry.when or entry.key_gates or entry.recursion_gates
+            sure += not (has_rule or entry.groups or entry.probability < 100)
             if sure == MOST_HITS:
                 break
         return hits
@@ -75,10 +76,10 @@ class Search:
         entries = [each for matrix in self.matrices for each in matrix.entries]
         if entry not in entries:
             return ""
-        cosines, (mean, deviation) = self._cosines(), self._idle()
+        cosines = self._cosines()
         own = cosines[entries.index(entry)]
         rank = f"the vector search ranked it number {int((cosines > own).sum()) + 1:,}"
-        is_close = own >= mean + CLOSE * deviation
+        is_close = own >= self._least()
         return (
             f"{rank}, behind {MOST_HITS} better hits" if is_close else f"{rank}, too far in meaning"
         )
@@ -87,9 +88,9 @@ class Search:
         each = [matrix.rows @ self.query for matrix in self.matrices]
         return each[0] if len(each) == 1 else np.concatenate(each)
 
-    def _idle(self) -> tuple[float, float]:
-        count, total, squares = map(sum, zip(*(m.idle for m in self.matrices), strict=True))
-        return total / count, max(squares / count - (total / count) ** 2, 1e-8) ** 0.5
+    def _least(self) -> float:
+        unrelated = sum(m.idle for m in self.matrices) / sum(len(m.entries) for m in self.matrices)
+        return unrelated + CLOSE * (1 - unrelated)
 
     def _entry(self, place: int) -> CompiledEntry:
         first = self.matrices[0].entries
@@ -124,9 +125,9 @@ def _embedded(model: Any, catalog: Catalog, *, is_engines: bool) -> _Matrix:
     ]
     texts = [text_to_embed(entry) for entry in entries]
     if not (hashes := list(map(hash, texts))):
-        return _Matrix([], [], np.zeros((0, 0), np.float32), (0, 0, 0))
+        return _Matrix([], [], np.zeros((0, 0), np.float32), 0)
     if "idle" not in memory.books:
-        memory.books["idle"] = query_vectors(model, IDLE)
+        memory.books["idle"] = query_vectors(model, IDLE).mean(axis=0)
     latest = memory.books.setdefault("latest", {})
     known = memory.books.setdefault("unfinished", {})  # What a failed attempt got is kept.
     if is_engines:
@@ -147,8 +148,9 @@ def _embedded(model: Any, catalog: Catalog, *, is_engines: bool) -> _Matrix:
             del latest[stale]
     else:
         memory.put(hashes, rows)
-    idle = (rows @ memory.books["idle"].T).astype(np.float64)
-    return _Matrix(entries, hashes, rows, (idle.size, float(idle.sum()), float((idle**2).sum())))
+    return _Matrix(
+        entries, hashes, rows, float((rows @ memory.books["idle"]).sum(dtype=np.float64))
+    )
 
 
 def closeness(model: Any, query: Vectors, texts: Sequence[str]) -> list[float]:

@@ -57,7 +57,7 @@ from wi_core.text.keys import (
     plain_key,
 )
 from wi_core.text.strings import encodable, split_commas
-from wi_core.text.tags import cited, defused
+from wi_core.text.tags import citation, cited, defused
 from wi_core.text.terms import term_key
 
 # In the order in which they join the scan text.
@@ -102,7 +102,7 @@ class CompiledEntry:
     reverse_depth: int | None
     unrun_code: str | None  # what in it would choose a branch, but cannot be run
     is_plain_text: bool  # It is from a document, a note or a table, and nobody wrote rules for it.
-    source: str | None  # for the model to cite, unless somebody gave the entry a position
+    source: str | None  # what its tag says of it, unless somebody gave the entry a position
     fact: Mapping[str, Any] | None  # what a journal says of it, if it is a journal's
     only_links_trigger: bool
     passages: list["CompiledEntry"] | None  # all those of its note, itself among them
@@ -303,8 +303,13 @@ def key_style(entry: Entry, settings: Settings) -> tuple[bool, bool]:
 
 
 def _source(entry: Entry, entry_id: str) -> str | None:
-    is_placed = entry.position is not Position.BEFORE
-    return None if is_placed else encodable(str(metadata_of(entry, entry_id)["source"]))
+    if entry.position is not Position.BEFORE:
+        return None
+    about = metadata_of(entry, entry_id)
+    # LangChain's `page` counts from 0, and `page_label` is what is printed on it.
+    return encodable(
+        citation(source=about["source"], page=about.get("page_label", about.get("page")))
+    )
 
 
 def _unrun_code(entry: Entry) -> str | None:

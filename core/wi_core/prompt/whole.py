@@ -206,10 +206,12 @@ class _Fitting(Generic[M]):
         recall, bare = min(self._recall_budget, room // 2), without_lingering(self._placement)
         for placement in dict.fromkeys([self._placement, bare]):
             prompt = self._with_most_history(placement, room, recall)
+            # A message that is cut takes its lore along, which may leave much of the room unused.
             is_crowded = (
                 placement is not bare
                 and prompt.left_out > len(self._parts.earlier)
-                and prompt.tokens["lore"] - self._least.tokens["lore"] > prompt.tokens["history"]
+                and prompt.tokens["history"]
+                < max(prompt.tokens["lore"] - self._least.tokens["lore"], room // 4)
             )
             if self._size_of(prompt) <= self._limit and not is_crowded:
                 return prompt

@@ -77,16 +77,18 @@ class Topic:
 
     def score(self, entry: CompiledEntry, match: Match | None = None, hop: float = 0) -> float:
         """What its key, its wording and the vector search add up to."""
-        key = hop
+        key, hit = hop, self.hits.get(entry, 0)
         if match:
             key = self.mention(match) * (FIRST_KEY if match[0] is entry.keys[0] else 1)
             if self.is_asked_for(match):
                 key += ASKED_FOR * self.leads(entry)
+                # Entries of one name are all about as close to it, so their ranks are mere chance.
+                hit *= bool(entry.passages)
             elif entry not in self._answers:
                 key *= 1 - OLDER_KEYS * self._focus
         if not self.leads(entry):
             key *= OTHER_PASSAGES
-        return key + self.wording(entry) + self.hits.get(entry, 0)
+        return key + self.wording(entry) + hit
 
     def leads(self, entry: CompiledEntry) -> bool:
         """Whether it stands for its note, as the passage that suits the chat best does."""

@@ -10,7 +10,13 @@ def defused(text: str) -> str:
     return _OUR_TAG.sub("&lt;", text)
 
 
-def cited(text: str, source: str) -> str:
-    """The source is escaped no more than it has to be, since the model will copy it."""
-    name = " ".join(source.splitlines()).translate(_IN_QUOTES)
-    return f'<passage source="{name}">\n{defused(text)}\n</passage>'
+def citation(**attributes: object) -> str:
+    """A value is escaped no more than it has to be, since the model will copy it."""
+    values = {
+        name: " ".join(str(x).splitlines()) for name, x in attributes.items() if x is not None
+    }
+    return " ".join(f'{name}="{value.translate(_IN_QUOTES)}"' for name, value in values.items())
+
+
+def cited(text: str, citation: str) -> str:
+    return f"<passage {citation}>\n{defused(text)}\n</passage>"
