@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 from langchain_core.documents import Document
 from llama_index.core import schema
+from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 import dialogues
 import wi_llamaindex
@@ -354,6 +355,14 @@ def test_marinara():
     ("value", "style", "shown"),
     [
         (5, '0"%"', "5%"),
+        (1234.5, BUILTIN_FORMATS[7], "$1,234.50"),
+        (-1234.5, BUILTIN_FORMATS[5], "($1,235)"),
+        (1234.5, BUILTIN_FORMATS[43], "1,234.50"),
+        (-12.5, BUILTIN_FORMATS[44], "$(12.50)"),
+        (-5, "[Red][<0]-0;0", "-5"),
+        (-5, "[<0](0);0", "(5)"),
+        (-5, "[>=0]0;-0", "-5"),
+        (-5, '[<1000]0;0,"k"', "-5"),
         (0.125, "0%", "13%"),
         (1_500_000, '"$"#,##0,"K"', "$1,500K"),
         (2_500_000, '$0.0,,"M"', "$2.5M"),

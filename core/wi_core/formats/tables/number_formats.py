@@ -16,6 +16,11 @@ _BUILT_IN = {"1": "0", "2": "0.00", "3": "#,##0", "4": "#,##0.00", "9": "0%", "1
 _BUILT_IN |= {"11": "0.00E+00", "12": "# ?/?", "13": "# ??/??", "48": "##0.0E+0"}
 _BUILT_IN |= dict.fromkeys(["37", "38"], "#,##0;(#,##0)")
 _BUILT_IN |= dict.fromkeys(["39", "40"], "#,##0.00;(#,##0.00)")
+_BUILT_IN |= {"41": "#,##0;(#,##0);-", "43": "#,##0.00;(#,##0.00);-"}
+# A workbook that means another currency by these spells them out, and that is used instead.
+_BUILT_IN |= dict.fromkeys(["5", "6"], "$#,##0;($#,##0)")
+_BUILT_IN |= dict.fromkeys(["7", "8"], "$#,##0.00;($#,##0.00)")
+_BUILT_IN |= {"42": "$#,##0;$(#,##0);$-", "44": "$#,##0.00;$(#,##0.00);$-"}
 _NUMBER_FORMAT = re.compile(r"<numFmt\b(?=[^<>]*numFmtId=.(\d+))(?=[^<>]*formatCode=\"([^\"]*))")
 _CELL_STYLES = re.compile(r"<cellXfs\b.*?</cellXfs>", re.DOTALL)
 _STYLE = re.compile(r"<xf\b(?:[^<>]*?numFmtId=.(\d+))?")
@@ -70,14 +75,16 @@ def _sections(code: str) -> list[Section]:
 
 def _shown(number: Decimal, sections: Sequence[Section]) -> str:
     if sections[0].condition:
-        tokens = next((s.tokens for s in sections if _holds(s.condition, number)), ["General"])
-        has_minus = number < 0
+        held = (section for section in sections if _holds(section.condition, number))
+        tokens, condition = next(held, Section(["General"], None))
+        # A section that is only for negative numbers marks them in its own way.
+        has_minus = number < 0 and (_holds(condition, Decimal(0)) or _holds(condition, -number))
     else:
         index = 1 if number < 0 else 2 if number == 0 else 0
         tokens = sections[index if index < len(sections) else 0].tokens
         has_minus = number < 0 and len(sections) == 1
     text = " ".join(_filled(tokens, abs(number)).split())
-    return "-" + text if has_minus and re.search("[1-9]", text) else text
+    return "-" + text.removeprefix("-") if has_minus and re.search("[1-9]", text) else text
 
 
 def _holds(condition: re.Match[str] | None, number: Decimal) -> bool:

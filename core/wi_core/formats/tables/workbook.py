@@ -94,7 +94,8 @@ def _cells(file: IO[bytes]) -> tuple[dict[str, list[list[Any]]], list[str]]:
         workbook = CalamineWorkbook.from_filelike(file)
         hidden = [s.name for s in workbook.sheets_metadata if s.visible != SheetVisibleEnum.Visible]
         shown = (name for name in workbook.sheet_names if name not in hidden)
-        return {name: _rows(workbook.get_sheet_by_name(name)) for name in shown}, hidden
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in shown)
+        return {sheet.name: _rows(sheet) for sheet in sheets}, hidden
     except CalamineError as error:
         raise LorebookError(f"the workbook is damaged: {error}") from None
 
