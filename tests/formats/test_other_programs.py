@@ -215,6 +215,31 @@ def test_use_regex_needs_no_slashes_unless_sillytavern_wrote_it(fields, said, fi
     assert bool(Engine(book).scan(said).activated) is fires
 
 
+ORDINARY_KEYS = [
+    "Aria (mage)",
+    "$100",
+    "US$",
+    "Sword +1",
+    "Dr.",
+    "[Quest]",
+    "why?",
+    "*sigh*",
+    "^_^",
+]
+ORDINARY_KEYS += ["Aria | Mage", "<|end|>", r"C:\docs\bin", "page?id=3", "{{char}}'s (old) inn"]
+PATTERNS = {r"\bcat\b": "a cat", "colou?r": "color", "gr[ae]y": "grey", "red.*cat": "red old cat"}
+PATTERNS |= {"cat(s)?": "cats", r"Dr\. No": "Dr. No", "no{2,}": "nooo", "room [0-9]": "room 4"}
+
+
+@pytest.mark.parametrize("key", [*ORDINARY_KEYS, *PATTERNS])
+def test_use_regex_leaves_an_ordinary_key_alone(key):
+    book = Lorebook.from_dict(card({"keys": [key], "content": "x", "use_regex": True}))
+    if key in PATTERNS:
+        assert Engine(book).scan(PATTERNS[key]).activated
+    else:
+        assert book.entries[0].keys == (key,)
+
+
 def test_the_sillytavern_dialect_still_wants_the_slashes():
     book = Lorebook.from_dict(card({"keys": ["a|b"], "content": "x", "use_regex": True}))
     engine = Engine(book, settings=Settings(dialect="sillytavern"))

@@ -63,7 +63,18 @@ _POSITIONS = {
 }
 _NOT_FROM_EXTENSIONS = (None, "uid", "comment", "content", "keys", "enabled", "extra", "literal")
 _FROM_SILLYTAVERN = {"position", "display_index", "exclude_recursion"}  # in an entry's extensions
-_REGEX_SYNTAX = re.compile(r"[\\^$.*+?(\[{|]")
+# Editors set use_regex on every entry, so a key is a pattern only if it has what no name has.
+# A dot, brackets, or a closing ? or $ are not enough: Dr., [Quest], Aria (mage), why?, US$.
+_ONLY_IN_PATTERNS = re.compile(
+    r"""[\w)\]?]\|[\w(\[\\]                               # cat|dog
+    | ^\\b | \\[bdswDSW](?![A-Za-z]) | \\[.?+$(\[] | \\p\{  # \bcat, \d+, Dr\. but not C:\docs
+    | ^\^[^\W_] | \(\?[:=!<][^)]                          # ^cat, cat(?!fish)
+    | (?<!\.)\.[*+] | [)\]][?*+](?!\d) | \S\{\d+,?\d*\}   # red.*cat, cat(s)?, o{2,}
+    | [a-z]\?[a-z]++(?!=)                                 # colou?r
+    | (?:a-z|A-Z|0-9)\] | \[[A-Za-z][a-z]\][a-z]          # [0-9], gr[ae]y, [Cc]at
+    """,
+    re.VERBOSE,
+)
 _SCENE_FIELDS = ("description", "personality", "scenario", "creator_notes", "tags")
 
 
@@ -142,14 +153,14 @@ def _apply_card_defaults(row: Row) -> None:
 
 
 def _read_patterns(row: Row) -> None:
-    """A key with no syntax in it stays a word, and so does one that is no pattern, such as C++."""
+    """An ordinary key stays as it is, and so does one that would be a broken pattern."""
     from wi_core.text.javascript import parser, tree  # Few books need the regex engine.
 
     flags = "" if as_flag(row.values.get("case_sensitive")) else "i"
 
     def pattern(key: str) -> str:
         bare = re.sub(r"\{\{\w+\}\}", "x", key)  # A macro's braces are no syntax.
-        if not _REGEX_SYNTAX.search(bare):
+        if not _ONLY_IN_PATTERNS.search(bare):
             return key
         try:
             parser.parse(bare, flags)
