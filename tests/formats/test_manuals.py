@@ -64,19 +64,24 @@ def test_indented_code_stays_whole(name, before, after, folder):
 
 
 SITE = {
-    "<style>\np {}\n\na {}\n</style>\n\nA<script src='x'>go()</script>B": "AB",
-    '<Tabs a={[{b: "c>"}]}>\n<Tab value="x" label="Linux">\n\nA\n\n</Tab>\n</Tabs>': "Linux\n\nA",
-    '<Note type="info" icon="a b">A</Note> <Icon\n  name=""\n/>B': "A B",
-    '<Field body="id" type="str" required>A</Field>': "id, type: str, required: A",
-    '<Card href="https://a.org" blurb="Read it" /> <Card href="/b"/>': "https://a.org, Read it",
-    "{{% note %}}A{{% /note %}} {{< tip text='pods' id=\"p\" >}} {{< youtube x1 >}}": "A pods",
-    "<Code code={`\n# a b\n  c\n`} />": "```\n# a b\n  c\n```",
+    "<style>\np {}\n\na {}\n</style>\n\n<b>A</b><script src='x'>go()</script>": "<b>A</b>",
+    "{{% note %}}A{{% /note %}} {{< tooltip text='pods' id=\"p\" >}}": "note: A pods",
+    'A {{< glossary_tooltip term_id="deployment" >}} manages': "A deployment manages",
+    '{{< feature since="v1" state="beta" >}}': "feature (since: v1, state: beta)",
+    '{{< hero "Ann" class="mage" >}}': "hero (Ann, class: mage)",
+    'A{{< figure src="/a.png" class="b" >}}': "A",
     "A{{< comment >}}secret{{< /comment >}}": "A",
-    "{{< highlight go >}}\nf(<B/>)\n{{< /highlight >}}": "```\nf(<B/>)\n```",
+    "{{< highlight go >}}\nf(<b/>)[a](/b)\n{{< /highlight >}}": "```\nf(<b/>)[a](/b)\n```",
+    '{{< tab codelang="xml" >}}<svg>a</svg>\n{{< /tab >}}': "codelang: xml: <svg>a</svg>",
     '[A](/g/a.html#b) [`b[0]`](../b_(c).md "T") [C]({{< ref "c.md" >}})': "A `b[0]` C",
+    "[A](a.b.md) [B](b/c.html#d) [C](c/) [D](d#e) の[E](#e)": "A B C D のE",
     "[A][a], [a] and [B][b]\n\n[a]: ./a.md\n[b]: https://b.org": "A, a and [B][b]\n\n[b]: https://b.org",
 }
 TEXT = [
+    "[A](portal.example.com/apply) [B](help@example.com) [C](c.org/d.html) [D](d.org/) [E](e.pdf)",
+    "handlers[name](event.data), m[i](a/b) and files[0](page.html)",
+    "Use the <style> element for CSS, and close it with </style>.",
+    "<script> opens it, and </script> closes it.",
     "List<String>, <YOUR_KEY>, f[i](x), a[0][1] and a < B > c",
     "[A](https://a.org/b) [B](//b.org/c) [C](mailto:c@d.org) [D](www.d.org)",
     "`<script>` and `<B/>` and `{{< a >}}` and `[a](/b)`, then `</script>`",
@@ -90,6 +95,35 @@ TEXT = [
 @pytest.mark.parametrize("text", [*SITE, *TEXT], ids=lambda text: text[:30])
 def test_markup_goes_and_what_it_says_stays(text, name, folder):
     assert shown(folder({name: text})) == SITE.get(text, text)
+
+
+COMPONENTS = {
+    '<Tabs>\n<Tab value="x" label="Linux">\n\nA\n\n</Tab>\n</Tabs>': "Linux:\n\nA",
+    '<TabItem value="windows">\nA\n</TabItem>': "windows:\n\nA",
+    '<Note type="info" icon="a b">A</Note> <Icon\n  name=""\n/>B': "Note (type: info): A B",
+    '<Field body="id" type="str" required>A</Field>': "body: id, type: str, required: A",
+    '<Card href="https://a.org" title="Read it" /> <Card href="/b"/>': "https://a.org, Read it",
+    "<Code code={`\n# a b\n  c\n`} />": "```\n# a b\n  c\n```",
+    "<Do>Ask.</Do>\n<Dont>Guess.</Dont>": "Do: Ask.\nDont: Guess.",
+    '<Price a={[{b: "c>"}]} n={49} style={{top: 0}} {...d} />': 'Price (a: [{b: "c>"}], n: 49)',
+    "<Alice>I hid the key.</Alice>": "Alice: I hid the key.",
+    '<Package Include="Serilog" Version="3.1" />': "Package (Include: Serilog, Version: 3.1)",
+}
+
+
+@pytest.mark.parametrize("text", COMPONENTS, ids=lambda text: text[:30])
+def test_only_mdx_has_components_and_their_facts_stay(text, folder):
+    markdown, mdx = folder({"n.md": text, "n.mdx": text})
+    assert (shown([markdown]), shown([mdx])) == (text, COMPONENTS[text])
+
+
+@pytest.mark.parametrize("heading", ["", "## Release\n\n"])
+def test_a_components_label_is_in_the_passage_that_it_labels(heading, folder):
+    update = '<Update label="v{0}" date="{0} May">\n\n{1}```\nnew in {0}\n```\n\n{2}\n</Update>\n'
+    book = folder({"n.mdx": "".join(update.format(n, heading, FILLER[: n * 9]) for n in range(80))})
+    for n in range(80):
+        labelled = f"Update (v{n}, date: {n} May):\n\n```\nnew in {n}\n"
+        assert any(labelled in each.content for each in book)
 
 
 def test_a_link_in_html_loses_its_local_address(folder):
@@ -126,6 +160,7 @@ RST = {
     ":class:`~a.B`, :ref:`c <d>`, `e <f.html>`_, `g <https://h.org>`__, :pep:`8`, ``:i:`j```": (
         "`B`, c, e, [g](https://h.org), PEP 8, ``:i:`j```"
     ),
+    "`A <a@b.org>`_ and `B <b_>`_": "[A](a@b.org) and B",
     ".. toctree::\n\n   a\n\n.. py:function:: f(x)\n\n   It adds.": "function: f(x)\n\nIt adds.",
     ".. code-block:: sh\n   :linenos:\n\n   .. a\n   ```": "````sh\n.. a\n```\n````",
     ".. raw:: html\n\n   <style>a {}</style>\n   <b>B</b>": "<b>B</b>",
@@ -163,6 +198,7 @@ TABLES = [
     ("n.md", "<table>\n<tr><th>Plan</th></tr>\n", "<tr><td>p{}</td></tr>\n", "</table>"),
     ("n.rst", "+------+\n| Plan |\n+======+\n", "| p{:<3} |\n+------+\n", ""),
     ("n.rst", "==== =====\nPlan Price\n==== =====\n", "p{:<3} ten\n", "==== ====="),
+    ("n.rst", ":header: Plan, Price\n", "p{}, ten\n", ""),
 ]
 
 

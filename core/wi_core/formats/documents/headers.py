@@ -4,12 +4,14 @@ import re
 from bisect import bisect
 
 _LONGEST = 3000  # characters of a header that is still worth repeating
-# Each has a header, and then its rows: Markdown's table, reStructuredText's three, and HTML's.
+# Each has a header, and then its rows: Markdown's table, reStructuredText's four, and HTML's.
 _TABLES = [
     r"^((?=[^\n|]*+\|).*+\n(?=[^\n|]*+\|)(?=[^\n-]*+-)[ \t>:|-]++\n)(?:(?=[^\n|]*+\|).*+\n?)++",
     r"^( *+\+-[-+]++\n(?: *+\|.*+\n){1,9} *+\+=[=+]++\n)(?: *+[+|].*+\n?)++",
     r"^(( *+=++(?: ++=++)++)\n(?:.++\n){1,4}?\2\n)(?!\n)(?:(?! *=+ +=).*+\n)*+\2",
     r"^:header-rows: 1\n(?::.*+\n){0,9}\n(\* .*+\n(?: .*+\n|\n)*+)(?:[* ].*+\n?|\n)++",
+    r"^(?::header-rows: 1\n(?::.*+\n){0,9}\n(?!\* )|(?=:header: ))(.++\n)"
+    r"(?::.*+\n){0,9}\n?(?:.++\n?)++",
     r"(<table\b[^<>]*+>\s*+(?:<thead\b[^<>]*+>\s*+)?<tr\b[^<>]*+>\s*+<th\b"
     r"(?s:(?!</tr>|<table).)*+</tr>\n?)(?s:(?!</?table).)*+",
 ]

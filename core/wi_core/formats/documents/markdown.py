@@ -229,7 +229,7 @@ def _entries(row: Row, body: str, vault: Vault, page: Page, markup: Markup | Non
             text, own_links = vault.readable(section.text, page)
             path = tuple(vault.readable(heading, page)[0] for heading in section.path)
             sections.append(Section(path, section.level, text, own_links))
-        if passages := list(passages_of(row, sections, markup)):
+        if passages := list(passages_of(row, sections, markup, is_mdx=page.suffix == ".mdx")):
             return passages
     # If it was all markup, its name is what is left to say.
     row.values["content"] = trimmed(markup.removed_from(content)) or row.lead if markup else content

@@ -2,6 +2,8 @@
 
 It is given as edits, since a Markdown note is cut into passages first, and tidied afterwards. That
 way a passage's id, which a vector store may hold, does not depend on what is known here.
+
+Only what is known to say nothing goes. Any other name, attribute or address stays.
 """
 
 import re
@@ -24,24 +26,39 @@ _MARKUP = re.compile(
     r"|\{\{[<%]\s*+(?P<ends>/?)\s*+(?P<shortcode>[A-Za-z][\w/-]*+)"
     r"(?P<arguments>(?s:(?!\{\{|[>%]\}\}).)*+)[>%]\}\}"
     r"|\{(?P<quote>[\"'])(?P<string>[^\"'{}\n]*+)(?P=quote)\}"
-    r"|(?<![\\!])\[(?P<label>(?:[^\[\]]|\[[^\[\]]{0,50}\]){0,300}+)\]"
+    r"|(?<![\\!\]A-Za-z0-9])\[(?P<label>(?:[^\[\]]|\[[^\[\]]{0,50}\]){0,300}+)\]"
     r"(?:\((?P<url>(?:[^()\n]|\([^()\n]{0,50}\)){1,500}+)\)|\[(?P<reference>[^\[\]\n]{0,100})\]"
     r"|(?P<defines>: *\S+(?: +[\"(].*)?$))?",
     re.MULTILINE,
 )
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n^]{1,100})\]: *(\S+)(?: +[\"(].*)?$", re.MULTILINE)
-_OTHER_SITE = re.compile(r"\s*<?(?:[a-z][a-z0-9+.-]*:|//|www\.)", re.IGNORECASE)
-# It has a slash, an anchor or a file's ending, which the brackets of `f[i](x)` have not.
-_ADDRESS = re.compile(r"\s*(?:\{\{|<?[^\s/#.]*(?:[/#]|\.[./a-zA-Z])\S*>?(?:\s+[\"'].*|\s*)$)")
-# In MDX these are components like any other. The tags of tables and lists do say something.
-_LAYOUT = {"", "div", "span", "p", "a", "img", "section", "figure", "figcaption", "center"}
-_LAYOUT |= {"details", "summary", "video", "source", "iframe", "picture"}
-_FIELD_NAMES = {"name", "path", "body", "query", "param", "header"}
-_TITLES = {"title", "label", "caption", "text", "heading", "summary", "term", *_FIELD_NAMES}
-_FLAGS = {"required", "deprecated"}
-_DETAILS = {"default", "version", "since", *_FLAGS}
-_LOOKS = re.compile(r".*(?:class|style|icon).*|alt|allow|rel|sizes|srcset|d|on[a-z]+|aria-.*")
-_WORDS = re.compile(r"[^\W\d] +[^\W\d]|[^\W\x00-\x7f]")
+_SHORTCODE = re.compile(r"\{\{[<%]\s*+(/?)\s*+([A-Za-z][\w/-]*+)")
+# A path, an anchor or a page. A dot before the first slash may be a host's, as in example.com/a.
+_LOCAL = re.compile(
+    r"\s*+<?(?:\{\{|#|/(?!/)|\.\.?/"
+    r"|(?:[\w%-]++/)*+(?:(?<=/)|[\w%.-]+\.(?:mdx?|markdown|rst|txt|html?)|[\w-]++(?=#))(?![^\s#?>]))"
+)
+# In MDX these HTML tags go as components do. The tags of tables and lists do say something.
+_HTML = {"", "div", "span", "p", "a", "img", "section", "figure", "figcaption", "center"}
+_HTML |= {"details", "summary", "video", "source", "iframe", "picture"}
+# These names only say how something is laid out, as Warning and Dont do not.
+_LAYOUT = re.compile(
+    r"tab(?:s|item|pane)?|steps?|cards?|accordion|(?:tab|card|code|accordion)-?group|col(?:umn)?s?"
+    r"|row|grid|frame|box|flex|stack|container|link|icon|image|figure|kbd|code(?:block)?|highlight"
+    r"|.*tooltip|.*field",
+    re.IGNORECASE,
+)
+_LOOKS = re.compile(r"className|icon(?:Type)?|on[A-Z].*|aria-.*")
+# On any other tag, these may be facts, such as a character's class or height.
+_LOOKS_OF_LAYOUT = re.compile(
+    r"class|style|width|height|cols|align|horizontal|alt|rel|target|groupId|queryString|defaultOpen"
+    r"|img"
+)
+_ADDRESSES = {"href", "to", "url", "link", "src"}
+_TITLES = {"title", "label", "caption", "text", "heading", "summary", "term", "name"}
+_IDS = re.compile(r"value|key|(?:.*_)?id")  # They stand in for a title that is missing.
+_OPENS = "\0"  # For a moment, it marks the line that an opening tag has left.
+_ABOVE_A_HEADING = re.compile(rf"^((?:{_OPENS}.*\n+)++)(#{{1,6}} .*\n+)?", re.MULTILINE)
 _REST_OF_LINE = re.compile(r"[ \t]*+(?:\n(?:[ \t]*+\n)*+|\Z)")
 
 
@@ -56,9 +73,10 @@ class Markup:
 
     def __init__(self, note: str, *, is_mdx: bool = False) -> None:
         self._is_mdx = is_mdx
-        self._closed = set(re.findall(r"</([A-Z][\w.]*)>", note))
+        self._closed = set(re.findall(r"</([A-Z][\w.]*)>", note)) if is_mdx else set()
+        self._closed |= {name for ends, name in _SHORTCODE.findall(note) if ends}
         found = _DEFINITION.findall(note)
-        self._references = {name.casefold() for name, url in found if _is_local(url)}
+        self._references = {name.casefold() for name, url in found if is_local(url)}
 
     def removed_from(self, text: str) -> str:
         return edited(text, self.edits(text), 0, len(text))
@@ -74,7 +92,8 @@ class Markup:
                 if shown.startswith("```"):
                     start = line
                 elif shown:
-                    end, shown = rest.end(), shown.removesuffix(": ") + "\n\n"
+                    mark = _OPENS * (self._is_mdx and shown.endswith(": "))
+                    end, shown = rest.end(), f"{mark}{shown.rstrip()}\n\n"
                 else:
                     start, end, shown = line, rest.end(), "" if is_parted or not line else "\n"
             edits.append(Edit(start, end, shown))
@@ -93,42 +112,43 @@ class Markup:
                 position = edges[passed]
                 continue
             position = found.end()
-            if found["shortcode"] == "highlight" and not found["ends"]:
-                closing = text.find("highlight", position)
-                position = max(position, text.rfind("{{", position, closing))
-            yield found, shown
+            if found["shortcode"] == "highlight" or "codelang=" in (found["arguments"] or ""):
+                closing = None if found["ends"] else _SHORTCODE.search(text, position)
+                position = closing.start() if closing and closing[1] else position
+            if not (self._is_mdx and found["shortcode"]):  # It goes later, with the links.
+                yield found, shown
 
     def _shown(self, found: re.Match[str]) -> str | None:
         """None if it is no markup after all."""
         if found["unseen"]:
-            begins_line = found.string[max(0, found.start() - 200) : found.start()].rstrip(" \t")
-            is_block = not begins_line or begins_line.endswith("\n")
-            return "" if is_block or "\n\n" not in found[0] else None
-        if found["shortcode"]:
-            return "```" if found["shortcode"] == "highlight" else _said_by(found["arguments"])
+            return None if found["element"] and _is_in_a_sentence(found) else ""
+        if name := found["shortcode"]:
+            if name == "highlight":
+                return "```"
+            said = "" if found["ends"] else _said_by(name, found["arguments"])
+            return f"{said}: " if said and name in self._closed else said
         if found["quote"]:
             return found["string"] if self._is_mdx else None
         return self._link(found) if found["tag"] is None else self._tag(found)
 
     def _tag(self, found: re.Match[str]) -> str | None:
-        # In Markdown, `List<String>` and `<YOUR_KEY>` are text. They are never closed.
+        # Only MDX has components. Even there, `List<String>` is text, since it is never closed.
         name = found["tag"]
-        is_component = name in self._closed or (name[:1].isupper() and found["empty"])
-        if not (is_component or (self._is_mdx and name in _LAYOUT)):
+        is_component = name[:1].isupper() and (name in self._closed or found["empty"])
+        if not (self._is_mdx and (is_component or name in _HTML)):
             href = dict(_ATTRIBUTE.findall(found["attributes"])).get("href", "") * (name == "a")
-            return "<a>" if _is_local(href.strip("\"'")) else None
-        said = _said_by(found["attributes"]) if name != "img" else ""
-        if found["closes"] or found["empty"] or not said:
-            is_between_two = found["closes"] and found.string.startswith("<", found.end())
-            return said or (" " if is_between_two else "")
-        return f"{said}: "
+            return "<a>" if is_local(href.strip("\"'")) else None
+        if found["closes"]:
+            return " " if found.string.startswith("<", found.end()) else ""
+        said = _said_by(name, found["attributes"]) if name != "img" else ""
+        return f"{said}: " if said and not found["empty"] else said
 
     def _link(self, found: re.Match[str]) -> str | None:
         if self._is_mdx:  # Its tags go before its links are followed.
             return None
         label = found["label"]
         if found["url"]:
-            return self.removed_from(label) if _is_local(found["url"]) else None
+            return self.removed_from(label) if is_local(found["url"]) else None
         if (found["reference"] or label).casefold() not in self._references:
             return None
         return "" if found["defines"] else label
@@ -147,42 +167,61 @@ def edited(text: str, edits: Sequence[Edit], start: int, end: int) -> str:
 
 def from_mdx(text: str) -> str:
     """As Markdown, where the text inside a component would be code if it stayed indented."""
-    text = Markup(text, is_mdx=True).removed_from(text)
+    text = Markup(text, is_mdx=True).removed_from(text.replace(_OPENS, ""))
     lines = text.split("\n")
     for first, end in blocks_in_mdx(text):
         margin = len(lines[first]) - len(lines[first].lstrip(" \t"))
         lines[first:end] = [
             line[:margin].lstrip(" \t") + line[margin:] for line in lines[first:end]
         ]
-    return "\n".join(lines)
+    # What a tag says goes below a heading that it encloses, or it would end the section above.
+    return _ABOVE_A_HEADING.sub(r"\2\1", "\n".join(lines)).replace(_OPENS, "")
 
 
 def without_shortcodes(heading: str) -> str:
     """A heading has already lost its tags, so one that is left was code, and stays."""
-    shown = _MARKUP.sub(lambda m: _said_by(m["arguments"]) if m["shortcode"] else m[0], heading)
-    return shown.strip()
+
+    def shown(found: re.Match[str]) -> str:
+        if not found["shortcode"]:
+            return found[0]
+        return "" if found["ends"] else _said_by(found["shortcode"], found["arguments"])
+
+    return _MARKUP.sub(shown, heading).strip()
 
 
-def _is_local(url: str) -> bool:
-    return bool(_ADDRESS.match(url)) and not _OTHER_SITE.match(url)
+def is_local(url: str) -> bool:
+    return _LOCAL.match(url) is not None
 
 
-def _said_by(attributes: str) -> str:
-    """The attributes that a reader is shown: a title, a field's type, any prose, another site."""
-    pairs = [(name.lower(), value) for name, value in _ATTRIBUTE.findall(attributes)]
-    is_field = any(name in _FIELD_NAMES for name, _ in pairs)
-    said = []
+def _is_in_a_sentence(found: re.Match[str]) -> bool:
+    """A real <style> has only other tags beside it."""
+    before = found.string[max(0, found.start() - 200) : found.start()].rstrip(" \t")
+    after = found.string[found.end() : found.end() + 200].lstrip(" \t")
+    return before[-1:] not in "\n>" or after[:1] not in "\n<"
+
+
+def _said_by(tag: str, attributes: str) -> str:
+    """Such as `Update (v2, date: 1 May)`."""
+    pairs = _ATTRIBUTE.findall(attributes)
+    has_title = any(name in _TITLES for name, _ in pairs)
+    is_layout = tag in _HTML or _LAYOUT.fullmatch(tag)
+    said, code = [], ""
     for name, typed in pairs:
-        is_string = typed[0] in "\"'"
-        value = " ".join((typed[1:-1] if typed[0] in "\"'{" else typed).split()).strip("\"'`")
-        strings = [value] if is_string else re.findall(r'"[^"]*"|\'[^\']*\'|`[^`]*`', typed)
-        is_prose = any(map(_WORDS.search, strings)) and not _LOOKS.fullmatch(name)
-        is_site = name in ("href", "to", "url", "link") and _OTHER_SITE.match(value)
-        if name in _DETAILS or (name == "type" and is_field):
-            said.append(f"{name}: {value}")
-        elif name in _TITLES or (not name and (is_string or value in _FLAGS)) or is_site:
-            said.append(value)
-        elif is_prose:
-            is_code = typed.startswith("{`") and "\n" in typed
-            said.append("\n```\n" + typed[2:-2].strip("\n") + "\n```\n" if is_code else value)
-    return ", ".join(filter(None, said))
+        value = " ".join((typed[1:-1] if typed[0] in "\"'{" else typed).split())
+        value = re.sub(r"\A([\"'`])([^\"'`]*)\1\Z", r"\2", value)
+        is_id = _IDS.fullmatch(name)
+        is_look = _LOOKS.fullmatch(name) or (
+            is_layout and _LOOKS_OF_LAYOUT.fullmatch(name or typed)
+        )
+        if not value or is_look or typed.startswith("{...") or (name, typed[0]) == ("style", "{"):
+            continue
+        if name in _ADDRESSES:
+            said += [] if is_local(value) or typed[0] == "{" else [value]
+        elif tag in _HTML:
+            said += [value] if name in _TITLES else []
+        elif typed.startswith("{`") and "\n" in typed:
+            code += "\n```\n" + typed[2:-2].strip("\n") + "\n```\n"
+        elif not (is_id and has_title and is_layout):
+            said.append(value if is_id or name in _TITLES or not name else f"{name}: {value}")
+    words = ", ".join(said)
+    return (words if is_layout else f"{tag} ({words})" if words else tag) + code

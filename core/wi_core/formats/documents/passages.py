@@ -25,6 +25,7 @@ SEPARATOR = " > "
 _BLOCKS, _INLINE = MarkdownIt("commonmark").disable("inline"), MarkdownIt("commonmark")
 _ANCHOR = re.compile(r"\s*\{[#:][^{}]*\}\s*$")
 _LONGEST_HEADING = 300
+_LABEL = re.compile(r"(?:.{1,200}:)?")
 # The splitter's time grows with the square of a line's length, so a huge one is first cut up.
 _STRETCH = re.compile(r".{1,20000}(?:.{0,500}?(?:[.!?](?= )|。)|\S{0,100})")
 
@@ -101,7 +102,7 @@ def trimmed(text: str) -> str:
 
 
 def passages_of(
-    whole: Row, sections: Iterable[Section], markup: Markup | None = None
+    whole: Row, sections: Iterable[Section], markup: Markup | None = None, *, is_mdx: bool = False
 ) -> Iterator[Row]:
     """A row for each passage, with the whole's keys and rules. The first keeps its uid and title.
 
@@ -115,7 +116,7 @@ def passages_of(
         is_under_name = section.path[:1] == (whole.lead,) or not whole.lead
         lead = path if is_under_name else SEPARATOR.join([whole.lead, *section.path])
         lead = without_shortcodes(lead) if markup else lead
-        for number, (text, linked) in enumerate(_passages_in(section, markup), 1):
+        for number, (text, linked) in enumerate(_passages_in(section, markup, is_mdx), 1):
             row = copy.copy(whole)
             row.lead, row.values = lead, whole.values | {"content": text or lead, PASSAGE_OF: uid}
             if not text and (number > 1 or not lead):  # It was all markup, but it keeps its id.
@@ -134,9 +135,12 @@ def passages_of(
             yield row
 
 
-def _passages_in(section: Section, markup: Markup | None) -> Iterator[tuple[str, list[str]]]:
+def _passages_in(
+    section: Section, markup: Markup | None, is_mdx: bool
+) -> Iterator[tuple[str, list[str]]]:
     """Each one's text, and the keys that its links trigger."""
     text, pieces = _split(section.text)
+    pieces = _with_labels(text, pieces) if is_mdx else pieces
     edits = markup.edits(text) if markup else []
     headers = Headers(text if pieces[1:] else "")
     place = 0
@@ -147,6 +151,21 @@ def _passages_in(section: Section, markup: Markup | None) -> Iterator[tuple[str,
         header = edited(text, edits, *headers.above(start))
         shown = trimmed(header + edited(text, edits, start, start + len(piece)))
         yield shown, [link.key for link in links]
+
+
+def _with_labels(text: str, pieces: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """A component's label, such as `Windows:`, begins the next piece and never ends one."""
+    cuts = [start for start, _ in pieces[:1]]
+    for (start, piece), (following, _) in pairwise(pieces):
+        lines = piece.split("\n")
+        while lines and _LABEL.fullmatch(lines[-1]):
+            lines.pop()
+        labels = piece[len("\n".join(lines)) :].lstrip("\n")
+        if not labels or len(labels) > USUAL:
+            cuts.append(following)
+        elif lines:
+            cuts.append(start + len(piece) - len(labels))
+    return [(start, text[start:end].rstrip()) for start, end in pairwise([*cuts, len(text)])]
 
 
 def _split(text: str) -> tuple[str, list[tuple[int, str]]]:

@@ -7,7 +7,7 @@ so a directive that only Sphinx or one of its extensions knows loses nothing.
 import re
 import textwrap
 
-from wi_core.formats.documents.markup import Markup
+from wi_core.formats.documents.markup import Markup, is_local
 
 _RULE = r"[!-/:-@\[-`{-~]"
 _TITLE = re.compile(
@@ -128,6 +128,6 @@ def _words_of(found: re.Match[str]) -> str:
         if found["role"] in ("pep", "rfc", "cve", "cwe", "issue", "ticket") and label[:1].isdigit():
             return f"{found['role'].upper()} {label}"
         return label if found["role"] in ("doc", "ref", "term") else f"`{label}`"
-    if found["url"] and ":" in found["url"]:
+    if found["url"] and not (is_local(found["url"]) or re.fullmatch("[^:]*_", found["url"])):
         return f"[{found['label']}]({found['url']})"
     return found["label"] or found[0]
