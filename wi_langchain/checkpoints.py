@@ -129,6 +129,9 @@ class Slots:
         stored, lingering = _shown(state.get(self.name)), _shown(state.get(self._lingering))
         return {**stored, "lingering": lingering} if stored and lingering else stored
 
+    def journal_mark(self, state: AgentState) -> int:
+        return hash(_text_of(state.get(_journal_keys(self.name)[0])))
+
     def answers(self, state: AgentState) -> frozenset[str]:
         """With `return_direct` or structured output, a turn ends on a tool's result."""
         last_results = [

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.constants import END
+from langgraph.types import StateUpdate
 
 from wi_core.adapter import Pages, Steps, calling
 from wi_langchain.checkpoints import InCheckpoint, Slots
@@ -28,6 +30,13 @@ class InAgent(InRun):
         if (chat_id := chat_id_of(self.config)) is None:
             raise ValueError("learn= needs an agent with a checkpointer, and a thread_id to run it")
         if self._options.journal_per == "chat":
+            # LangGraph gives each run of a subgraph a namespace with an id, unless it is to last.
+            *above, _ = self.config["configurable"].get("checkpoint_ns", "").split("|")
+            if any(":" in node for node in above):
+                raise ValueError(
+                    "this agent runs inside another graph, and keeps nothing from one turn to the "
+                    "next. For learn=, make it with create_agent(…, checkpointer=True)"
+                )
             return InCheckpoint(self._name, self._values, char, self.update)
         if self._store is None:
             raise ValueError("journal_per='user' needs a store, as in create_agent(…, store=store)")
@@ -39,20 +48,26 @@ class BetweenTurns(Pages):
     """The journal in a thread's latest checkpoint, from outside any run."""
 
     def __init__(self, name: str, agent: Any, config: RunnableConfig, char: str | None) -> None:
-        self._name, self._agent, self._config, self._char = name, agent, config, char
+        self._name, self._agent, self._char = name, agent, char
+        # A snapshot's config names its checkpoint, and we would never see our own writes.
+        ids = {key: x for key, x in config["configurable"].items() if key != "checkpoint_id"}
+        self._config = {**config, "configurable": ids}
 
     def read(self, names: Sequence[str]) -> Steps[Mapping[str, str | None]]:
         snapshot = yield calling(self._agent, "get_state", self._config)
         return (yield from InCheckpoint(self._name, snapshot.values, self._char, {}).read(names))
 
     def write(self, texts: Mapping[str, str | None]) -> Steps[None]:
-        snapshot, update = (yield calling(self._agent, "get_state", self._config)), dict[str, Any]()
-        if snapshot.next and snapshot.values.get("messages"):
-            raise RuntimeError(
+        snapshot = yield calling(self._agent, "get_state", self._config)
+        has_failed = any(task.name == "model" and task.error for task in snapshot.tasks)
+        if snapshot.next and not has_failed:
+            raise Pages.Busy(
                 "this thread is in the middle of a turn, which a new checkpoint would disturb. "
                 "Change its journal once the turn has ended"
             )
+        update: dict[str, Any] = {}
         yield from InCheckpoint(self._name, snapshot.values, self._char, update).write(texts)
-        # A new thread's first update would count as its input, which may not set a private key.
-        node = None if snapshot.created_at else f"{self._name}.before_agent"
-        yield calling(self._agent, "update_state", self._config, update, node)
+        # The update comes from our own first node. That makes the model due, as a retry needs.
+        steps = [[StateUpdate(update, f"{self._name}.before_agent")]]
+        steps += [] if has_failed else [[StateUpdate(None, END)]]
+        yield calling(self._agent, "bulk_update_state", self._config, steps)

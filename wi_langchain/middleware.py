@@ -106,6 +106,10 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any], KeepsJournals):
         with calling_a_tool(request.runtime.context, await arun(self._scanned(request))):
             return await handler(request)
 
+    def forget(self, agent: Any, config: Any, *, char: str | None = None) -> None:
+        """Erases what one chat has put in a journal. It goes with deleting a thread of a user's."""
+        run(run(self._keeper(agent, config, char=char)).pages.erase())
+
     def _with_lore(self, request: Request) -> Steps[tuple[Request, dict[str, Any]]]:
         """The request to send, and what to store once the model has answered it."""
         if (stored := self._slots.turn(request.state)) is None:
@@ -128,12 +132,14 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any], KeepsJournals):
 
         scanned = yield from self._scanned(request, unmarked, render)
         if "id" in stored and "memo" not in stored:
-            if scanned is None:  # A retry of the turn's first call is not scanned again.
+            # A retry of the turn's first call is not scanned again, unless its journal was edited.
+            attempt = f"{stored['id']} {self._slots.journal_mark(request.state)}"
+            if scanned is None or self._unsaved.get(attempt) is None:
                 host = self._host(request.state, get_config(), request.runtime.store)
                 scanned = yield from self._turn(request, stored, unmarked).steps(host, render)
                 self._scans.put(stored["id"], replace(scanned, prompt=None))
-                self._unsaved.put(stored["id"], host.update)
-            update = self._slots.scanned(stored, scanned) | (self._unsaved.get(stored["id"]) or {})
+                self._unsaved.put(attempt, host.update)
+            update = self._slots.scanned(stored, scanned) | (self._unsaved.get(attempt) or {})
         elif scanned and scanned.memo.get("scene") != stored["memo"].get("scene"):
             update = self._slots.scanned(stored, scanned)
         prompt = (scanned and scanned.prompt) or make(form.model)
@@ -161,7 +167,8 @@ class WorldInfoMiddleware(AgentMiddleware[Any, Any, Any], KeepsJournals):
         scene = (
             in_scene(call, self._options, state) if state["messages"] else call
         ).scene or Scene()
-        pages = self._host(state, config, agent.store).pages(scene.char)
+        thread = {"configurable": {**config["configurable"], "checkpoint_ns": ""}}
+        pages = self._host(state, thread, agent.store).pages(scene.char)
         if not pages.chat:
             pages = BetweenTurns(self._name, agent, config, scene.char)
         form = LangChainMessages(answers=self._slots.answers(state))

@@ -164,11 +164,9 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue], KeepsJournals):
     def _keeper(
         self, chat_id: object, history: Any = (), *, user_id: object = None, char: str | None = None
     ) -> Steps[Keeper]:
-        yield from ()
-        pages, scene = (
-            self._shelf(chat_id, user_id, char).pages(char),
-            self._options.scene_for(char),
-        )
+        shelf = self._shelf(chat_id, user_id, char)
+        yield from shelf.check_character()
+        pages, scene = shelf.pages(char), self._options.scene_for(char)
         return Keeper(self._options, pages, LangChainMessages(), chat_of(history, None), scene)
 
     def _check_next_step(self, engine: Engine, config: RunnableConfig | None) -> None:

@@ -152,6 +152,12 @@ class Shelf(InRun):
     def pages(self, char: str | None) -> Pages:
         return self._pages_under(self._key)
 
+    def check_character(self) -> Steps[None]:
+        """A journal that is asked for with no character would be one that no turn reads."""
+        found = self._found = yield from self._read(self._keys)
+        if self._key == self._home and found[self._key] is None and found[self._characters]:
+            raise LorebookError("this chat's turns have named a character, so pass it as char= too")
+
     def _pages_under(self, key: str) -> Pages:
         if self._per_user:  # What follows the thread in the key names the character.
             whose = [self._name, key.removeprefix(self._thread)]

@@ -143,6 +143,19 @@ class _WithLore(ChatOptions, KeepsJournals):
             return "\n".join(filter(None, [value, closing[1]]))
         return value
 
+    def _check_context(
+        self,
+        user_msg: Any = None,
+        chat_history: Any = None,
+        memory: Any = None,
+        ctx: Any = None,
+        *_: Any,
+        **__: Any,
+    ) -> None:
+        """With a new `Context` for each turn, the same first messages would be read each time."""
+        if self.learner is not None and ctx is None and (chat_history or memory is not None):
+            raise ValueError("learn= keeps the journal in the Context, so pass the chat's own ctx=")
+
     async def _in_scene(self, call: Call, ctx: Any) -> Call:
         """A `Context` is read by awaiting it, so a `scene=` function may be async."""
         if not callable(self.scene):
@@ -279,6 +292,11 @@ class WorldInfoFunctionAgent(FunctionAgent, _WithLore):
 
     __reduce__ = _as_built
 
+    def run(self, *arguments: Any, **keywords: Any) -> Any:
+        """LlamaIndex's own. With `learn=`, a chat of several turns needs its `ctx`."""
+        self._check_context(*arguments, **keywords)
+        return super().run(*arguments, **keywords)
+
     async def take_step(
         self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[Any], memory: BaseMemory
     ) -> AgentOutput:
@@ -304,6 +322,11 @@ class WorldInfoReActAgent(ReActAgent, _WithLore):
     """
 
     __reduce__ = _as_built
+
+    def run(self, *arguments: Any, **keywords: Any) -> Any:
+        """LlamaIndex's own. With `learn=`, a chat of several turns needs its `ctx`."""
+        self._check_context(*arguments, **keywords)
+        return super().run(*arguments, **keywords)
 
     async def take_step(
         self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[Any], memory: BaseMemory

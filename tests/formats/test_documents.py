@@ -354,6 +354,7 @@ def test_marinara():
 @pytest.mark.parametrize(
     ("value", "style", "shown"),
     [
+        (12.5, "G/通用格式", "12.5"),
         (5, '0"%"', "5%"),
         (1234.5, BUILTIN_FORMATS[7], "$1,234.50"),
         (-1234.5, BUILTIN_FORMATS[5], "($1,235)"),

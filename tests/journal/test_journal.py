@@ -76,6 +76,8 @@ EDITED = [*LONG[:28], Message("Something else."), *LONG[29:]]
         ([*LONG[:28], *LONG[30:]], "cottage"),
         ([*LONG[:18], *LONG[20:]], "farm"),
         (LONG[3:15], "attic"),
+        ([*LONG[:12], LONG[28]], "attic"),
+        (chat("A long paste. " * 99), "farm"),
         (LONG[:1], None),
         (chat("Another opening."), None),
         ([], None),
@@ -287,3 +289,20 @@ def test_replay_and_the_widget_show_each_fact_from_its_own_messages_on():
     explorer = engine_with(TOBIN).explore(said, journal=journal)
     assert "messages 5 to 6" in explorer.result.explain("Home").detail
     assert "messages 5 to 6" in json.dumps(explorer.get_state())
+
+
+def test_another_greeting_begins_another_story():
+    greeted = [Message("Welcome.", "assistant"), *LONG[:12]]
+    journal = Journal().write("Home", "The attic.", chat=greeted)
+    assert home(journal, [Message("Begone.", "assistant"), LONG[20]]) is None
+
+
+def test_a_paste_that_a_trimmer_drops_with_all_before_it_voids_nothing(moved):
+    pasted = moved.follow([*LONG, Message("A long paste. " * 99)])
+    assert home(pasted, chat("And so?")) == "Ada moved to a farm."
+
+
+def test_a_window_that_opens_with_the_word_that_was_just_edited():
+    said = [*LONG[:16], Message("Continue."), *LONG[17:20], Message("Continue.")]
+    journal = Journal().write("Home", "The attic.", chat=said)
+    assert home(journal, [*said[16:20], Message("Stop.")]) is None

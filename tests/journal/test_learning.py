@@ -3,6 +3,7 @@
 import asyncio
 import json
 import pickle
+from contextlib import nullcontext
 
 import pytest
 from langchain.agents import create_agent
@@ -10,7 +11,9 @@ from langchain.agents.middleware import SummarizationMiddleware
 from langchain_classic.storage import LocalFileStore
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
 from langchain_core.stores import InMemoryByteStore
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore
 from llama_index.core.workflow import Context
 
@@ -306,6 +309,9 @@ def test_an_adapter_that_can_keep_no_journal_says_so():
         WorldInfoRetriever(engine=ENGINE, learn=Learner())
     with pytest.raises(ValueError, match="memory="):
         asyncio.run(wi_llamaindex.WorldInfoRetriever(ENGINE, learn=Learner()).aretrieve("Hi"))
+    agent = wi_llamaindex.WorldInfoReActAgent(engine=ENGINE, llm=ToolUser(), learn=Learner())
+    with pytest.raises(ValueError, match="ctx="):
+        agent.run("Hi", for_llamaindex(OPENED))
     with pytest.raises(ValueError, match="learn=model"):
         WorldInfoPrompt(ENGINE, TEMPLATE).get_journal("chat")
     with pytest.raises(TypeError, match="a chat model"):
@@ -322,8 +328,107 @@ def test_a_journal_takes_either_frameworks_messages():
         for_llamaindex(OPENED),
     ]
     first, *others = (Journal().write("gate", "The gate is shut.", chat=chat) for chat in kinds)
-    assert others == [first] * 3
+    assert [other.facts for other in others] == [first.facts] * 3
     prompt, _ = prompt_with()
     prompt.set_journal(others[0], "chat")
     assert "gate" in facts_in(ask(prompt, "The gate?"))
     assert "gate" not in facts_in(ask(prompt, "The gate?", OPENED[:8]))
+
+
+def test_a_removed_fact_is_not_learnt_again_when_its_batch_goes_void():
+    prompt, _ = prompt_with()
+    history = history_of("SET pin=secret SET door=open")
+    prompt.set_journal(prompt.learn("chat", history).remove("pin"), "chat")
+    history[-1] = {"role": "assistant", "content": "Another reply."}
+    assert "pin" not in [fact.title for fact in prompt.learn("chat", history).facts]
+
+
+def test_a_regenerate_in_a_trimmed_chat_loses_no_other_fact():
+    prompt, _ = prompt_with()
+    for end in range(0, 10, 2):
+        ask(prompt, OPENED[end]["content"], OPENED[max(0, end - 2) : end])
+    prompt.learn("chat", OPENED[-4:])
+    ask(prompt, OPENED[8]["content"], OPENED[6:8])
+    assert facts_in(ask(prompt, history=[*OPENED[6:9], ("ai", "Another.")])) == {"door": "open"}
+
+
+def test_only_a_reply_to_the_characters_own_turn_gets_its_name():
+    prompt, log = prompt_with()
+    ask(prompt, OPENED[0]["content"], [], scene=MIRA)
+    ask(prompt, scene=MIRA)
+    assert '"Mira: Reply 0."' in log.text
+    assert '"Assistant: Reply 1."' in log.text
+    with pytest.raises(ValueError, match="char="):
+        prompt.learn("chat", OPENED)
+
+
+def test_the_applications_fact_stands_against_older_messages_and_a_new_start():
+    chat = wi_llamaindex.WorldInfoChatEngine(ENGINE, llm=LlamaIndexModel(), learn=Learner())
+    chat.chat("SET door=open")
+    chat.chat("Hm.")
+    chat.set_journal(chat.get_journal().write("door", "The door is shut."))
+    assert [fact.text for fact in chat.learn().facts] == ["The door is shut."]
+    chat.chat("SET door=gone", chat_history=[])
+    assert [fact.text for fact in chat.get_journal().facts] == ["The door is shut."]
+    assert [fact.text for fact in chat.learn().facts] == ["The door is gone."]
+
+
+def test_a_fact_may_change_and_change_back_within_one_batch():
+    prompt, _ = prompt_with()
+    prompt.learn("chat", OPENED)
+    later = [*OPENED, ("user", "SET door=shut SET door=open")]
+    assert prompt.learn("chat", later).facts[0].text == "The door is open."
+
+
+def test_the_applications_journal_goes_beside_the_one_that_is_learnt():
+    own = Journal().write("gate", "The gate is shut.").book()
+    assert facts_in(ask(prompt_with()[0], "Door, gate?", books=own)) == {
+        "door": "open",
+        "gate": "shut",
+    }
+
+
+def test_a_users_short_chat_is_read_when_the_next_begins_and_can_be_forgotten():
+    agent, lore, model, learnt = agent_with(store=(store := InMemoryStore()), journal_per="user")
+    first, second = ({"configurable": {"thread_id": n, "user_id": "Ada"}} for n in "12")
+    agent.invoke({"messages": "SET door=open"}, first)
+    for _ in range(2):
+        agent.invoke({"messages": "The door?"}, second)
+        assert (facts_in(model.text), len(learnt.prompts)) == ({"door": "open"}, 1)
+    lore.forget(agent, first)
+    assert "open" not in str([item.value for item in store.search(("worldinfo",))]).replace(
+        "opening", ""
+    )
+
+
+def test_a_threads_journal_can_be_changed_however_its_turn_ended():
+    @tool(return_direct=True)
+    def look():
+        """Looks."""
+        return "Seen."
+
+    lore, model = WorldInfoMiddleware(ENGINE, learn=Learner()), LangChainModel(tool_calls=1)
+    agent = create_agent(model, [look], middleware=[lore], checkpointer=InMemorySaver())
+    agent.invoke({"messages": "SET door=open"}, THREAD)
+    journal = lore.learn(agent, agent.get_state(THREAD).config)
+    assert (len(journal.facts), agent.get_state(THREAD).next) == (1, ())
+    model.log.failures = 1
+    with pytest.raises(ConnectionError):
+        agent.invoke({"messages": "The door, the gate?"}, THREAD)
+    lore.set_journal(journal.write("gate", "The gate is shut."), agent, THREAD)
+    agent.invoke(None, THREAD)
+    assert facts_in(model.log.text) == {"door": "open", "gate": "shut"}
+    agent.invoke({"messages": "SET door=shut"}, THREAD, interrupt_before=["tools"])
+    assert len(lore.learn(agent, THREAD).facts) == 2
+    with pytest.raises(RuntimeError, match="middle of a turn"):
+        lore.set_journal(Journal(), agent, THREAD)
+    assert agent.invoke(None, THREAD)["messages"][-1].text == "Seen."
+
+
+@pytest.mark.parametrize("lasts", [True, None])
+def test_an_agent_in_a_graph_needs_a_state_that_lasts(lasts):
+    lore = WorldInfoMiddleware(ENGINE, learn=Learner())
+    agent = create_agent(LangChainModel(), middleware=[lore], checkpointer=lasts)
+    graph = StateGraph(MessagesState).add_node("agent", agent).add_edge(START, "agent")
+    with nullcontext() if lasts else pytest.raises(ValueError, match="checkpointer=True"):
+        graph.compile(InMemorySaver()).invoke({"messages": [("user", "Hi")]}, THREAD)

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from wi_core.chat.calls import EXCHANGE
 from wi_core.chat.history import History
 from wi_core.errors import expect
 from wi_core.journal import learning
-from wi_core.journal.facts import MOST_FACTS, Fact, Journal
+from wi_core.journal.facts import MOST_FACTS, Fact, Facts, Journal
 from wi_core.journal.learning import Batch, Transcript
 from wi_core.journal.timeline import Shown
 from wi_core.lorebook import Lorebook
@@ -25,6 +26,7 @@ from wi_core.text.strings import shortened
 from wi_core.turns import scan_and_place
 
 T = TypeVar("T")
+BOOK_NAME = "learned-facts"  # The application may pass a journal of its own beside this one.
 _MOST_KNOWN, _MOST_ENTRIES = 30, 40  # that a model is shown beside a batch
 # Without the run's callbacks, no stream of the application's shows the model's answer.
 _UNSEEN = {"callbacks": [], "tags": ["nostream"], "run_name": "worldinfo.learn"}
@@ -45,11 +47,17 @@ class Keeper:
     def _for_turn(self, origin: str) -> Steps[Journal]:
         """The newest message is not read yet, since it is the likeliest to be edited."""
         journal = yield from self.pages.load()
-        if origin == "cleared" and journal._reading.timeline.marks[1:]:
-            journal = Journal()
+        if origin == "cleared" and journal._marks[1:]:
+            own = (replace(fact, _written_at=0) for fact in journal._facts.all if not fact.messages)
+            journal = Journal(Facts(tuple(own)))
         journal, transcript = yield from self._follow(journal, is_partial=origin == "withheld")
-        if learning.is_due(journal, last := len(journal._reading.timeline.marks) - 1):
-            journal = yield from self._read(journal, transcript, last, excused=Exception)
+        if learning.is_due(journal, last := len(journal._marks) - 1):
+            return (yield from self._read(journal, transcript, last, excused=Exception))
+        if left := (yield from self.pages._switched_from()):
+            # Nothing tells us that a chat has ended, so its last messages are read in the next.
+            keeper = Keeper(self.options, left, self.form, (), self.scene)
+            yield from keeper._read_the_rest(excused=Exception, most=1)
+            return (yield from self.pages.load())
         return journal
 
     def _as_it_stands(self) -> Steps[Journal]:
@@ -59,38 +67,46 @@ class Keeper:
         return journal._followed(shown, is_partial=len(shown.marks) <= EXCHANGE)[0]
 
     def _learn(self, progress: Progress | None) -> Steps[Journal]:
+        with suppress(Pages.Busy):  # The turn that is under way will see to the rest.
+            yield from self._read_the_rest(excused=(), progress=progress)
+        return (yield from self.pages.load())
+
+    def _read_the_rest(
+        self, excused: Any, most: int = sys.maxsize, progress: Progress | None = None
+    ) -> Steps[None]:
         journal = yield from self.pages.load()
+        if not (self.messages or journal._marks):
+            return
         journal, transcript = yield from self._follow(journal, is_partial=not self.messages)
-        timeline = journal._reading.timeline
-        total = unread = learning.count_unread(journal, last := len(timeline.marks))
+        marks = journal._marks
+        total = unread = learning.count_unread(journal, len(marks))
         # If a turn has edited the chat meanwhile, our messages are out of date.
-        while unread and journal._reading.timeline.marks[:last] == timeline.marks:
-            before, journal = (
-                journal,
-                (yield from self._read(journal, transcript, last, excused=())),
-            )
+        while unread and most and journal._marks[: len(marks)] == marks:
+            before = journal
+            journal = yield from self._read(journal, transcript, len(marks), excused)
             if journal == before:
-                break
-            unread = learning.count_unread(journal, last)
+                return
+            most -= 1
+            unread = learning.count_unread(journal, len(marks))
             if progress:
                 progress(total - unread, total)
-        return journal
 
     def _put(self, journal: Journal) -> Steps[None]:
         """A journal that was made afresh has not seen the chat, which must not be read again."""
         expect(isinstance(journal, Journal), "a Journal", journal)
         stored = yield from self.pages.load()
-        is_ours = journal._reading.timeline.marks and journal._reading.chat == self.pages.chat
-        yield from self.pages.save(
-            Journal(journal._facts, (journal if is_ours else stored)._reading)
-        )
+        if not journal._marks or journal._reading.chat != self.pages.chat:
+            now: dict[str, Any] = {"_chat": self.pages.chat, "_written_at": len(stored._marks)}
+            facts = (f if f.messages or f._chat else replace(f, **now) for f in journal._facts.all)
+            journal = Journal(Facts(tuple(facts)), stored._reading)
+        yield from self.pages.save(journal)
 
     def _follow(self, journal: Journal, *, is_partial: bool) -> Steps[tuple[Journal, Transcript]]:
-        shown = Shown.of(self.form, self.messages)
-        journal = replace(journal, _reading=journal._reading._replace(chat=self.pages.chat))
+        shown, own_reply = Shown.of(self.form, self.messages), len(journal._marks) + 1
+        journal = journal._with_reading(chat=self.pages.chat)
         journal, numbers = journal._followed(shown, is_partial=is_partial)
-        transcript = Transcript(journal, shown, numbers, self.scene)
-        yield from self.pages.save(journal := learning.with_unread(journal, transcript))
+        transcript = Transcript(journal, shown, numbers, self.scene, own_reply)
+        yield from self.pages.save(journal := learning.with_newest_kept(journal, transcript))
         return journal, transcript
 
     def _read(
@@ -100,10 +116,8 @@ class Keeper:
         if len(journal._facts.all) > MOST_FACTS - learning.MOST_NEW_FACTS:
             self._warn(f"the journal is full, at {MOST_FACTS:,} facts, so nothing more is learnt")
             return journal
-        batch, marks = (
-            learning.next_batch(journal, transcript, last),
-            journal._reading.timeline.marks,
-        )
+        batch = learning.next_batch(journal, transcript, last)
+        marks = journal._marks
         facts, failure = list[Fact](), None
         if batch.lines:
             known, entries = self._bearing_on(batch, journal)
@@ -116,7 +130,7 @@ class Keeper:
             else:
                 facts, failure = self._facts_in(answer, entries)
             journal = yield from self.pages.load()  # The chat may have moved on meanwhile.
-            if journal._reading.timeline.marks[: batch.last] != marks[: batch.last]:
+            if journal._marks[: batch.last] != marks[: batch.last]:
                 return journal
         tries = journal._reading.failures + 1
         if failure:
@@ -126,7 +140,7 @@ class Keeper:
                 + f" were not learnt from, and will be {fate}: {failure}"
             )
         if failure and tries < learning.MOST_TRIES:
-            journal = replace(journal, _reading=journal._reading._replace(failures=tries))
+            journal = journal._with_reading(failures=tries)
         else:
             journal = learning.after_reading(journal, batch, facts)
         yield from self.pages.save(journal)
@@ -146,7 +160,9 @@ class Keeper:
 
         An amendment that the application wrote may be a secret, so the model is never shown one.
         """
-        catalog = self.options.current_engine()._catalog_with([*self.books, journal.book()])
+        catalog = self.options.current_engine()._catalog_with(
+            [*self.books, journal.book(name=BOOK_NAME)]
+        )
         lines, titles, entries = list(batch.lines.values()), [], {}
         for end, number in enumerate(batch.lines, 1):
             request = Request(History(lines[:end]), self.scene, message_count=number, seed=1)

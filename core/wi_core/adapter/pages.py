@@ -6,10 +6,12 @@
 | `facts.0`, …       | a hundred facts each                                 | when those change  |
 | `chat`             | the newest of the timeline, and how far it was read  | on every turn      |
 | `chat.0`, …        | the rest of the timeline                             | seldom             |
+| `latest`           | the chat that had the last turn, if chats share it   | seldom             |
 
 A process remembers the lists that it has read by their digests, and then needs no page of them.
 """
 
+import copy
 import hashlib
 import json
 import warnings
@@ -33,7 +35,7 @@ from wi_core.journal.facts import (
 from wi_core.journal.timeline import DELETED
 
 Texts = Mapping[str, str | None]
-_FACTS = "facts"
+_FACTS, _LATEST = "facts", "latest"
 _FACTS_A_PAGE, _MARKS_A_PAGE = 100, 256
 _lists: Recent[Any] = Recent(512)
 
@@ -45,6 +47,9 @@ class Pages:
     """
 
     chat = ""
+
+    class Busy(RuntimeError):
+        """`write` raises it if the journal cannot be changed while a turn is under way."""
 
     def read(self, names: Sequence[str]) -> Steps[Texts]:
         """The texts, with None for those that are not there."""
@@ -65,7 +70,9 @@ class Pages:
             self._facts: Facts = yield from self._list(_FACTS, _facts_of)
             self._marks: tuple[int, ...] = yield from self._list(self._chat, _marks_of)
             marks = self._marks + tuple(chat["marks"])
-            return Journal(self._facts, Reading.from_json(chat | {"marks": marks, "id": self.chat}))
+            return Journal(
+                self._facts, Reading.from_json(chat | {"marks": marks, "chat": self.chat})
+            )
         except (KeyError, TypeError, AttributeError, json.JSONDecodeError) as error:
             raise LorebookError(f"the stored journal is damaged: {error!r}") from None
 
@@ -100,6 +107,15 @@ class Pages:
                 names += _names(name, len(json.loads(heads[name] or "")["pages"]))
         if names:
             yield from self.write(dict.fromkeys(names))
+
+    def _switched_from(self) -> "Steps[Pages | None]":
+        """In a journal that chats share: the chat that had the last turn, if it was another."""
+        if not self.chat or (latest := (yield from self.read([_LATEST]))[_LATEST]) == self.chat:
+            return None
+        yield from self.write({_LATEST: self.chat})
+        other = copy.copy(self)
+        other.chat = latest or ""
+        return other if latest else None
 
     @property
     def _chat(self) -> str:

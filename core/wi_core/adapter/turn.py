@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from wi_core.adapter import search
-from wi_core.adapter.keeper import Keeper
+from wi_core.adapter.keeper import BOOK_NAME, Keeper
 from wi_core.adapter.options import Call, Options
 from wi_core.adapter.pages import InState, Pages
 from wi_core.adapter.recent import Recent
@@ -244,7 +244,7 @@ class Turn:
         pages = host.pages(self._char) or InState(holder, self._char)
         keeper = Keeper(self.options, pages, self._form, self._messages, self._scene, call.books)
         steps = keeper._for_turn(self._known["origin"]) if learns else keeper._as_it_stands()
-        if (book := (yield from steps).book()).entries:
+        if (book := (yield from steps).book(name=BOOK_NAME)).entries:
             self._call = replace(call, books=[*call.books, book])
             self._catalog = self._engine._catalog_with(self._call.books)
         self._remarks = keeper.remarks

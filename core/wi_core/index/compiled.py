@@ -74,7 +74,7 @@ _KEY_DECORATORS = {"exclude_keys": ExcludeKeys, "additional_keys": AdditionalKey
 # In characters. A shorter text, such as "Yes" or a price, says something new under each heading.
 _LEAST_REPEATED = 150
 _ENDING = re.compile(r"(?:e?[sdn]|ing|ers?|i?ans?|ish)?(?![a-z])")
-_NEW_FACT = {"amends": None, "messages": None, "keys": [], "earlier": []}
+_NEW_FACT: dict[str, Any] = {"amends": None, "messages": None, "keys": [], "earlier": []}
 _EXCLUDED, _FORBIDDEN = (gates.ExcludedFromRecursion(),), (gates.RecursionForbidden(),)
 
 

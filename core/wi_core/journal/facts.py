@@ -17,7 +17,6 @@ from wi_core.text.strings import counted, encodable
 
 Chat = str | Sequence[Any]  # as `Engine.scan` takes it, or either framework's messages
 VERSION = 1
-BOOK_NAME = "chat-journal"
 MOST_FACTS, MOST_KEYS = 5000, 10  # Every version of a fact counts.
 LONGEST_TITLE, LONGEST_TEXT = 100, 500  # characters. A key is limited as a title is.
 _MOST_EARLIER = 5  # versions whose words still find a fact
@@ -41,6 +40,8 @@ class Fact:
     is_void: bool = False
     _checksum: int = field(default=0, repr=False)  # of those messages
     _chat: str = field(default="", repr=False)  # theirs, in a journal that is kept for a user
+    _written_at: int = field(default=0, repr=False)  # the chat's length, for the application's own
+    _is_sealed: bool = field(default=False, repr=False)  # Its messages are never read again.
 
 
 def fact_of(title: Any, text: Any, keys: Any, amends: Any) -> Fact:
@@ -79,6 +80,8 @@ def fact_from_json(data: Mapping[str, Any]) -> Fact:
         is_void=bool(data.get("is_void")),
         _checksum=data.get("checksum", 0),
         _chat=data.get("chat", ""),
+        _written_at=data.get("written_at", 0),
+        _is_sealed=bool(data.get("is_sealed")),
     )
 
 
@@ -87,6 +90,7 @@ class Facts:
     """The list, with what is worked out from it. A chat's journals share one until it changes."""
 
     all: tuple[Fact, ...] = ()
+    books: dict[str, Lorebook] = field(default_factory=dict, compare=False)  # by name
 
     @cached_property
     def void(self) -> list[int]:
@@ -107,8 +111,9 @@ class Facts:
                 versions[title] = own
         return versions
 
-    @cached_property
-    def book(self) -> Lorebook:
+    def book(self, name: str) -> Lorebook:
+        if name in self.books:
+            return self.books[name]
         having = Counter(key.casefold() for own in self.versions.values() for key in own[-1].keys)
         entries = [
             _entry(
@@ -118,13 +123,15 @@ class Facts:
             )
             for *earlier, fact in self.versions.values()
         ]
-        return Lorebook(name=BOOK_NAME, scope="chat", entries=entries, extra={JOURNAL: True})
+        book = Lorebook(name=name, scope="chat", entries=entries, extra={JOURNAL: True})
+        return self.books.setdefault(name, book)
 
 
 def _is_later(one: Fact, other: Fact) -> bool:
-    if not (one.messages and other.messages and one._chat == other._chat):
+    if not (other.messages and (one.messages or one._written_at)) or one._chat != other._chat:
         return False
-    return one.messages[0] > other.messages[1]
+    # The application writes after a turn's reply, which the journal has yet to see.
+    return (one.messages[0] if one.messages else one._written_at + EXCHANGE) > other.messages[1]
 
 
 @lru_cache(2 * MOST_FACTS)
@@ -154,22 +161,22 @@ class Reading(NamedTuple):
     read: int = 0  # the number of the newest message that it has read
     again: tuple[int, ...] = ()  # older ones that have changed since, or whose facts are void
     failures: int = 0  # of the batch that is next
-    # The newest unread messages, each after its number. They may be trimmed before they are read.
-    unread: tuple[tuple[int, str], ...] = ()
+    # The newest messages, each after its number. They may be trimmed before they are read.
+    kept: tuple[tuple[int, str], ...] = ()
     chat: str = ""  # its name, in a journal that is kept for a user
 
     def to_json(self) -> dict[str, Any]:
-        marks, opening = self.timeline
-        unread = list(map(list, self.unread))
-        read = {"read": self.read, "again": list(self.again), "failures": self.failures}
-        return {"marks": list(marks), "opening": opening, **read, "unread": unread, "id": self.chat}
+        fields = self._asdict() | self.timeline._asdict()
+        lists = {"marks": list(self.timeline.marks), "again": list(self.again)}
+        del fields["timeline"]
+        return fields | lists | {"kept": list(map(list, self.kept))}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Reading":
-        timeline = Timeline(tuple(data["marks"]), data["opening"])
-        unread = tuple((int(number), str(line)) for number, line in data["unread"])
+        timeline = Timeline(tuple(data["marks"]), data["opening"], data["room"])
+        kept = tuple((int(number), str(line)) for number, line in data["kept"])
         return cls(
-            timeline, data["read"], tuple(data["again"]), data["failures"], unread, data["id"]
+            timeline, data["read"], tuple(data["again"]), data["failures"], kept, data["chat"]
         )
 
 
@@ -210,13 +217,13 @@ class Journal:
         if chat is None:
             return self._with([fact], None)
         journal = self.follow(chat)
-        if not (last := len(journal._reading.timeline.marks)):
+        if not (last := len(journal._marks)):
             raise ValueError("the chat has no messages. Leave chat= out for a fact of your own")
         return journal._with([fact], (max(1, last - EXCHANGE + 1), last))
 
-    def book(self, chat: Chat | None = None) -> Lorebook:
+    def book(self, chat: Chat | None = None, *, name: str = "chat-journal") -> Lorebook:
         """The facts in force in this chat, for `books=`. Saved, it is an ordinary lorebook."""
-        return (self if chat is None else self.follow(chat))._facts.book
+        return (self if chat is None else self.follow(chat))._facts.book(name)
 
     def follow(self, chat: Chat) -> Self:
         """A journal that has seen this chat, and so remembers an edit after it is trimmed away.
@@ -237,7 +244,15 @@ class Journal:
     def remove(self, title: str) -> Self:
         """A journal with no version of this fact."""
         gone = set(self.history(title))
-        kept = tuple(fact for fact in self._facts.all if fact not in gone)
+        # The rest of its batch may go void, and to read that again would bring this fact back.
+        batches = {(fact._chat, fact.messages) for fact in gone if fact.is_learned}
+        kept = tuple(
+            dataclasses.replace(fact, _is_sealed=True)
+            if (fact._chat, fact.messages) in batches
+            else fact
+            for fact in self._facts.all
+            if fact not in gone
+        )
         return dataclasses.replace(self, _facts=Facts(kept))
 
     def to_dict(self) -> dict[str, Any]:
@@ -266,15 +281,23 @@ class Journal:
 
         return journal_html(self)
 
+    @property
+    def _marks(self) -> tuple[int, ...]:
+        return self._reading.timeline.marks
+
+    def _with_reading(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, _reading=self._reading._replace(**changes))
+
     def _with(self, facts: Sequence[Fact], span: tuple[int, int] | None) -> Self:
         """`span` has the first and the last message that the facts came from."""
         if not facts:
             return self
         _check_room(len(self._facts.all) + len(facts))
-        more: dict[str, Any] = {}
+        more: dict[str, Any] = {"_chat": self._reading.chat}
         if span:
-            checksum = self._reading.timeline.checksum(*span)
-            more = {"messages": span, "_checksum": checksum, "_chat": self._reading.chat}
+            more |= {"messages": span, "_checksum": self._reading.timeline.checksum(*span)}
+        else:
+            more["_written_at"] = len(self._marks)
         amended = {fact.title.casefold(): fact.amends for fact in self.facts if fact.amends}
         added = (
             dataclasses.replace(
@@ -286,7 +309,7 @@ class Journal:
 
     def _followed(self, shown: Shown, *, is_partial: bool) -> tuple[Self, Sequence[int]]:
         """Also gives the number of each of the chat's messages."""
-        reading, old = self._reading, self._reading.timeline.marks
+        reading, old = self._reading, self._marks
         timeline, numbers = reading.timeline.followed(shown, is_partial=is_partial)
         new, facts = timeline.marks, self._facts
         has_only_grown = new[: len(old)] == old
@@ -294,7 +317,13 @@ class Journal:
         changes = {}
         for place in facts.void if has_only_grown else range(len(facts.all)):
             fact = facts.all[place]
-            if fact.messages and fact._chat == reading.chat:
+            if fact._chat != reading.chat:
+                continue
+            if (
+                fact._written_at and fact._written_at + EXCHANGE > len(new) and not has_only_grown
+            ):  # What is said now is newer.
+                changes[place] = dataclasses.replace(fact, _written_at=max(0, len(new) - EXCHANGE))
+            elif fact.messages:
                 is_new = not has_only_grown or len(old) < fact.messages[1] <= len(new)
                 if is_new and fact.is_void == (timeline.checksum(*fact.messages) == fact._checksum):
                     changes[place] = dataclasses.replace(fact, is_void=not fact.is_void)
@@ -310,17 +339,14 @@ def _taken_back(reading: Reading, old: Sequence[int], changed: Iterable[Fact]) -
     """What has changed is to be read again, and so is the rest of a void fact's batch."""
     new = reading.timeline.marks
     differing = {n for n, mark in enumerate(old, 1) if new[n - 1 : n] != (mark,)}
-    spans = (
-        fact.messages for fact in changed if fact.messages and fact.is_learned and fact.is_void
-    )
+    lost = (fact for fact in changed if fact.is_learned and fact.is_void and not fact._is_sealed)
+    spans = (fact.messages for fact in lost if fact.messages)
     again = differing.union(reading.again, *(range(first, last + 1) for first, last in spans))
     read = reading.read
     while read in again:
         read -= 1
-    unread = tuple(pair for pair in reading.unread if pair[0] not in differing)
-    return reading._replace(
-        read=read, again=tuple(sorted(n for n in again if n < read)), unread=unread
-    )
+    kept = tuple(pair for pair in reading.kept if pair[0] not in differing)
+    return reading._replace(read=read, again=tuple(sorted(n for n in again if n < read)), kept=kept)
 
 
 def check_version(version: object) -> None:

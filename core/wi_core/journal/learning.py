@@ -50,13 +50,20 @@ class Batch(NamedTuple):
 
 
 class Transcript:
-    """The words of the two sides: those in the list, and unread ones that the journal has kept."""
+    """The words of the two sides: those in the list, and those that the journal has kept.
+
+    Several characters may share a chat. So of the replies that have no name, only the one to this
+    journal's last turn, which has the number `own_reply`, is known to be its character's.
+    """
 
     def __init__(
-        self, journal: Journal, shown: Shown, numbers: Sequence[int], scene: Scene
+        self, journal: Journal, shown: Shown, numbers: Sequence[int], scene: Scene, own_reply: int
     ) -> None:
-        self._kept, self._shown, self._numbers = dict(journal._reading.unread), shown, numbers
-        self._names = {"user": scene.user or "User", "assistant": scene.char or "Assistant"}
+        self._kept = dict(journal._reading.kept)
+        self._shown = shown
+        self._numbers = numbers
+        self._scene = scene
+        self._own_reply = own_reply
 
     def line(self, number: int) -> str:
         """It is empty for a message that has no words, or that is gone."""
@@ -64,14 +71,18 @@ class Transcript:
             return self._kept.get(number, "")
         message = self._shown.said(self._numbers.index(number))
         words = encodable(shortened(spoken(message).strip(), LONGEST_MESSAGE))
-        return words and f"{message.name or self._names[message.role]}: {words}"
+        speaker = (number == self._own_reply and self._scene.char) or "Assistant"
+        if message.role == "user":
+            speaker = self._scene.user or "User"
+        return words and f"{message.name or speaker}: {words}"
 
 
-def with_unread(journal: Journal, transcript: Transcript) -> Journal:
-    reading, last = journal._reading, len(journal._reading.timeline.marks)
-    numbers = range(max(reading.read, last - MOST_MESSAGES) + 1, last + 1)
-    unread = tuple((number, transcript.line(number)) for number in numbers)
-    return replace(journal, _reading=reading._replace(unread=unread))
+def with_newest_kept(journal: Journal, transcript: Transcript) -> Journal:
+    """In a chat that is trimmed, even what was read is kept, since an edit has it read again."""
+    reading, last = journal._reading, len(journal._marks)
+    is_whole = reading.timeline.opening is not None
+    numbers = range(max(reading.read * is_whole, last - MOST_MESSAGES) + 1, last + 1)
+    return journal._with_reading(kept=tuple((n, transcript.line(n)) for n in numbers))
 
 
 def count_unread(journal: Journal, last: int) -> int:
@@ -163,19 +174,14 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
 
 def after_reading(journal: Journal, batch: Batch, facts: Sequence[Fact]) -> Journal:
     """What is true already is not written again, under any title."""
-    true, new = {fact.text.casefold() for fact in journal.facts}, []
+    true, new = {fact.title.casefold(): fact.text.casefold() for fact in journal.facts}, []
     for fact in facts:
-        if fact.text.casefold() not in true:
-            true.add(fact.text.casefold())
+        if fact.text.casefold() not in true.values():
+            true[fact.title.casefold()] = fact.text.casefold()
             new.append(fact)
-    reading = journal._reading
-    read = max(reading.read, batch.last)
-    is_again = batch.last in reading.again
-    reading = reading._replace(
-        read=read,
-        again=tuple(number for number in reading.again if number > batch.last or not is_again),
-        failures=0,
-        unread=tuple(pair for pair in reading.unread if pair[0] > read),
-    )
-    journal = replace(journal, _reading=reading)
+    again = journal._reading.again
+    if batch.last in again:
+        again = again[again.index(batch.last) + 1 :]
+    read = max(journal._reading.read, batch.last)
+    journal = journal._with_reading(read=read, again=again, failures=0)
     return journal._with(new, batch.span) if new else journal

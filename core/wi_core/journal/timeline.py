@@ -12,12 +12,13 @@ timeline remembers them all, and each new list is laid against it.
 | has others in their place                              | edited                            |
 | lacks the newest                                       | rewound                           |
 | is one unknown exchange, where the last list was whole | rewound to the start              |
+| … unless a message is long enough to displace the rest | trimmed                           |
 | has nothing familiar otherwise                         | trimmed, and the list comes after |
 """
 
 from collections.abc import Sequence
 from difflib import Match, SequenceMatcher
-from itertools import chain, dropwhile
+from itertools import chain
 from typing import Any, NamedTuple
 
 from wi_core.chat.calls import EXCHANGE
@@ -40,6 +41,7 @@ class Shown(NamedTuple):
     messages: Sequence[Any]
     marks: Marks
     places: Marks
+    sizes: Sequence[int]  # of all the messages, in characters
 
     @classmethod
     def of(cls, form: MessageFormat[Any], messages: Sequence[Any]) -> "Shown":
@@ -54,15 +56,16 @@ class Shown(NamedTuple):
                     _chunks[key] = run
             runs.append(run)
         marks, places = (tuple(chain.from_iterable(run[i] for run in runs)) for i in (0, 1))
-        return cls(form, messages, marks, places)
+        return cls(form, messages, marks, places, list(map(len, texts)))
 
     def said(self, index: int) -> Message:
         return message_of(self.form, self.messages[self.places[index]])
 
     def opening(self) -> int:
-        """A checksum of what precedes the chat. It changes when a summary is put there."""
+        """A checksum of what precedes the chat, such as a summary, and of who speaks first."""
         ahead = self.messages[: self.places[0]] if self.places else self.messages
-        return fingerprint("\n".join(self.form.texts(ahead)))
+        first = self.said(0).role if self.places else ""
+        return fingerprint("\n".join([*self.form.texts(ahead), first]))
 
 
 class AnyMessages(Dicts):
@@ -102,10 +105,11 @@ def _marks_of(form: MessageFormat[Any], run: Sequence[Any], start: int) -> tuple
 
 
 class Timeline(NamedTuple):
-    """Message 1 has the first mark. `opening` is that of the last list, if that list was whole."""
+    """Message 1 has the first mark."""
 
     marks: Marks = ()
-    opening: int | None = None
+    opening: int | None = None  # of the last list, if that was the whole chat
+    room: int = 0  # the characters by which that list's older messages outweighed its newest
 
     def checksum(self, first: int, last: int) -> int:
         return fingerprint(",".join(map(str, self.marks[first - 1 : last])))
@@ -118,51 +122,67 @@ class Timeline(NamedTuple):
         known, given = self.marks, shown.marks
         numbers: Sequence[int]
         overlap = _overlap(known, given)
-        if not (overlap or is_partial) and (merged := _merged(known, given)):
-            marks, numbers = merged
+        goes_on = is_partial or overlap >= min(EXCHANGE, len(known))
+        if not goes_on and (runs := _shared_runs(known, given, are_long=bool(overlap))):
+            marks, numbers = _merged(known, given, runs)
         else:
-            is_anew = not (overlap or is_partial) and self._begins_anew(shown)
+            is_anew = not (goes_on or overlap) and self._begins_anew(shown)
             marks = given if is_anew else known + given[overlap:]
             numbers = range(len(marks) - len(given) + 1, len(marks) + 1)
-        return Timeline(marks, shown.opening() if len(marks) == len(given) else None), numbers
+        if len(marks) > len(given):
+            return Timeline(marks), numbers
+        return Timeline(
+            marks, shown.opening(), sum(shown.sizes) - 2 * sum(shown.sizes[-1:])
+        ), numbers
 
     def _begins_anew(self, shown: Shown) -> bool:
-        is_first = not shown.marks or (not shown.marks[EXCHANGE:] and shown.said(0).role == "user")
-        return is_first and self.opening == shown.opening()
+        if self.opening is None or shown.marks[EXCHANGE:]:
+            return False
+        if not shown.marks:
+            return True
+        # A reply and a message are also what a very short window has on a chat's second turn.
+        is_opening = shown.said(0).role == "user" or len(self.marks) > EXCHANGE
+        was_displaced = len(self.marks) >= _SUMMARISED and sum(shown.sizes) > self.room
+        return is_opening and not was_displaced and self.opening == shown.opening()
 
 
 def _overlap(known: Marks, given: Marks) -> int:
     """How many messages end the timeline and begin the list. On most turns, that is all to know."""
     for size in range(min(len(known), len(given)), 0, -1):
         if given[size - 1] == known[-1] and given[:size] == known[-size:]:
-            # A chat may end as it began, and then be rewound: its opening is the longer match.
-            is_opening = len(given) > size < len(known) and given[: size + 1] == known[: size + 1]
-            return 0 if is_opening else size
+            return size
     return 0
 
 
-def _merged(known: Marks, given: Marks) -> tuple[Marks, list[int]] | None:
-    """None if the two have nothing in common, or only a "yes" that may be another one."""
+def _shared_runs(known: Marks, given: Marks, *, are_long: bool) -> list[Match]:
+    """The stretches that both have. One "yes" may be another "yes", so it needs more to go on."""
+    runs: list[Match] = []
+    for run in SequenceMatcher(None, known, given).get_matching_blocks()[:-1]:
+        if runs:
+            is_in_its_place = run.a - run.b == runs[-1].a - runs[-1].b
+        else:
+            is_rare = known.count(given[0]) == given.count(given[0]) == 1
+            is_in_its_place = not are_long and run.b == 0 and (run.a == 0 or is_rare)
+        if run.size >= EXCHANGE or is_in_its_place:
+            runs.append(run)
+    return runs
 
-    def is_by_chance(run: Match) -> bool:
-        if run.size >= EXCHANGE or run.a == run.b == 0:
-            return False
-        return run.b > 0 or not known.count(given[0]) == given.count(given[0]) == 1
 
-    runs = SequenceMatcher(None, known, given).get_matching_blocks()[:-1]
-    if not (runs := list(dropwhile(is_by_chance, runs))):
-        return None
+def _merged(known: Marks, given: Marks, runs: list[Match]) -> tuple[Marks, list[int]]:
+    """Settles the gap before each run. What follows the last run replaces the timeline's end."""
     marks, numbers = list(known), [0] * len(given)
-    at = shown = 0  # how far the timeline and the list have been laid against each other
+    in_known = in_given = 0  # where the gap begins
     for run in runs:
-        old, new = run.a - at, run.b - shown
-        is_trimmed = old > new and (at <= EXCHANGE or old - new >= _SUMMARISED)
-        if not is_trimmed and (at or old == new):
-            edited = given[shown : shown + min(old, new)]
-            marks[at : run.a] = [*edited, *[DELETED] * (old - len(edited))]
-            numbers[shown : shown + len(edited)] = range(at + 1, at + len(edited) + 1)
-        at, shown = run.a + run.size, run.b + run.size
-        numbers[run.b : shown] = range(run.a + 1, at + 1)
-    marks[at:] = given[shown:]
-    numbers[shown:] = range(at + 1, len(marks) + 1)
+        was, now = run.a - in_known, run.b - in_given  # its messages, in each
+        is_trimmed = was > now and (in_known <= EXCHANGE or was - now >= _SUMMARISED)
+        is_older_than_known = in_known == 0 and was < now
+        if not (is_trimmed or is_older_than_known):
+            edited = given[in_given : in_given + min(was, now)]
+            marks[in_known : run.a] = [*edited, *[DELETED] * (was - len(edited))]
+            for step in range(len(edited)):
+                numbers[in_given + step] = in_known + step + 1
+        in_known, in_given = run.a + run.size, run.b + run.size
+        numbers[run.b : in_given] = range(run.a + 1, in_known + 1)
+    marks[in_known:] = given[in_given:]
+    numbers[in_given:] = range(in_known + 1, len(marks) + 1)
     return tuple(marks), numbers

@@ -140,7 +140,7 @@ class Scan:
     def _is_open(self, entry: CompiledEntry) -> bool:
         when, world = entry.when, World(self.situation.variables, {})
         is_false = when and not when.said and when.is_shut(world)
-        is_held = not entry.probability or first_shut(entry.recursion_gates, NO_RECURSION)
+        is_held = not entry.probability or bool(first_shut(entry.recursion_gates, NO_RECURSION))
         return not (is_false or is_held or first_shut(entry.gates, self.situation))
 
     def _is_sure(self, candidate: Candidate) -> bool:

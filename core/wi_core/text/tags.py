@@ -2,7 +2,7 @@
 
 import re
 
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:passage|journal|recalled|lore)\b)", re.IGNORECASE)
+_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:excerpt|journal|recalled|lore)\b)", re.IGNORECASE)
 _IN_QUOTES = str.maketrans({'"': "&quot;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -19,4 +19,4 @@ def citation(**attributes: object) -> str:
 
 
 def cited(text: str, citation: str) -> str:
-    return f"<passage {citation}>\n{defused(text)}\n</passage>"
+    return f"<excerpt {citation}>\n{defused(text)}\n</excerpt>"
