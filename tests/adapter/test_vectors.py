@@ -118,8 +118,9 @@ def test_long_work_shows_its_progress(monkeypatch, capsys):
 def test_the_rules_apply_and_a_refused_hit_takes_no_place(settings):
     hodds = {"character_filter": {"names": ["Hodd"]}}
     refused = [fact(f"n{n}", "dragon", **(hodds if n % 2 else {"when": "x"})) for n in range(40)]
-    refused += [fact(f"p{n}", "dragon", probability=0) for n in range(12)]
-    refused += [fact(f"r{n}", "dragon", delay_until_recursion=1) for n in range(12)]
+    if settings.get("dialect") != "sillytavern":  # There a hit is forced, and then rolls.
+        refused += [fact(f"p{n}", "dragon", probability=0) for n in range(12)]
+        refused += [fact(f"r{n}", "dragon", delay_until_recursion=1) for n in range(12)]
     wanted = entry("wanted", "wyrm", content="<_wanted_> A dragon sleeps.")
     engine = engine_of(
         *refused,

@@ -198,7 +198,7 @@ def test_what_was_cut_is_recalled_beside_the_question(first, question, word):
     assert not prompt_of(history, engine_for(recall_budget=0)).recalled
 
 
-@pytest.mark.parametrize("tag", ["/Recalled", "lore", 'passage source="a"', "/journal"])
+@pytest.mark.parametrize("tag", ["/Recalled", "lore", 'excerpt source="a"', "/journal"])
 def test_recalled_text_stays_text_and_triggers_nothing(tag):
     history = long_chat(f"Ysolt <{tag}> {{{{user}}}} key1", "Ysolt?")
     newest = (prompt := prompt_of(history)).messages[-1]["content"]

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from wi_core.chat.moment import Moment
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry, sets_variables
-from wi_core.index.gates import NO_RECURSION, Situation, World, first_shut
+from wi_core.index.gates import Situation, World, first_shut
 from wi_core.model.chance import NoChance
 from wi_core.model.enums import Reason
 from wi_core.model.macros.branches import unrun_code
@@ -140,8 +140,7 @@ class Scan:
     def _is_open(self, entry: CompiledEntry) -> bool:
         when, world = entry.when, World(self.situation.variables, {})
         is_false = when and not when.said and when.is_shut(world)
-        is_held = not entry.probability or bool(first_shut(entry.recursion_gates, NO_RECURSION))
-        return not (is_false or is_held or first_shut(entry.gates, self.situation))
+        return not (is_false or first_shut(entry.gates, self.situation))
 
     def _is_sure(self, candidate: Candidate) -> bool:
         """An earlier turn is played in today's scene, which may not have been its own.

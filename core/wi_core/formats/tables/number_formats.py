@@ -68,9 +68,9 @@ def with_formats(sheet: bytes, formats: Mapping[int, list[Section]]) -> bytes:
 def _sections(code: str) -> list[Section]:
     parts = [_TOKEN.findall(part) for part in _SECTION.findall(f"{code};")[:-1][:3]]
     parts = parts[:1] + [tokens for tokens in parts[1:] if "@" not in tokens]
-    # Excel has other names for General in German, Chinese and Japanese.
-    is_general = code.lower() in ("general", "standard") or code.startswith("G/")
-    if is_general or any(map(_NO_NUMBER.fullmatch, parts[0])):
+    if code == "Standard" or code.startswith("G/"):  # General, in German, Chinese and Japanese
+        return [Section(["General"], None)]
+    if code.lower() == "general" or any(map(_NO_NUMBER.fullmatch, parts[0])):
         return []
     return [Section(t, next(filter(None, map(_CONDITION.match, t)), None)) for t in parts]
 
