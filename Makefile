@@ -7,7 +7,7 @@ ADAPTER_TESTS := applications conversations copies hybrid interruptions langchai
 # Nothing is compiled at install, so without its cache every process would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lab test test-lowest lint bench bench-retrieval bench-caching bench-long-chats bench-journal notebooks reference
+.PHONY: demo lab test test-tutorials test-lowest lint bench bench-retrieval bench-caching bench-long-chats bench-journal notebooks reference
 
 demo: .venv/all
 	$(BIN)/python examples/demo.py $(if $(BOOK),"$$BOOK")
@@ -17,6 +17,13 @@ lab: .venv/lab .venv/graph
 
 test: .venv/dev
 	$(BIN)/pytest -n auto --dist worksteal
+
+# They need PyTorch, so they have an environment of their own. pip finds a CPU build where uv may not.
+test-tutorials: .venv/dev
+	$(BIN)/uv venv --quiet --allow-existing --seed --python $(BIN)/python .venv/local
+	.venv/local/bin/python -m pip install --quiet --no-compile torch==2.13.0
+	$(BIN)/uv pip install --quiet --python .venv/local --editable ".[all,local,notebook,test]"
+	.venv/local/bin/pytest tests/project/test_docs.py -k "examples and tutorials"
 
 # The adapters' tests again, on the oldest versions that pyproject.toml allows. Only uv picks those.
 test-lowest: .venv/dev

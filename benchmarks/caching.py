@@ -1,4 +1,4 @@
-"""The input bill of a long chat under each layout. docs/caching.md describes the method.
+"""The input bill of a long chat under each layout. docs/measurements.md describes the method.
 
 Usage: python benchmarks/caching.py
 """

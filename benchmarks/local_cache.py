@@ -1,4 +1,4 @@
-"""Each layout on a real prefix cache: llama.cpp's server. docs/caching.md describes the method.
+"""Each layout on a real prefix cache: llama.cpp's server. docs/measurements.md has the method.
 
 Usage: python benchmarks/local_cache.py path/to/llama-server
 """

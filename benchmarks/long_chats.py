@@ -1,4 +1,4 @@
-"""Recall, the bill and the time in chats that do not fit. docs/long-chats.md describes the method.
+"""Recall, the bill and the time in chats that do not fit. docs/measurements.md has the method.
 
 Usage: python benchmarks/long_chats.py
 """

@@ -1,4 +1,4 @@
-"""Compares keywords, vectors, both concatenated, and hybrid. docs/hybrid.md describes the method.
+"""Compares keywords, vectors, both concatenated, and hybrid. docs/measurements.md has the method.
 
 Usage: python benchmarks/paraphrases.py [--chart]
 """

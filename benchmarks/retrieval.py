@@ -1,4 +1,4 @@
-"""Recall on six sets of labelled dialogues. docs/relevance.md describes the method.
+"""Recall on six sets of labelled dialogues. docs/measurements.md describes the method.
 
 Usage: python benchmarks/retrieval.py
 """

@@ -1,4 +1,4 @@
-"""Times worldinfo and SillyTavern side by side. docs/performance.md describes the method.
+"""Times worldinfo and SillyTavern side by side. docs/measurements.md describes the method.
 
 Usage: python benchmarks/speed.py [--chart]
 """

@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the docstrings. `make reference` runs it."""
+"""Writes docs/reference/api.md from the docstrings. `make reference` runs it."""
 
 import dataclasses
 import enum
@@ -12,8 +12,8 @@ import pydantic
 import wi_core
 from public_api import EXPORTS, own_members
 
-PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
-OPENING = "# Reference\n\nEvery public name, from its docstring. `make reference` writes this page."
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "api.md"
+OPENING = "# API\n\nEvery public name, from its docstring. `make reference` writes this page."
 VALUES = {
     "OUTLET": "The compiled pattern of `{{outlet::name}}`.",
     "Steps": "The type of a generator that yields each `Wait`.",
@@ -24,7 +24,7 @@ RECEIVED = (wi_core.ScanResult, wi_core.LorebookError, wi_core.Report, wi_core.N
 def parameter(name, default):
     is_unset = default in (inspect.Parameter.empty, dataclasses.MISSING)
     value = default.value if isinstance(default, enum.Enum) else default
-    return name if is_unset else f"{name}={value!r}"
+    return name if is_unset else f"{name}={'…' if inspect.isfunction(value) else repr(value)}"
 
 
 def signature(function):
@@ -65,7 +65,7 @@ def prose(value, indent=""):
     text = inspect.cleandoc(value.__doc__).replace("Args:\n", "")
     text = re.sub(r"^    (\w+): ", r"- `\1`: ", text, flags=re.MULTILINE)
     text = re.sub(r"^ {8}", "  ", text, flags=re.MULTILINE)
-    text = re.sub(r"docs/(\w+\.md)", r"[\1](\1)", text)
+    text = re.sub(r"docs/([\w/-]+\.md)", r"[\1](../\1)", text)
     return re.sub(r"\n(?=.)", f"\n{indent}", text)
 
 

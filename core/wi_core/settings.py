@@ -25,7 +25,7 @@ def _snowball_languages(names: Sequence[str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True, slots=True, kw_only=True, config=STRICT_NAMES)
 class Settings:
-    """How an engine scans. docs/scan.md describes every field.
+    """How an engine scans. docs/reference/scan.md describes every field.
 
     A field that is None is left for the books and the model to decide.
     """

@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import nbformat
 import pytest
@@ -13,11 +14,11 @@ from nbclient import NotebookClient
 from typer.testing import CliRunner
 
 import reference
-from helpers import CHINESE, ROOT
+from helpers import CHINESE, ROOT, needs
 from wi_core import Entry, Reason, Settings
 from wi_core.cli import app
 
-PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/**/*.md")])
 # No example may use the network. Without the collector, the frameworks start and end sooner.
 OFFLINE = """import atexit, gc, pytest_socket
 pytest_socket.socket_allow_hosts(['127.0.0.1'], True)
@@ -30,7 +31,10 @@ def found_in(page, pattern):
 
 
 def pages_with(pattern):
-    cases = [pytest.param(page, found_in(page, pattern), id=page.name) for page in PAGES]
+    cases = [
+        pytest.param(page, found_in(page, pattern), id=page.relative_to(ROOT).as_posix())
+        for page in PAGES
+    ]
     return pytest.mark.parametrize(("page", "found"), [case for case in cases if case.values[1]])
 
 
@@ -52,7 +56,25 @@ def _scratch_checkout(tmp_path, monkeypatch):
 def test_python_examples(page, found, request):
     if "local_embeddings" in (code := "\n".join(found)):
         request.getfixturevalue("embedding_model")
-    assert python("-c", OFFLINE + code).splitlines() == found_in(page, r"^# → ([^\n]*)")
+    if page.parent.name == "tutorials":
+        download_models(code)
+    expected = found_in(page, r"^# ([→≈]) ([^\n]*)")
+    lines = (re.escape(text) if sign == "→" else r"\S.*" for sign, text in expected)
+    printed = python("-c", OFFLINE + code)
+    assert re.fullmatch("\n".join(lines), printed.removesuffix("\n"), re.DOTALL), printed
+
+
+def download_models(code):
+    """In a process of its own, since the examples themselves may only use loopback."""
+    if not find_spec("langchain_huggingface"):
+        pytest.skip("the tutorials need the extra [local], which `make test-tutorials` installs")
+    for name in re.findall(r'"((?:HuggingFaceTB|sentence-transformers)/[^"]+)"', code):
+        wanted = ["*.json", "*.txt", "model.safetensors"]
+        script = (
+            f"import huggingface_hub as h; h.snapshot_download({name!r}, allow_patterns={wanted})"
+        )
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+        needs(done.returncode == 0, f"{name} could not be downloaded: {done.stderr[-200:]}")
 
 
 @pages_with(r"^worldinfo ((?:scan|check|test|replay|convert) [^\n]*)")
@@ -73,8 +95,8 @@ def test_links(page, found):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("entries.md", [field.name for field in dataclasses.fields(Entry)]),
-        ("scan.md", [*(field.name for field in dataclasses.fields(Settings)), *Reason]),
+        ("reference/fields.md", [field.name for field in dataclasses.fields(Entry)]),
+        ("reference/scan.md", [*(field.name for field in dataclasses.fields(Settings)), *Reason]),
     ],
 )
 def test_every_field_is_described(page, names):

@@ -1,4 +1,4 @@
-"""All that an adapter for a framework needs. docs/adapters.md builds one.
+"""All that an adapter for a framework needs. docs/reference/adapters.md builds one.
 
 An adapter converts messages and stores state. Every rule is on this side of the seam.
 """

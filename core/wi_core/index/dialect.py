@@ -1,4 +1,7 @@
-"""Every way in which the two dialects differ. docs/sillytavern.md shows each with an example."""
+"""Every way in which the two dialects differ.
+
+docs/reference/sillytavern.md shows each with an example.
+"""
 
 from dataclasses import dataclass, field
 

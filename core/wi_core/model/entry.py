@@ -82,7 +82,7 @@ def _as_decorator_lines(texts: tuple[str, ...]) -> tuple[str, ...]:
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False, config=STRICT_NAMES)
 class Entry:
-    """One piece of lore. docs/entries.md describes every field.
+    """One piece of lore. docs/reference/fields.md describes every field.
 
     SillyTavern's spellings (`key`, `selectiveLogic`, `disable`) are accepted too. `extra` holds
     whatever else a file had, so that saving loses nothing.

@@ -1,6 +1,6 @@
 """All that we know of the model providers: how to tell them, where they cache, what they refuse.
 
-docs/caching.md has the same in words.
+docs/reference/providers.md has the same in words.
 """
 
 import re

@@ -1,6 +1,6 @@
 """How much a conversation is about an entry: the one ranking of scans, searches and retrievers.
 
-docs/relevance.md gives the formula, and how its constants were chosen.
+docs/reference/scoring.md gives the formula, and docs/measurements.md how its constants were chosen.
 """
 
 import math
