@@ -120,7 +120,7 @@ def test_a_failure_costs_a_warning_and_is_tried_again_twice(failures):
     prompt, log = prompt_with(*["I cannot do that.", UNFILLED][: failures - 1])
     log.failures = 1
     for _ in range(failures):
-        with pytest.warns(RuntimeWarning, match="messages 1 to 10 were not learnt from"):
+        with pytest.warns(RuntimeWarning, match="nothing was learnt from messages 1 to 10"):
             assert "Be a guide." in ask(prompt)
     assert facts_in(ask(prompt)) == ({"door": "open"} if failures == 2 else {})
     assert len(log.prompts) == 2

@@ -18,6 +18,7 @@ from wi_core.journal.facts import MOST_FACTS, Fact, Facts, Journal
 from wi_core.journal.learning import Batch, Transcript
 from wi_core.journal.timeline import Shown
 from wi_core.lorebook import Lorebook
+from wi_core.model.metadata import messages_in_words
 from wi_core.model.progress import Progress
 from wi_core.prompt.messages import MessageFormat
 from wi_core.scan.request import Request
@@ -135,10 +136,8 @@ class Keeper:
         tries = journal._reading.failures + 1
         if failure:
             fate = "tried again" if tries < learning.MOST_TRIES else "passed over"
-            self._warn(
-                "messages {} to {}".format(*batch.span)
-                + f" were not learnt from, and will be {fate}: {failure}"
-            )
+            where = messages_in_words(batch.span)
+            self._warn(f"nothing was learnt from {where}, which will be {fate}: {failure}")
         if failure and tries < learning.MOST_TRIES:
             journal = journal._with_reading(failures=tries)
         else:

@@ -120,6 +120,8 @@ class Timeline(NamedTuple):
         A list that `is_partial` is only the newest of the chat, so it can take nothing back.
         """
         known, given = self.marks, shown.marks
+        if is_partial and not given:
+            return self, ()
         numbers: Sequence[int]
         overlap = _overlap(known, given)
         goes_on = is_partial or overlap >= min(EXCHANGE, len(known))

@@ -111,9 +111,8 @@ class Layout:
         since = n = outcome.situation.n
         if passages:
             slots[Position.BEFORE] = joined(slots.get(Position.BEFORE, ""), passages)
-        context = "\n\n".join(
-            filter(None, [not_yet_sent(each, outcome) for each in past.documents])
-        )
+        unsent = [text for each in past.documents if (text := not_yet_sent(each, outcome))]
+        context = "\n\n".join(unsent)
         top = str(n) if will_move else joined(*slots.values(), context)
         trimmed = str(past.trimmed) if past.trimmed > 0 else ""
         mark = fingerprint(joined(top, *outcome.outlets.values(), trimmed))
