@@ -286,6 +286,8 @@ def test_replay_and_the_widget_show_each_fact_from_its_own_messages_on():
     assert "messages 5 to 6" in replay._repr_html_()
     assert replay.records()[-1]["lore_id"] == "chat-journal.Home"
     assert replay.bills()["append"] > engine_with(TOBIN).replay(said).bills()["append"]
+    own = Journal().write("Drowned", "He drowned.", amends="Old Tobin")
+    assert "Drowned" in engine_with(TOBIN, layout="append").replay(said, journal=own)._repr_html_()
     explorer = engine_with(TOBIN).explore(said, journal=journal)
     assert "messages 5 to 6" in explorer.result.explain("Home").detail
     assert "messages 5 to 6" in json.dumps(explorer.get_state())

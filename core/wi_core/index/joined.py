@@ -54,6 +54,9 @@ class JoinedCatalog(Catalog):
     def __reduce__(self) -> tuple[Any, ...]:
         return JoinedCatalog, (self._base, self._own.books)
 
+    def tuned(self, **changes: Any) -> Catalog:
+        return JoinedCatalog(self._base.tuned(**changes), tuple(self._own.books))
+
     def __getitem__(self, name: str) -> CompiledEntry:
         if entry := self.get(name):
             return entry

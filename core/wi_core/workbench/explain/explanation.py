@@ -89,7 +89,7 @@ class Explainer:
         if entry.fact and self.of_facts is not self:
             told, origin = self.of_facts.explain(entry), messages_in_words(entry.fact["messages"])
             detail = f"{told.detail}; it is a fact of the journal, from {origin}"
-            return replace(told, detail=detail, origin=f"the journal, from {origin}")
+            return replace(told, detail=detail)
         if admitted := self.outcome.admitted.get(entry.id):
             candidate = admitted._cause
             reason, match, detail = candidate.reason, candidate.match, self._cause(candidate)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from wi_core.index.catalog import Catalog
@@ -59,14 +60,14 @@ def _turns(replay: Replay, turns: list[list[Mark]]) -> Iterator[dict[str, Any]]:
     """A turn is the user's message, and all that was said since the one before."""
     system, chat, _ = replay._chat
     start = 0
-    uncapped = None
+    # A journal gives the turns different catalogs.
+    uncapped = lru_cache(1)(lambda catalog: catalog.tuned(linger_cap=_NO_CAP))
     for number, (result, own) in enumerate(zip(replay.results, turns, strict=False), 1):
         end = result._outcome.situation.n
         failure = replay.failures.get(number)
         prompt = None
         if number > len(turns) - MAX_PROMPTS and not failure:
             prompt = prompt_data(result.prompt(chat[:end], system=system), is_brief=True)
-        uncapped = uncapped or result._outcome.catalog.tuned(linger_cap=_NO_CAP)
         yield {
             "number": number,
             "result": result,
@@ -74,7 +75,7 @@ def _turns(replay: Replay, turns: list[list[Mark]]) -> Iterator[dict[str, Any]]:
             "said": list(enumerate(chat[start:end], start + 1)),
             "prompt": prompt,
             "failure": failure,
-            "past_cap": _lost_to_the_cap(result, uncapped),
+            "past_cap": _lost_to_the_cap(result, uncapped(result._outcome.catalog)),
         }
         start = end
 
