@@ -85,8 +85,17 @@ class ScanResult:
         return joined(by_position(self._outcome.by_order)[0].get(Position(position), ""), facts)
 
     def explain(self, entry_id: str) -> "Explanation":
-        """Why the entry with this id or unique title fired, or what stopped it."""
-        return self._explainer.explain(self._outcome.catalog[entry_id])
+        """Why the entry with this id or unique title fired, or what stopped it.
+
+        The title of a note that was split stands for whichever passage came nearest.
+        """
+        entry = self._outcome.catalog[entry_id]
+        if entry_id != entry.id and entry.passages and entry is entry.passages[0]:
+            from wi_core.workbench.explain.scores import nearest
+
+            active = (each for each in entry.passages if each.id in self._outcome.admitted)
+            entry = next(active, None) or nearest(self._explainer, entry.passages)
+        return self._explainer.explain(entry)
 
     def diff(self, other: "ScanResult") -> "Diff":
         """What came, went or changed from this result to the other, and why."""
@@ -169,7 +178,10 @@ class ScanResult:
 
     def __contains__(self, entry_id: str) -> bool:
         active = self._outcome.admitted
-        titles = (each._compiled.fields.comment for each in active.values())
+        entries = (each._compiled for each in active.values())
+        titles = (
+            e.fields.comment for entry in entries for e in (entry, *(entry.passages or ())[:1])
+        )
         return entry_id in active or entry_id in titles
 
     def __getstate__(self) -> dict[str, Any]:

@@ -149,3 +149,22 @@ def test_lore_that_lingers_does_not_take_a_short_history_with_it(notes):
         state = (result := engine.scan(chat, state=state)).state
         assert result.prompt(chat).left_out == 0
         chat.append({"role": "assistant", "content": f"In the {beast}'s bed."})
+
+
+def test_a_notes_title_stands_for_any_of_its_passages(notes):
+    result = Engine(notes, settings=Settings(budget=250)).scan("What goes upstream?")
+    assert [each.id.partition(".")[2] for each in result.activated] == ["ferret#swims"]
+    assert ("ferret" in result, result.explain("ferret").activated) == (True, True)
+    assert ("egret" in result, result.explain("egret").activated) == (False, False)
+    assert not result.explain(f"{notes.name}.ferret").activated
+
+
+def test_passages_that_are_too_large_do_not_keep_out_one_that_fits():
+    large = [f"Heron {n} wades. Heron fishes. " + "It is so. " * 40 for n in range(60)]
+    texts = [
+        *large,
+        "The heron and the crane stand in cold water.",
+        *(f"Other {n}." for n in range(200)),
+    ]
+    engine = Engine(Lorebook.from_documents(texts), settings=Settings(budget=60, score_floor=0.05))
+    assert [each.content for each in engine.scan("Does a heron wade?").activated] == [texts[60]]

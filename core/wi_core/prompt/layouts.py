@@ -34,7 +34,7 @@ from wi_core.prompt.placement import (
     placed_note,
 )
 from wi_core.scan.facts import active_facts
-from wi_core.scan.outcome import Activation, Candidate, Outcome, Shortfall
+from wi_core.scan.outcome import Activation, Candidate, Outcome
 from wi_core.scan.request import Request
 from wi_core.text.strings import encodable, fingerprint, joined
 
@@ -265,8 +265,7 @@ def _constants(outcome: Outcome, ids: Iterable[str]) -> dict[CompiledEntry, Piec
 
 
 def _gave_way(entry: CompiledEntry, outcome: Outcome) -> bool:
-    evidence = (refusal := outcome.refusals.get(entry.id)) and refusal.evidence
-    return isinstance(evidence, Shortfall) and evidence.is_of_prompt
+    return entry.id in outcome.refusals and outcome.refusals[entry.id].gave_way
 
 
 def _lingering(piece: Piece, outcome: Outcome) -> Activation:

@@ -100,17 +100,31 @@ class Prompt(Generic[M]):
 def whole_prompt(
     form: MessageFormat[M], placement: Placement, render: Render[M], meaning: Meaning | None = None
 ) -> Prompt[M]:
-    fitting = _Fitting(form, placement, render(placement), meaning)
-    gave_way: list[str] = []
-    while (shortfalls := fitting.lore_without_room()) and placement._outcome and placement._again:
-        gave_way += shortfalls
-        placement = placement._again(without(placement._outcome, shortfalls))
-        fitting = _Fitting(form, placement, render(placement), meaning)
-    prompt = fitting.prompt()
+    prompt = _with_room(form, placement, render, meaning).prompt()
+    outcome = prompt._placement._outcome
+    scans = (
+        filter(None, [outcome, outcome and outcome.facts]) if outcome and outcome.overflowed else ()
+    )
+    gave_way = [name for scan in scans for name, why in scan.refusals.items() if why.gave_way]
     prompt = replace(prompt, messages=marked(form, prompt, prompt.messages), gave_way=gave_way)
     if form.on_prompt:
         form.on_prompt(prompt)
     return prompt
+
+
+def lore_that_fits(form: MessageFormat[M], placement: Placement, render: Render[M]) -> Placement:
+    """The placement as `whole_prompt` would leave it, for a tool that makes no prompt."""
+    return _with_room(form, placement, render, None)._placement
+
+
+def _with_room(
+    form: MessageFormat[M], placement: Placement, render: Render[M], meaning: Meaning | None
+) -> "_Fitting[M]":
+    fitting = _Fitting(form, placement, render(placement), meaning)
+    while (shortfalls := fitting.lore_without_room()) and placement._outcome and placement._again:
+        placement = placement._again(without(placement._outcome, shortfalls))
+        fitting = _Fitting(form, placement, render(placement), meaning)
+    return fitting
 
 
 def marked(form: MessageFormat[M], prompt: Prompt[M], messages: list[M]) -> list[M]:

@@ -71,8 +71,10 @@ class Guesswork:
         for entry in self.topic.nearest(floor, UNNAMED * floor):
             if guess := guesses.get(entry) or self._screened(entry):
                 guesses[entry] = guess
-                length = self._scan.catalog.wording.length_of(entry)
-                room -= length if length <= self._scan.budget / 2 else 0
+                catalog = self._scan.catalog
+                # One that is too large for the whole budget must not take another's place.
+                if catalog.cost(entry.as_sent(entry.content)) <= self._scan.budget:
+                    room -= catalog.wording.length_of(entry)
             if room < 0:
                 break
         return guesses

@@ -117,6 +117,10 @@ class Refusal:
     candidate: Candidate
     evidence: ShutGate | World | Defeat | Shortfall | str | None = None
 
+    @property
+    def gave_way(self) -> bool:
+        return isinstance(self.evidence, Shortfall) and self.evidence.is_of_prompt
+
 
 class Shown(NamedTuple):
     """The texts of a scan, and its keys as they were, from which a miss can be explained."""

@@ -19,6 +19,8 @@ from wi_core.index.catalog import Catalog
 from wi_core.index.joined import JoinedCatalog
 from wi_core.journal.facts import Journal
 from wi_core.model.message import Message
+from wi_core.prompt.messages import Dicts, Parts, as_dicts
+from wi_core.prompt.whole import lore_that_fits
 from wi_core.result import ScanResult
 from wi_core.scan.request import request_of
 from wi_core.scene import Scene
@@ -53,6 +55,7 @@ class Searcher:
         *,
         state: Mapping[str, Any] | None,
         scene: Scene,
+        system: str = "",
         **more: Any,
     ) -> ScanResult:
         if self._journal and (facts := self._journal.book(chat)).entries:
@@ -63,6 +66,12 @@ class Searcher:
             catalog, history, scene, hits=found.hits, verdict=found.verdict, **more
         )
         placement, _, warnings = scan_and_place(catalog, request, state)
+        if catalog.settings.max_context:  # As in an adapter, lore that gives way starts no timer.
+            form, said = Dicts(), as_dicts(chat[-101:])
+            opening = [form.make("system", system)]
+            placement = lore_that_fits(
+                form, placement, lambda lore: Parts(form.fill_outlets(lore, opening), said)
+            )
         return ScanResult(placement, warnings)
 
     def _found(self, catalog: Catalog, history: History) -> Found:

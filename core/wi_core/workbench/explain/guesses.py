@@ -86,7 +86,8 @@ class GuessExplainer:
         if score < floor_of(entry, self._catalog.settings, is_named=False):
             why = self.under_floor(entry, score, is_named=False)
             return Reason.BELOW_FLOOR, f"{self.related(entry)}, but {why}"
-        return Reason.BUDGET, f"{self.related(entry)}, but better entries fill the budget"
+        why = "it was not tried, as better entries came to about twice the budget"
+        return Reason.BUDGET, f"{self.related(entry)}, but {why}"
 
     def _quoted(self, terms: list[Term]) -> str:
         newest = (next(filter(None, (s.get(term) for s in self._spellings)), "…") for term in terms)

@@ -43,7 +43,7 @@ class Experiment:
         self.catalog, self.scene = catalog, scene
         self.system, self.chat, self.others = said
         self._search = search
-        self.result = self.previous = self._played(catalog, self.chat, scene)
+        self.result = self.previous = self._played(catalog, self.system, self.chat, scene)
         self.edited: dict[str, None] = {}  # the titles of the entries that were edited here
         self.last_change = ""
         self._burst: object = None
@@ -129,7 +129,7 @@ class Experiment:
         self, catalog: Catalog, system: str, chat: list[Message], scene: Scene, burst: object = None
     ) -> None:
         """A burst of keystrokes is one change: 500 is compared with 2000, and not with 50."""
-        self.result = self._played(catalog, chat, scene)
+        self.result = self._played(catalog, system, chat, scene)
         self.catalog, self.system, self.chat, self.scene = catalog, system, chat, scene
         if burst is None or burst != self._burst:
             del self._tried[:-1]
@@ -141,8 +141,10 @@ class Experiment:
         self.previous, self._burst = before.result, burst
         self.last_change = ", ".join(_differences(before.inputs, now.inputs))
 
-    def _played(self, catalog: Catalog, chat: Sequence[Message], scene: Scene) -> ScanResult:
-        scan = partial(self._search.scan, catalog, seed=1, chance=SteadyChance)
+    def _played(
+        self, catalog: Catalog, system: str, chat: Sequence[Message], scene: Scene
+    ) -> ScanResult:
+        scan = partial(self._search.scan, catalog, system=system, seed=1, chance=SteadyChance)
         return deque(played(scan, chat, scene, turn_ends(chat) or [len(chat)]), maxlen=1)[0]
 
 

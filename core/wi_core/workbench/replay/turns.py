@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -122,7 +122,9 @@ def replay(
     said = dialogue(chat)
     messages = said.messages
     ends = turn_ends(messages) or [len(messages)] * bool(messages)  # or only a greeting
-    results = list(played(scan, messages, scene, tracked(ends, progress)))
+    results = list(
+        played(partial(scan, system=said.system), messages, scene, tracked(ends, progress))
+    )
     survey = Survey(catalog, scene)
     fired = {activation.id for result in results for activation in result.activated}
     never_fired = {entry.id: entry.label for entry in survey.entries if entry.id not in fired}
