@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +12,9 @@ from helpers import ROOT, needs
 
 # No framework may phone home from a test.
 os.environ |= {"LANGSMITH_TRACING": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+# jsonschema, which nbformat imports, can do without this parser. It takes seconds to import.
+sys.modules["rfc3987_syntax"] = None
 
 settings.register_profile(
     "seeded",
@@ -38,6 +42,8 @@ def embedding_model():
     """Downloaded in a process of its own, since the tests themselves may only use loopback."""
     from local_embeddings import MiniLM
 
+    with suppress(ValueError):
+        return MiniLM(local_files_only=True)
     download = [sys.executable, "-c", "import local_embeddings; local_embeddings.MiniLM()"]
     done = subprocess.run(download, cwd=ROOT / "examples", capture_output=True, text=True)
     needs(
