@@ -17,6 +17,8 @@ from wi_core import Entry, Lorebook
 ATTACK = (
     "'\"></title></textarea></svg><script>window.ran=1</script><img src=x onerror=window.ran=1>"
 )
+# Without these, Chromium emulates a graphics card on the cores that the tests need.
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
 expect.set_options(timeout=60_000)
 
 
@@ -44,26 +46,28 @@ def chromium():
     needs(path, "Chromium is not installed")
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=[offline])
+        browser = playwright.chromium.launch(executable_path=path, args=[offline, *NO_GPU])
         yield browser
         browser.close()
 
 
 @contextmanager
 def jupyterlab(folder):
-    """Gives a function from a notebook's name to its address."""
+    """Gives its address."""
     homes = {f"JUPYTER_{name}_DIR": str(folder / name) for name in ("CONFIG", "DATA", "RUNTIME")}
     options = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"),
         *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
-    command = [sys.executable, "-m", "jupyterlab", *options]
+    # The server imports jsonschema too: see conftest.py.
+    start = "import sys; sys.modules['rfc3987_syntax'] = None; import jupyterlab.labapp as lab"
+    command = [sys.executable, "-c", f"{start}; lab.main()", *options]
     with (folder / "lab.log").open("w") as log:
         server = subprocess.Popen(command, cwd=folder, env=os.environ | homes, stderr=log)
     try:
         about = _about_server(folder, server)
-        yield lambda name: f"{about['url']}lab/tree/{name}?token={about['token']}&reset"
+        yield f"{about['url']}lab?token={about['token']}&reset"
     finally:
         server.terminate()
         server.wait()
@@ -91,13 +95,24 @@ def write_notebook(path, *cells):
     nbformat.write(nbformat.v4.new_notebook(cells=list(map(cell, cells)), metadata=kernel), path)
 
 
-def open_notebook(page, address):
+def load_lab(page, address):
     page.goto(address)
+    page.wait_for_function("window.jupyterapp?.restored.then(() => true)", timeout=120_000)
+
+
+def open_notebook(page, name):
+    page.evaluate("(path) => void jupyterapp.commands.execute('docmanager:open', {path})", name)
     page.wait_for_function(
-        "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'",
+        "jupyterapp.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'",
         timeout=120_000,
     )
     page.evaluate("jupyterapp.shell.collapseLeft()")
+
+
+def close_notebook(page):
+    """Without the question of whether to save it."""
+    page.evaluate("jupyterapp.shell.currentWidget.dispose()")
+    expect(page.locator(".jp-Notebook")).to_have_count(0)
 
 
 def run_cell(page, index):

@@ -6,8 +6,10 @@ from playwright.sync_api import expect
 from browsing import (
     ATTACK,
     chromium,
+    close_notebook,
     jupyterlab,
     large_book,
+    load_lab,
     open_notebook,
     run_cell,
     write_notebook,
@@ -24,25 +26,30 @@ explorer
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    """The tests share one profile, so that the browser fetches JupyterLab's scripts only once."""
+    """The tests share one page, since JupyterLab takes seconds to start in it."""
     folder = tmp_path_factory.mktemp("lab")
     hostile = Entry(uid=ATTACK, comment=ATTACK, keys=["魔法"], content=ATTACK, when="stage > 2")
     large_book().add(hostile).save(folder / "atlas.json")
     with chromium() as browser, jupyterlab(folder) as address:
-        yield folder, address, browser.new_context(viewport={"width": 1300, "height": 1500})
+        page = browser.new_page()
+        load_lab(page, address)
+        yield folder, address, page
 
 
 @pytest.fixture
 def lab(server):
-    folder, address, profile = server
-    with profile.new_page() as page:
+    folder, address, page = server
 
-        def opened(name, *cells):
-            write_notebook(folder / name, *cells)
-            open_notebook(page, address(name))
-            return page
+    def opened(name, *cells, afresh=False):
+        if afresh:
+            load_lab(page, address)
+        write_notebook(folder / name, *cells)
+        page.set_viewport_size({"width": 1300, "height": 1500})
+        open_notebook(page, name)
+        return page
 
-        yield opened
+    yield opened
+    close_notebook(page)
 
 
 def test_an_author_explores_edits_and_takes_the_book_back(lab, tmp_path):
@@ -174,7 +181,8 @@ engine.explore(chat)
     expect(prompt.locator(".figures")).to_contain_text("= 600")
     expect(prompt.locator("[data-number='2'] .why")).to_contain_text("follows message 1")
     cut = prompt.locator(".why-cut").inner_text()
-    widget.get_by_label("System text").press_sequentially("Be brief. " * 30)
+    widget.get_by_label("System text").fill("Be brief. " * 27)
+    keyboard.type("Be brief. " * 3)
     expect(prompt.locator(".figures")).to_contain_text("system 91")
     expect(prompt.locator(".why-cut")).not_to_have_text(cut)
     prompt.locator("summary").first.press("Enter")
@@ -194,7 +202,8 @@ engine.explore(chat)
 def test_a_notebook_that_is_not_trusted_keeps_its_chips_and_its_graph(lab, tmp_path):
     engine = Engine(Lorebook.load(SALTMERE))
     views = engine.graph(), engine.books[0]["Dragon"], engine.scan("The king's chess at the inn")
-    page = lab("stored.ipynb", *views, engine.replay(["inn", "ferry"]), engine.books[0])
+    views += engine.replay(["inn", "ferry"]), engine.books[0]
+    page = lab("stored.ipynb", *views, afresh=True)  # A widget leaves its styles in the page.
     expect(page.locator(".untrusted").first).to_be_visible()
     page.screenshot(path=tmp_path / "untrusted.png")
     drawing = page.locator(".drawing")

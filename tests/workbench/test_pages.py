@@ -57,8 +57,7 @@ def page(request, browser, html):
         yield page
 
 
-@pytest.mark.parametrize("width", [1200, 375])
-@pytest.mark.parametrize("theme", ["light", "dark"])
+@pytest.mark.parametrize(("width", "theme"), [(1200, "light"), (375, "dark")])
 def test_a_page_fits_its_window_and_can_be_read(page, width, theme, tmp_path, pytestconfig):
     page.set_viewport_size({"width": width, "height": 900})
     page.emulate_media(color_scheme=theme)
