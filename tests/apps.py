@@ -111,8 +111,11 @@ class Agent(App):
 
 
 class Postprocessor(App):
+    # Both kinds of memory are in wide use. The other ways get the one that needs no database.
+    ways_with_sql = ("chat", "achat")
+
     def build(self):
-        kind = ChatMemoryBuffer if "stream" in self.how else Memory  # Both are in wide use.
+        kind = Memory if self.how in self.ways_with_sql else ChatMemoryBuffer
         self.memory = kind.from_defaults(token_limit=50_000)
         self.lore = WorldInfoPostprocessor(engine=self.engine, memory=self.memory, **self.options)
         self.chat = self.engine_class(
@@ -130,6 +133,7 @@ class Postprocessor(App):
 
 
 class Condensing(Postprocessor):
+    ways_with_sql = ("achat",)
     engine_class = staticmethod(
         partial(CondensePlusContextChatEngine.from_defaults, skip_condense=True)
     )

@@ -40,30 +40,41 @@ def histories():
         history = [*history, {"role": "user", "content": text}, reply]
 
 
-@pytest.fixture(params=APPS)
-def app(request):
-    return APPS[request.param](ENGINE)
+@pytest.fixture
+def app(name):
+    return APPS[name](ENGINE)
 
 
-@pytest.mark.parametrize("kept", HISTORIES)
+def with_histories(*kinds):
+    """Each adapter meets each kind of history, and each way to call it meets at least one."""
+    cases = []
+    for _, group in itertools.groupby(APPS, lambda name: name.partition(".")[0]):
+        ways = list(group)
+        rounds = range(max(len(ways), len(kinds)))
+        cases += [(ways[n % len(ways)], kinds[n % len(kinds)]) for n in rounds]
+    return pytest.mark.parametrize(("name", "kept"), cases)
+
+
+@with_histories(*HISTORIES)
 def test_the_lore_of_each_turn(app, kept):
     assert [lore_in(app.say(HISTORIES[kept](past), text)) for past, text in histories()] == LORE
 
 
-@pytest.mark.parametrize("kept", ["whole", "trimmed"])
+@with_histories("trimmed", "whole")
 def test_regenerating_neither_advances_nor_restarts_a_timer(app, kept):
     for (past, text), lore in zip(histories(), LORE, strict=True):
         for trigger in ("normal", "regenerate", "swipe"):
             assert lore_in(app.say(HISTORIES[kept](past), text, trigger)) == lore
 
 
+@pytest.mark.parametrize("name", APPS)
 def test_a_side_call_leaves_the_state_alone(app):
     for (past, text), lore in zip(histories(), LORE, strict=True):
         app.say(past, "Sum up the bell, the weather and the dragon.", "quiet")
         assert lore_in(app.say(past, text)) == lore
 
 
-@pytest.mark.parametrize("kept", ["whole", "trimmed"])
+@with_histories("whole", "trimmed")
 @pytest.mark.filterwarnings("ignore:Exception in thread")  # LlamaIndex streams in one.
 def test_a_failed_call_and_its_retry_count_once(app, kept):
     for (past, text), lore in zip(histories(), LORE, strict=True):
