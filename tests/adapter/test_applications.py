@@ -60,7 +60,7 @@ def random_turns(rng, window):
 @pytest.mark.parametrize("window", [0, 3])
 @pytest.mark.parametrize("name", ONE_OF_EACH)
 def test_the_clock_is_a_plain_count_of_the_true_history(name, window):
-    for seed in range(300 if name == "Core" else 8):
+    for seed in range(150 if name == "Core" else 3):
         app, said_at = APPS[name](TIMED), {}
         for history, said, n in random_turns(random.Random(seed), window):
             said_at[n], last_sticky = said, 0

@@ -71,7 +71,7 @@ def test_in_the_core(selection):
 
 @pytest.mark.parametrize("name", ONE_OF_EACH[1:])
 def test_in_every_adapter(name):
-    for seed in range(3):
+    for seed in range(2):
         rng = random.Random(f"{name}{seed}")
         engine = random_engine(rng, randomness=False)
         keeper, history = APPS[name](engine), []

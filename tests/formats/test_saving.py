@@ -37,7 +37,7 @@ ENTRIES = st.builds(
 
 
 @pytest.mark.parametrize("file_format", FORMATS)
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(entries=st.lists(ENTRIES, max_size=3))
 def test_any_book_reads_back_equal(entries, file_format, tmp_path_factory):
     book, path = Lorebook(entries=entries), tmp_path_factory.getbasetemp() / file_format

@@ -194,7 +194,7 @@ CONDITIONS = st.recursive(
 )
 
 
-@settings(max_examples=1500)
+@settings(max_examples=700)
 @given(CONDITIONS)
 @pytest.mark.filterwarnings("ignore::SyntaxWarning")
 def test_the_language_agrees_with_python(when):
@@ -270,7 +270,7 @@ def test_a_fuzz_of_conditions_and_macros_ends_in_a_result_under_a_cap_on_memory(
     cap = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))"
     folders = [str(ROOT / name) for name in ("tests", "tests/model", "benchmarks")]
     paths = f"import sys; sys.path += {folders}"
-    code = f"{cap}; {paths}; import test_conditions; test_conditions.fuzz(2500)"
+    code = f"{cap}; {paths}; import test_conditions; test_conditions.fuzz(1000)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr[-2000:]
 

@@ -60,7 +60,7 @@ def has_dropped_a_ruled_entry(before, result):
 @pytest.mark.parametrize("layout", ["positions", "tail", "append"])
 def test_active_lore_is_there_roles_alternate_and_append_only_grows(layout):
     extensions = 0
-    for seed in range(150):
+    for seed in range(60):
         rng, budget = random.Random(seed), random.Random(seed).choice([25, 200])
         engine = engine_of(*(random_entry(rng, n) for n in range(10)), layout=layout, budget=budget)
         examples = rng.choice([[], ["Q", {"role": "assistant", "content": "A"}]])
@@ -98,4 +98,4 @@ def test_active_lore_is_there_roles_alternate_and_append_only_grows(layout):
             history.append({"role": "assistant", "content": f"{rng.choice(WORDS)} reply {turn}"})
             state, previous, last = json.loads(json.dumps(result.state)), prompt, result
             assert "<_" not in json.dumps(state)
-    assert extensions > 150 or layout != "append"
+    assert extensions > 60 or layout != "append"

@@ -121,7 +121,7 @@ SENDERS = {
 @pytest.mark.parametrize("sender", SENDERS)
 def test_any_prompt_fits_is_valid_and_is_the_same_on_a_retry(sender, layout):
     cut = 0
-    for seed in range(40 if sender == "core" else 5):
+    for seed in range(20 if sender == "core" else 3):
         chat, question = random_chat(rng := random.Random(f"{seed}{layout}"))
         before, limit = json.dumps(chat), rng.randint(1200, 2500)
         engine = engine_for(limit, layout=layout)

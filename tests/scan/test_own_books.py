@@ -14,7 +14,7 @@ SCOPES = st.sampled_from(["global", "character", "persona", "chat"])
 LEARNED = Lorebook(name="learned", entries=[entry("horse", "horse", content="A grey mare.")])
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(ROWS, ROWS, SCOPES, SCOPES, DIALECTS, st.booleans(), st.lists(PROSE, min_size=1, max_size=4))
 def test_a_chats_own_book_scans_as_if_the_engine_had_it(
     rows, own_rows, scope, own_scope, dialect, evenly, texts

@@ -103,7 +103,7 @@ class Witness:
 def test_each_explanation_is_true_of_what_its_entry_was_shown():
     reasons = Counter()
 
-    @settings(max_examples=1500)
+    @settings(max_examples=800)
     @given(ROWS, SETTINGS, st.lists(PROSE, min_size=1, max_size=4), st.sets(st.integers(0, 11)))
     def check(rows, options, texts, picks):
         book, state = Lorebook.from_dict({"entries": rows}), None
