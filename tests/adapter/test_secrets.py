@@ -14,6 +14,7 @@ from functools import cache
 
 import pytest
 from langchain.agents import create_agent
+from langchain_core.messages import BaseMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.query_engine import RetrieverQueryEngine
@@ -144,6 +145,11 @@ QUERY = {"query": " ".join(KEYS)}
 TOOL = {"name": "look", "k": 50}
 
 
+def text_of(seen):
+    """Every field of a LangChain message. Its `repr` shows fewer, and takes far longer."""
+    return json.dumps(seen, default=lambda v: vars(v) if isinstance(v, BaseMessage) else repr(v))
+
+
 def langchain_prompt(engine):
     prompt = wi_langchain.WorldInfoPrompt(engine, TEMPLATE, scene=MIRA)
 
@@ -175,7 +181,7 @@ def langchain_agent(engine):
         # What the tool told this character on earlier turns stays in the history.
         earlier = agent.get_state(turn.config).values["messages"][:-4]
         old = {m.id for m in earlier if m.type == "tool" and f'for="{turn.char}"' in m.text}
-        assert "world." not in repr(chunks)  # No entry's id shows.
+        assert "world." not in text_of(chunks)  # No entry's id shows.
         kept = saver.get(turn.config)["channel_values"]
         stored = json.dumps([kept[key] for key in kept if key.startswith("world_info")])
         assert lore_in(stored) <= {f"note_of_{turn.user}"}  # The call's own scene is kept.
@@ -303,7 +309,7 @@ def test_each_user_sees_only_what_the_rules_allow_them(name, layout, selection):
         seen = set()
         for turn in turns_of(user, name):
             RELEASE.set(release := len(turn.history) // 4 % 3)
-            seen |= (markers := lore_in(repr(say(turn))))
+            seen |= (markers := lore_in(text_of(say(turn))))
             assert markers <= turn.allowed | {f"dose{release}"}, turn
         return seen
 
