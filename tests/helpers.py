@@ -9,6 +9,10 @@ from wi_core import Engine, Entry, Lorebook, Message, Position, Scene, Settings
 ROOT = Path(__file__).resolve().parents[1]
 SALTMERE = ROOT / "examples" / "saltmere.yaml"
 CHINESE = ROOT / "examples" / "sleeping-dragon.zh.yaml"
+# The collector may close an earlier test's SQLite connection during any test.
+never_warns = pytest.mark.filterwarnings(
+    "error", "ignore::ResourceWarning", "ignore:Exception in thread .*_connection_worker_thread"
+)
 
 
 def needs(available, reason):

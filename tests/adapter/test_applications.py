@@ -24,7 +24,7 @@ from pydantic import BaseModel, Field
 
 from apps import ADAPTERS, APPS, CHATS, TEMPLATE, THREAD, chat, for_llamaindex
 from fakes import LangChainModel, LlamaIndexModel
-from helpers import engine_of, entry
+from helpers import engine_of, entry, never_warns
 from story import ENGINE, lore_in
 from wi_core import AuthorsNote, Engine, Entry, Lorebook, LorebookError, Scene, Settings
 from wi_langchain import WorldInfoMiddleware, WorldInfoPrompt, WorldInfoRetriever, lore_tool
@@ -226,7 +226,7 @@ def inside_a_graph(checkpointer):
     return graph.compile(checkpointer=InMemorySaver()), model.log
 
 
-@pytest.mark.filterwarnings("error")
+@never_warns
 @pytest.mark.parametrize("checkpointer", [None, True])
 def test_an_agent_inside_a_graph_keeps_its_timers(checkpointer):
     graph, log = inside_a_graph(checkpointer)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers import fired
+from helpers import fired, never_warns
 from test_tables import as_csv, as_xlsx
 from wi_core import Engine, Lorebook, LorebookError, Scene, Settings
 
@@ -169,7 +169,7 @@ def test_a_rule_in_the_wrong_place(rule, file):
 @pytest.mark.parametrize(
     ("name", "value"), [*EVERYDAY, ("Condition", "Used"), ("Inactive", "no"), ("Active", "no")]
 )
-@pytest.mark.filterwarnings("error")
+@never_warns
 def test_an_everyday_name_is_data_in_a_plain_table_or_note(name, value, file, tmp_path):
     rows = Lorebook.from_records([{"term": "inn", "text": "Warm.", name: cell(value)}])
     note = file(f"---\n{name}: {json.dumps(value)}\n---\nWarm.", "inn.md")

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from helpers import engine_of, fired
+from helpers import engine_of, fired, never_warns
 from wi_core import Lorebook, LorebookError
 
 NOTES = {
@@ -158,7 +158,7 @@ def test_an_unclosed_comment_is_noted(file):
         (["templates/**/b.md", "e.*"], "a templates/c/d"),
     ],
 )
-@pytest.mark.filterwarnings("error")
+@never_warns
 def test_only_exclude_keeps_a_page_out(exclude, left, tmp_path):
     for name in ("a", "templates/b", "templates/c/d", "x/templates/e"):
         (path := tmp_path / f"{name}.md").parent.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from cases import (
     play,
     without_repeated_uids,
 )
-from helpers import needs_shared
+from helpers import needs_shared, never_warns
 from wi_core import Engine, Lorebook, LorebookError, Scene, Settings
 
 FOLDER = SHARED / "lorebooks"
@@ -98,7 +98,7 @@ def test_a_real_card_gives_a_scene():
 
 
 @pytest.mark.parametrize("name", BOOKS)
-@pytest.mark.filterwarnings("error")
+@never_warns
 def test_loading_switches_nothing_off(name):
     warnings = Engine(Lorebook.load(FOLDER / name)).scan("").warnings
     assert [warning for warning in warnings if warning.startswith("left out")] == []

@@ -8,7 +8,7 @@ from langchain_core.runnables import RunnableLambda
 from langchain_core.stores import InMemoryStore
 
 from apps import TEMPLATE, THREAD
-from helpers import ROOT
+from helpers import ROOT, never_warns
 from story import lore_in
 from wi_core import Engine, Entry, Lorebook, Scene, Settings
 from wi_langchain import WorldInfoPrompt, WorldInfoRetriever, to_documents
@@ -31,7 +31,7 @@ def store_of(values):
 @pytest.mark.parametrize(
     "path", sorted(DATA.glob("v*/extra.*")), ids=lambda p: f"{p.parent.name}{p.suffix}"
 )
-@pytest.mark.filterwarnings("error")
+@never_warns
 def test_extra_fields_that_look_like_rules_are_data(path):
     [sword] = Lorebook.load(path)
     assert sword.enabled
