@@ -73,7 +73,8 @@ def test_a_code_is_silent_once_that_is_put_right(code, wrong, right):
 
 
 def test_the_docs_list_exactly_these_codes():
-    text = (ROOT / "docs" / "workbench.md").read_text("utf-8").split("| Code |")[1].split("\n\n")[0]
+    page = ROOT / "docs" / "reference" / "checks.md"
+    text = page.read_text("utf-8").split("| Code |")[1].split("\n\n")[0]
     assert set(re.findall(r"^\| `(.+?)`", text, re.MULTILINE)) == {code for code, _, _ in CASES}
 
 
