@@ -14,6 +14,7 @@ from nbclient import NotebookClient
 from typer.testing import CliRunner
 
 import reference
+from forked import printed_by
 from helpers import CHINESE, ROOT, needs
 from wi_core import Entry, Reason, Settings
 from wi_core.cli import app
@@ -60,7 +61,9 @@ def test_python_examples(page, found, request):
         download_models(code)
     expected = found_in(page, r"^# ([→≈]) ([^\n]*)")
     lines = (re.escape(text) if sign == "→" else r"\S.*" for sign, text in expected)
-    printed = python("-c", OFFLINE + code)
+    # A model's library reads its environment when it is imported, so it needs a new process.
+    has_model = "local_embeddings" in code or page.parent.name == "tutorials"
+    printed = python("-c", OFFLINE + code) if has_model else printed_by(OFFLINE + code)
     assert re.fullmatch("\n".join(lines), printed.removesuffix("\n"), re.DOTALL), printed
 
 
