@@ -9,7 +9,8 @@ _HOMES = {
     "errors": ["LorebookError", "PromptTooLongError"],
     "character": ["Character"],
     "workbench.evaluate.measure": ["Comparison", "Evaluation"],
-    "journal.facts": ["Fact", "Journal"],
+    "journal.facts": ["Fact"],
+    "journal.journal": ["Journal"],
     "lorebook": ["Lorebook"],
     "model.entry": ["CharacterFilter", "Entry"],
     "model.enums": ["Position", "Reason", "Role", "SelectiveLogic"],
@@ -34,7 +35,8 @@ if TYPE_CHECKING:
     from wi_core.character import Character
     from wi_core.engine import Engine
     from wi_core.errors import LorebookError, PromptTooLongError
-    from wi_core.journal.facts import Fact, Journal
+    from wi_core.journal.facts import Fact
+    from wi_core.journal.journal import Journal
     from wi_core.lorebook import Lorebook
     from wi_core.model.entry import CharacterFilter, Entry
     from wi_core.model.enums import Position, Reason, Role, SelectiveLogic

@@ -22,7 +22,7 @@ from wi_core.text.tokens import count_o200k
 from wi_core.turns import scan_and_place
 
 if TYPE_CHECKING:  # The tools are loaded when they are used.
-    from wi_core.journal.facts import Journal
+    from wi_core.journal.journal import Journal
     from wi_core.model.progress import Progress
     from wi_core.scan.lookup import SearchHit
     from wi_core.workbench.check.findings import Report

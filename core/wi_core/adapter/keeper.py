@@ -14,7 +14,8 @@ from wi_core.chat.calls import EXCHANGE
 from wi_core.chat.history import History
 from wi_core.errors import expect
 from wi_core.journal import learning
-from wi_core.journal.facts import MOST_FACTS, Fact, Facts, Journal
+from wi_core.journal.facts import MOST_FACTS, Fact, Facts
+from wi_core.journal.journal import Journal
 from wi_core.journal.learning import Batch, Transcript
 from wi_core.journal.timeline import Shown
 from wi_core.lorebook import Lorebook

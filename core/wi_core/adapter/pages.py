@@ -23,15 +23,8 @@ from wi_core.adapter.recent import Recent
 from wi_core.adapter.speakers import JOURNAL_KEY, mark_of
 from wi_core.adapter.steps import Steps
 from wi_core.errors import LorebookError
-from wi_core.journal.facts import (
-    VERSION,
-    Facts,
-    Journal,
-    Reading,
-    check_version,
-    fact_from_json,
-    fact_to_json,
-)
+from wi_core.journal.facts import Facts, fact_from_json, fact_to_json
+from wi_core.journal.journal import VERSION, Journal, Reading, check_version
 from wi_core.journal.timeline import DELETED
 
 Texts = Mapping[str, str | None]

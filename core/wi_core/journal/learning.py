@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from wi_core.errors import LorebookError, brief
-from wi_core.journal.facts import LONGEST_TEXT, LONGEST_TITLE, MOST_KEYS, Fact, Journal, fact_of
+from wi_core.journal.facts import LONGEST_TEXT, LONGEST_TITLE, MOST_KEYS, Fact, fact_of
+from wi_core.journal.journal import Journal
 from wi_core.journal.timeline import Shown
 from wi_core.model.message import Message, spoken
 from wi_core.scene import Scene

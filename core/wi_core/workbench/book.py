@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wi_core.journal.facts import Journal
+from wi_core.journal.journal import Journal
 from wi_core.lorebook import Lorebook
 from wi_core.model.entry import Entry, set_fields
 from wi_core.model.enums import Position, Role

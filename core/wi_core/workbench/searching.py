@@ -17,7 +17,7 @@ from wi_core.chat.history import History
 from wi_core.errors import expect
 from wi_core.index.catalog import Catalog
 from wi_core.index.joined import JoinedCatalog
-from wi_core.journal.facts import Journal
+from wi_core.journal.journal import Journal
 from wi_core.model.message import Message
 from wi_core.prompt.messages import Dicts, Parts, as_dicts
 from wi_core.prompt.whole import lore_that_fits
