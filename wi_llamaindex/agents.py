@@ -18,7 +18,6 @@ from llama_index.core.agent.workflow import (
     FunctionAgent,
     ReActAgent,
 )
-from llama_index.core.agent.workflow.prompts import DEFAULT_EARLY_STOPPING_PROMPT
 from llama_index.core.async_utils import asyncio_run
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
@@ -185,6 +184,9 @@ class _WithLore(ChatOptions, KeepsJournals):
         most = await ctx.store.get("max_iterations", 0)
         if await ctx.store.get("early_stopping_method", "") != "generate" or done + 1 < most:
             return None
+        # The oldest LlamaIndex that we support has no early stopping, and so lacks this name.
+        from llama_index.core.agent.workflow.prompts import DEFAULT_EARLY_STOPPING_PROMPT
+
         agent: Any = self
         system = [ChatMessage(role="system", content=agent.system_prompt or "")]
         last_word = DEFAULT_EARLY_STOPPING_PROMPT.format(max_iterations=most)
