@@ -119,12 +119,15 @@ class Seen(BaseModel):
 @pytest.mark.parametrize("closing", ["early stopping", "output_cls"])
 async def test_a_closing_call_gets_the_lore(closing, kind, in_workflow):
     llm, is_early = ToolUser(in_words=kind is WorldInfoReActAgent), closing == "early stopping"
+    if is_early and "early_stopping_method" not in FunctionAgent.model_fields:
+        pytest.skip("this version of LlamaIndex has no early stopping")
     options = {} if is_early else {"output_cls": Seen}
     engine, memory = engine_of(entry("a", "x")), ChatMemoryBuffer(token_limit=9999)
     agent = kind(engine=engine, llm=llm, tools=[look], system_prompt="Guide.", **options)
     stop = {"max_iterations": 1, "early_stopping_method": "generate"} if is_early else {}
+    runner = AgentWorkflow([agent], **options) if in_workflow else agent
     with warnings.catch_warnings(action="ignore"):  # This model cannot fill in a schema.
-        await (AgentWorkflow([agent]) if in_workflow else agent).run("x", memory=memory, **stop)
+        await runner.run("x", memory=memory, **stop)
     assert ("iterations" if is_early else "<current_conversation>") in llm.log.text
     assert (lore_in(llm.log.text), agent.system_prompt) == ({"a"}, "Guide.")
     said = memory.get_all()
