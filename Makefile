@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv installs several times faster. Without it, or with `make UV=`, pip does.
 UV ?= $(shell uv --version >/dev/null 2>&1 && echo uv)
 ADAPTER_TESTS := applications conversations copies hybrid interruptions langchain_agent \
-	langchain_prompt later_steps llamaindex llamaindex_agents secrets withholding
+	langchain_prompt later_steps llamaindex llamaindex_agents scene_function secrets vectors withholding
 # Nothing is compiled at install, so without its cache every process would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -29,7 +29,7 @@ test-tutorials: .venv/dev
 test-lowest: .venv/dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[all,test]"
-	.venv/lowest/bin/pytest -n 2 $(ADAPTER_TESTS:%=tests/adapter/test_%.py)
+	.venv/lowest/bin/pytest -n 2 $(ADAPTER_TESTS:%=tests/adapter/test_%.py) tests/journal/test_learning.py
 
 lint: .venv/dev
 	$(BIN)/ruff check .
