@@ -21,9 +21,8 @@ from wi_core.adapter import Call, Pages, Scanned, Steps
 
 AgentState = Mapping[str, Any]
 _MAX_UNANSWERED = 50
-_SHELVES = (
-    8  # keys that a journal's pages are spread over. A checkpointer writes only those that change.
-)
+# A journal's pages are spread over so many keys, as a checkpointer writes only those that change.
+_SHELVES = 8
 
 
 class _Veiled(LastValue[Any]):

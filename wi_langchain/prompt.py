@@ -199,11 +199,8 @@ class WorldInfoPrompt(Runnable[dict[str, Any], ChatPromptValue], KeepsJournals):
                 )
 
     def _shelf(self, chat_id: object, user: object, char: str | None) -> Shelf:
-        engine, known, scene = (
-            self._options.current_engine(),
-            self._known,
-            self._options.fixed_scene,
-        )
+        engine, known = self._options.current_engine(), self._known
+        scene = self._options.fixed_scene
         if known is None or known[0] is not engine:
             known = self._known = engine, Books.of(engine, known[1] if known else None)
         own, name = scene.char if scene else None, self._state_name

@@ -9,11 +9,11 @@ from wi_core.errors import brief, expect
 from wi_core.model.enums import Position
 from wi_core.model.message import MessageLike, Messages
 from wi_core.model.metadata import messages_in_words, metadata_of
-from wi_core.prompt.messages import CacheMark, Dicts, Parts, SystemAtDepth, as_dicts
+from wi_core.prompt.messages import CacheMark, Dicts, SystemAtDepth, as_dicts
 from wi_core.prompt.placement import SLOTS, DepthLore, Placement, by_position
 from wi_core.prompt.providers import Model, provider_by_shape
 from wi_core.prompt.requests import for_anthropic, in_bedrocks_blocks
-from wi_core.prompt.whole import Prompt, whole_prompt
+from wi_core.prompt.whole import Prompt, whole_prompt, with_chat
 from wi_core.scan.facts import active_facts
 from wi_core.scan.outcome import Activation, Outcome
 from wi_core.text.strings import counted, joined
@@ -154,9 +154,7 @@ class ScanResult:
         model = Model(None if asked == "auto" else shape).with_request(tools, {})
         form = Dicts(**options, model=model)
         own = [{"role": "system", "content": system}, *as_dicts(examples)]
-        prompt = whole_prompt(
-            form, self._placement, lambda lore: Parts(form.fill_outlets(lore, own), chat)
-        )
+        prompt = whole_prompt(form, self._placement, with_chat(form, own, chat))
         if shape == "bedrock":
             prompt.messages[:] = map(in_bedrocks_blocks, prompt.messages)
         return prompt

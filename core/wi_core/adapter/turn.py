@@ -14,7 +14,7 @@ from wi_core.adapter.pages import InState, Pages
 from wi_core.adapter.recent import Recent
 from wi_core.adapter.records import Record, scores_of, twin_of
 from wi_core.adapter.speakers import JOURNAL_KEY, own_state, with_others
-from wi_core.adapter.steps import Steps, run
+from wi_core.adapter.steps import Steps
 from wi_core.chat.calls import MessageCount, Origin
 from wi_core.chat.history import History
 from wi_core.engine import Engine
@@ -343,14 +343,12 @@ class _Meaning:
     scores: list[float] | None = None
 
     def __call__(self, texts: Callable[[], Sequence[str]]) -> Sequence[float]:
-        from wi_core.adapter.embedding import query_vector
         from wi_core.adapter.vectors import closeness
 
         if self.scores is None and self.question:
             self.scores = []
             with self.guarded():
-                query = run(query_vector(self.model, self.question))
-                self.scores = closeness(self.model, query, texts())
+                self.scores = closeness(self.model, self.question, texts())
         return self.scores or []
 
 

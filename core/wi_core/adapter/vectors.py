@@ -23,7 +23,7 @@ from wi_core.adapter.embedding import (
     text_vectors,
 )
 from wi_core.adapter.records import text_to_embed
-from wi_core.adapter.steps import Steps
+from wi_core.adapter.steps import Steps, run
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
 from wi_core.scan.request import Hit
@@ -153,12 +153,12 @@ def _embedded(model: Any, catalog: Catalog, *, is_engines: bool) -> _Matrix:
     )
 
 
-def closeness(model: Any, query: Vectors, texts: Sequence[str]) -> list[float]:
-    """How close each old message is to the query, in deviations from their mean.
+def closeness(model: Any, question: str, texts: Sequence[str]) -> list[float]:
+    """How close each old message is to the question, in deviations from their mean.
 
     It is 0 for an empty text, and for one that is not embedded yet.
     """
-    memory = remembered(model)
+    query, memory = run(query_vector(model, question)), remembered(model)
     # Beyond what the memory can hold, old vectors would be made again on every turn.
     places = [place for place, text in enumerate(texts) if text.strip()][-capacity(query) // 2 :]
     hashes = [hash(texts[place]) for place in places]

@@ -79,10 +79,8 @@ def load(draft: Draft, *, literal: bool = True) -> Loaded:
 def _losses(draft: Draft, notes: list[Note]) -> str:
     off = len({note.entry for note in notes if note.code in (UNREADABLE, MALFORMED)})
     parts = [f"{counted(off, 'entry stays', 'entries stay')} off for a rule that cannot be read"]
-    kinds, plurals = (
-        draft.left_out.items(),
-        {"entry": "entries", OTHER_FILE: "files of other kinds"},
-    )
+    kinds = draft.left_out.items()
+    plurals = {"entry": "entries", OTHER_FILE: "files of other kinds"}
     left_out = ", ".join(counted(count, kind, plurals.get(kind, "")) for kind, count in kinds)
     parts = parts * bool(off) + [f"left out: {left_out}"] * bool(left_out)
     return "; ".join(parts + [USE_A_LOADER] * (OTHER_FILE in draft.left_out))

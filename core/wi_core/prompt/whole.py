@@ -38,6 +38,7 @@ if TYPE_CHECKING:  # It is loaded when a history is first cut.
 
 MOST_RECALLED = 1024  # tokens
 GOES_ON = "[The chat goes on.]"  # It opens a history that was cut between two replies.
+MOST_WEIGHED = 100  # of the older messages, when lore gives way to make room for some of them
 _LORE_TAGS = 12  # tokens, around the lore of one message
 
 Render = Callable[[Placement], Parts[M]]  # A template may have places of its own for some lore.
@@ -97,14 +98,17 @@ class Prompt(Generic[M]):
         return prompt_html(self)
 
 
+def with_chat(form: MessageFormat[M], own: Sequence[M], chat: Sequence[M]) -> Render[M]:
+    """For a prompt with no template: its own messages, with their outlets filled, and the chat."""
+    return lambda lore: Parts(form.fill_outlets(lore, own), chat)
+
+
 def whole_prompt(
     form: MessageFormat[M], placement: Placement, render: Render[M], meaning: Meaning | None = None
 ) -> Prompt[M]:
     prompt = _with_room(form, placement, render, meaning).prompt()
     outcome = prompt._placement._outcome
-    scans = (
-        filter(None, [outcome, outcome and outcome.facts]) if outcome and outcome.overflowed else ()
-    )
+    scans = filter(None, [outcome, outcome.facts]) if outcome and outcome.overflowed else ()
     gave_way = [name for scan in scans for name, why in scan.refusals.items() if why.gave_way]
     prompt = replace(prompt, messages=marked(form, prompt, prompt.messages), gave_way=gave_way)
     if form.on_prompt:
@@ -168,7 +172,7 @@ class _Fitting(Generic[M]):
         room = spare + sum(each.tokens for each in lore)
         if spare >= 0 or (room < 0 and self._settings.max_context and not self._results):
             return {}  # Either it fits, or the error should show all that was asked of it.
-        older = self._parts.chat[self._start : self._question][-100:]
+        older = self._parts.chat[self._start : self._question][-MOST_WEIGHED:]
         history = min(limit // 4, sum(map(self._size_of_message, older)))
         constants = sum(each.tokens for each in lore if _last_to_go(each)[0])
         room = max(room - history, constants * (constants <= room))

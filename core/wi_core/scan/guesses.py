@@ -68,10 +68,10 @@ class Guesswork:
         # A telling word stands for about two tokens, so this is enough to fill the budget twice.
         room = self._scan.budget
         floor = self._settings.score_floor
+        catalog = self._scan.catalog
         for entry in self.topic.nearest(floor, UNNAMED * floor):
             if guess := guesses.get(entry) or self._screened(entry):
                 guesses[entry] = guess
-                catalog = self._scan.catalog
                 # One that is too large for the whole budget must not take another's place.
                 if catalog.cost(entry.as_sent(entry.content)) <= self._scan.budget:
                     room -= catalog.wording.length_of(entry)
@@ -109,6 +109,12 @@ class Guesswork:
             if is_related
             else None
         )
+
+
+def rounded(score: float, floor: float) -> str:
+    """With as many digits as it takes to stay on its own side of the floor."""
+    digits = next((n for n in range(2, 9) if (round(score, n) < floor) == (score < floor)), 9)
+    return f"{score:.{digits}f}"
 
 
 def floor_of(entry: CompiledEntry, settings: Settings, *, is_named: bool) -> float:

@@ -19,8 +19,8 @@ from wi_core.index.catalog import Catalog
 from wi_core.index.joined import JoinedCatalog
 from wi_core.journal.journal import Journal
 from wi_core.model.message import Message
-from wi_core.prompt.messages import Dicts, Parts, as_dicts
-from wi_core.prompt.whole import lore_that_fits
+from wi_core.prompt.messages import Dicts, as_dicts
+from wi_core.prompt.whole import MOST_WEIGHED, lore_that_fits, with_chat
 from wi_core.result import ScanResult
 from wi_core.scan.request import request_of
 from wi_core.scene import Scene
@@ -67,11 +67,9 @@ class Searcher:
         )
         placement, _, warnings = scan_and_place(catalog, request, state)
         if catalog.settings.max_context:  # As in an adapter, lore that gives way starts no timer.
-            form, said = Dicts(), as_dicts(chat[-101:])
-            opening = [form.make("system", system)]
-            placement = lore_that_fits(
-                form, placement, lambda lore: Parts(form.fill_outlets(lore, opening), said)
-            )
+            form, said = Dicts(), as_dicts(chat[-MOST_WEIGHED - 1 :])
+            render = with_chat(form, [form.make("system", system)], said)
+            placement = lore_that_fits(form, placement, render)
         return ScanResult(placement, warnings)
 
     def _found(self, catalog: Catalog, history: History) -> Found:

@@ -9,6 +9,7 @@ from wi_core.formats.documents.comments import without_comments
 from wi_core.formats.documents.markup import from_mdx
 from wi_core.formats.documents.rst import from_rst, from_text
 from wi_core.formats.doubts import is_rule, rule_in
+from wi_core.formats.files import PLAIN
 from wi_core.formats.yaml_text import parse_yaml
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -31,7 +32,7 @@ class Parts(NamedTuple):
 
 def parts_of(text: str, suffix: str) -> Parts:
     parts = _split(re.sub(r"\r\n?", "\n", text).replace("\xa0", " "))
-    if suffix in (".rst", ".txt"):
+    if suffix in PLAIN:
         return parts._replace(body=(from_rst if suffix == ".rst" else from_text)(parts.body))
     body, is_unclosed = without_comments(parts.body, is_mdx=suffix == ".mdx")
     # If there seemed to be no front matter, a comment may have stood above it.

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from wi_core.formats.documents.comments import spans_in
 from wi_core.formats.documents.passages import Link, ink, sections_of
-from wi_core.formats.files import MARKDOWN, PLAIN
+from wi_core.formats.files import MARKDOWN, NOTES, PLAIN
 
 _WIKILINK = r"\[\[(?P<wiki>[^\[\]\n]{1,300})\]\]"
 _EMBED = re.compile("!" + _WIKILINK)
@@ -35,7 +35,7 @@ _PLUGIN_CODE = re.compile(
 )
 _OWN_PROPERTY = re.compile(r"`= *this\.([\w-]+) *`")
 MAX_NESTING, MAX_EMBEDDED = 8, 200_000  # The second is in characters, for one note.
-_ENDING = re.compile(r"\.(?:mdx?|markdown|rst|txt)$")
+_ENDING = re.compile(f"(?:{'|'.join(map(re.escape, NOTES))})$")
 
 
 @dataclass(slots=True, eq=False)

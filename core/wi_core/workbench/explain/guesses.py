@@ -6,7 +6,7 @@ from functools import cached_property
 from wi_core.errors import brief
 from wi_core.index.compiled import CompiledEntry
 from wi_core.model.enums import Reason
-from wi_core.scan.guesses import floor_of
+from wi_core.scan.guesses import floor_of, rounded
 from wi_core.scan.outcome import Outcome
 from wi_core.scan.scores import WORDING_MESSAGES, Topic, age_of_question
 from wi_core.scan.search import Match, ScanText
@@ -61,11 +61,10 @@ class GuessExplainer:
     def under_floor(self, entry: CompiledEntry, score: float, *, is_named: bool) -> str:
         settings = self._catalog.settings
         floor = floor_of(entry, settings, is_named=is_named)
-        digits = next((n for n in range(2, 9) if round(score, n) < floor), 9)
         whence = "score_floor"
         if floor > settings.score_floor:
             whence = "twice score_floor, as none of its keys was said"
-        return f"its score of {score:.{digits}f} is under the floor of {floor:g} ({whence})"
+        return f"its score of {rounded(score, floor)} is under the floor of {floor:g} ({whence})"
 
     def not_guessed(self, entry: CompiledEntry) -> tuple[Reason, str] | None:
         """For an entry that never was a candidate, if anything pointed to it."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from wi_core.index.compiled import CompiledEntry
 from wi_core.model.enums import Reason
-from wi_core.scan.guesses import floor_of
+from wi_core.scan.guesses import floor_of, rounded
 from wi_core.scan.outcome import Candidate
 from wi_core.workbench.explain.explanation import Explainer, is_chosen_by_wording
 
@@ -25,11 +25,8 @@ class Score(NamedTuple):
         return min(1, self.value / self.floor) if self.floor else 1
 
     def __str__(self) -> str:
-        is_under = self.value < self.floor  # Rounding must not seem to lift it to its floor.
-        digits = next(
-            (n for n in range(2, 9) if (round(self.value, n) < self.floor) == is_under), 9
-        )
-        return f"score {self.value:.{digits}f}" + f", floor {self.floor:g}" * bool(self.floor)
+        floor = f", floor {self.floor:g}" if self.floor else ""
+        return f"score {rounded(self.value, self.floor)}{floor}"
 
 
 def score_of(explainer: Explainer, entry: CompiledEntry) -> Score | None:

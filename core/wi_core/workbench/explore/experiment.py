@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from wi_core.adapter.search import is_model
-from wi_core.adapter.steps import run
 from wi_core.errors import LorebookError
 from wi_core.index.catalog import Catalog
 from wi_core.index.compiled import CompiledEntry
@@ -20,8 +19,8 @@ from wi_core.model.directory import resembling
 from wi_core.model.message import Message
 from wi_core.model.values import complaints
 from wi_core.model.variables import assignment
-from wi_core.prompt.messages import Dicts, Parts, as_dicts
-from wi_core.prompt.whole import Prompt, whole_prompt
+from wi_core.prompt.messages import Dicts, as_dicts
+from wi_core.prompt.whole import Prompt, whole_prompt, with_chat
 from wi_core.result import ScanResult
 from wi_core.scene import Scene
 from wi_core.workbench.explore.editor import changes_to
@@ -56,21 +55,15 @@ class Experiment:
 
     def prompt(self) -> Prompt[dict[str, Any]]:
         """As an adapter makes it, so with an embedding model it recalls by meaning too."""
-        form, chat = Dicts(), as_dicts(self.asked)
-        system = [form.make("system", self.system)]
-        return whole_prompt(
-            form,
-            self.result._placement,
-            lambda lore: Parts(form.fill_outlets(lore, system), chat),
-            self._closeness if is_model(self._search._semantic) else None,
-        )
+        form = Dicts()
+        render = with_chat(form, [form.make("system", self.system)], as_dicts(self.asked))
+        meaning = self._closeness if is_model(self._search._semantic) else None
+        return whole_prompt(form, self.result._placement, render, meaning)
 
     def _closeness(self, texts: Callable[[], Sequence[str]]) -> Sequence[float]:
-        from wi_core.adapter.embedding import query_vector
-        from wi_core.adapter.vectors import closeness  # These need numpy.
+        from wi_core.adapter.vectors import closeness  # It needs numpy.
 
-        model = self._search._semantic
-        return closeness(model, run(query_vector(model, self.asked[-1].text)), texts())
+        return closeness(self._search._semantic, self.asked[-1].text, texts())
 
     def inputs(self) -> dict[str, Any]:
         """As a form shows them. A setting that is not set is blank."""

@@ -1,6 +1,6 @@
 """A replay as a timeline of entries by turns, each of which opens to its reasons."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -75,18 +75,20 @@ def _turns(replay: Replay, turns: list[list[Mark]]) -> Iterator[dict[str, Any]]:
             "said": list(enumerate(chat[start:end], start + 1)),
             "prompt": prompt,
             "failure": failure,
-            "past_cap": _lost_to_the_cap(result, uncapped(result._outcome.catalog)),
+            "past_cap": _lost_to_the_cap(result, uncapped),
         }
         start = end
 
 
-def _lost_to_the_cap(result: ScanResult, uncapped: Catalog) -> list[str] | None:
+def _lost_to_the_cap(
+    result: ScanResult, uncapped: Callable[[Catalog], Catalog]
+) -> list[str] | None:
     """If `linger_cap` was passed, the titles of the entries that would else still linger."""
-    placement = result._placement
-    if not placement._again or uncapped.settings.layout != "append":
+    placement, catalog = result._placement, result._outcome.catalog
+    if not placement._again or catalog.settings.layout != "append":
         return None
     kept = {each.id for each in placement._lingering}
-    without_cap = placement._again(result._outcome._replace(catalog=uncapped))
+    without_cap = placement._again(result._outcome._replace(catalog=uncapped(catalog)))
     if without_cap._attachments == placement._attachments:
         return None
     return [each._compiled.label for each in without_cap._lingering if each.id not in kept]
